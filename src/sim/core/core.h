@@ -1,0 +1,247 @@
+/* The running machine, as instructions see it. */
+#ifndef SIM_CORE_H
+#define SIM_CORE_H
+
+#include "src/sim/core/shadow.h"
+
+typedef struct Machine Machine;
+typedef struct Cluster Cluster;
+typedef struct Cta Cta;
+typedef struct Warp Warp;
+typedef struct Task Task;
+
+typedef uint32_t Lanes;
+typedef uint64_t Row[WARP_SIZE]; /* a register: each lane's value, zero-extended */
+
+#define ALL_LANES UINT32_MAX
+#define FOR_LANES(lane, lanes) \
+    for (Lanes rest = (lanes), lane; rest && (lane = first_lane(rest), true); rest &= rest - 1)
+
+static inline uint32_t first_lane(Lanes lanes)
+{
+    return (uint32_t)__builtin_ctz(lanes);
+}
+
+/* Something to wait for. Whoever changes it adds 1 to `changes`, which wakes the waiters. */
+typedef struct Signal {
+    uint64_t changes;
+    /* Adds to a deadlock report what is still missing. May be NULL. */
+    void (*describe)(const struct Signal *signal, Report *report);
+} Signal;
+
+/* Lanes of a warp that are at the same instruction. */
+typedef struct {
+    uint32_t pc;
+    Lanes lanes;
+    const Signal *signal; /* NULL unless it waits */
+    uint64_t seen;
+    const Instr *waits_at;
+    bool polling; /* it would go on if asked, but is probably in a loop */
+} Strand;
+
+struct Warp {
+    Cta *cta;
+    uint32_t index; /* in the CTA */
+    Lanes live;
+    Strand strands[WARP_SIZE];
+    uint32_t strand_count;
+    Signal regrouped; /* lanes exited */
+    Row *registers;
+    uint8_t *local;
+    Lanes carry;
+    uint32_t register_budget;
+    uint64_t last_poll; /* identifies the poll since which the warp has done nothing */
+
+    Agent agent;
+    uint32_t time;
+    uint32_t lanes_met; /* the time since which its lanes have not synchronized */
+    Clock clock;
+    Clock fenced[SCOPE_COUNT];   /* the clock at the last release fence of at least each scope */
+    Clock observed[SCOPE_COUNT]; /* what an acquire fence of each scope would add */
+
+    /* The families' own state; pointers are NULL until first use. */
+    struct WarpBarriers *barriers;
+    struct CopyGroups *copies, *bulk_copies;
+    struct WarpMma *mma;
+    struct TensorWarp *tensor;
+};
+
+struct Cta {
+    Cluster *cluster;
+    Dim3 id;
+    uint32_t number; /* x + X * (y + Y * z) */
+    uint32_t rank;   /* in the cluster */
+    Warp *warps;
+    uint32_t warp_count, live_warps;
+    uint8_t *shared; /* indexed by address; valid from SHARED_BASE up to shared_end */
+    Cell *cells;
+    uint32_t shared_end;
+    Event *visits; /* by agent: the last access from outside, which must precede the exit */
+    uint32_t visit_count;
+    uint32_t spare_registers;
+    Signal registers_freed;
+
+    struct Mbarrier **mbarriers;
+    uint32_t mbarrier_count;
+    struct NamedBarrier *barriers;
+    struct TensorCta *tensor;
+    void (*on_exit)(Cta *cta); /* called when its last thread has exited; may be NULL */
+};
+
+struct Cluster {
+    Machine *machine;
+    Heap heap; /* freed when its CTAs have exited and its tasks are complete */
+    uint32_t number;
+    uint32_t place; /* among the resident clusters */
+    Dim3 id;
+    Cta *ctas;
+    uint32_t cta_count, live_ctas;
+    uint32_t agent_count;
+    Task **tasks; /* those that may complete next */
+    uint32_t task_count;
+    uint64_t round;
+    struct ClusterBarrier *barrier;
+};
+
+/* How a seed makes asynchronous work complete. */
+typedef enum { PACE_RANDOM, PACE_LATE, PACE_EAGER, PACE_COUNT } Pace;
+
+struct Machine {
+    const Launch *launch;
+    const Program *program;
+    bool lenient;
+    Escape escape;
+    Heap heap;
+    uint64_t random;
+    Pace pace;
+    Cluster *clusters; /* the resident ones; an empty place has no CTAs */
+    uint32_t place_count;
+    uint64_t next_cluster, cluster_count;
+    uint64_t idle_steps; /* instructions since anything changed that another thread can see */
+    Shadow shadow;
+    Cell **global_cells;    /* by allocation; NULL until first touched */
+    size_t last_allocation; /* where the next search starts */
+    Signal memory_changed;  /* by a strong write */
+    struct Flags *flags;
+    float *tables[TYPE_COUNT]; /* the value of each code of a narrow type; NULL until needed */
+    float *scratch;
+};
+
+/* One instruction, run by some lanes of a warp. */
+struct Step {
+    Machine *machine;
+    Cluster *cluster;
+    Cta *cta;
+    Warp *warp;
+    const Instr *instr;
+    const Operand *operands;
+    Lanes lanes; /* those whose guard holds: at least one */
+    Strand *strand;
+    bool stay; /* run it again */
+};
+
+/* Registers. */
+
+static inline const uint64_t *step_source(const Step *step, const Operand *operand)
+{
+    return operand->row ? operand->row : step->warp->registers[operand->slot];
+}
+
+/* Write only step->lanes, and only values that fit the register. */
+static inline uint64_t *step_target(const Step *step, const Operand *operand)
+{
+    return step->warp->registers[operand->slot];
+}
+
+/* Operand `index` in one lane. An address includes its offset, and a predicate its `!`. */
+static inline uint64_t step_value(const Step *step, int index, uint32_t lane)
+{
+    const Operand *operand = &step->operands[index];
+    uint64_t value = step_source(step, operand)[lane] ^ operand->negated;
+    if (operand->kind == OPERAND_ADDRESS)
+        return low_bits(value + operand->value, operand->bits);
+    return value;
+}
+
+/* The same for an operand on which the lanes must agree. */
+uint64_t step_uniform(const Step *step, int index);
+
+/* Control. */
+
+/* Leaves the instruction undone, to be run again when the signal changes. */
+void step_block(Step *step, const Signal *signal);
+
+/* The instruction is done, but found nothing new. If that repeats, it is a spin loop. */
+void step_poll(Step *step, const Signal *signal, uint64_t identity);
+
+/* The instruction changed something that other threads can see. */
+void step_progress(const Step *step);
+
+void step_jump(Step *step, Lanes lanes, uint32_t target);
+void step_exit(Step *step);
+
+/* Faults. The report gets the line, the opcode and the threads before the message. */
+
+Origin step_origin(const Step *step);
+_Noreturn void step_fail(const Step *step, Fault fault, const char *format, ...) PRINTF(3);
+_Noreturn void machine_fail(Machine *machine, const Origin *origin, Fault fault, const char *format,
+                            ...) PRINTF(4);
+
+/* For longer reports: begin, report_add, then report_throw(&machine->escape). */
+Report *machine_begin_report(Machine *machine, const Origin *origin, Fault fault);
+void machine_add_origin(Machine *machine, const Origin *origin);
+
+/* Ordering. */
+
+Agent cluster_new_agent(Cluster *cluster);
+Clock cluster_new_clock(Cluster *cluster); /* knows nothing */
+
+/* Gives `into` all that the warp knows. What the warp does next is not included. */
+void warp_snapshot(Warp *warp, Clock *into);
+
+/* The two halves of a signal between threads that are `needed` apart. */
+void warp_release(Warp *warp, Clock *into, Ordering ordering, Scope needed);
+void warp_acquire(Warp *warp, const Clock *from, Ordering ordering, Scope needed);
+
+/* The warp's lanes have synchronized with each other. */
+void warp_meet(Warp *warp);
+
+/* An ordinary access by the step's lanes. */
+Access step_access(const Step *step, AccessKind kind);
+
+/* Asynchronous work. A task does all its reading and writing at once, when it completes. */
+
+/* Tasks that complete in the order in which they were submitted. Zeroed, it is empty. */
+typedef struct {
+    Signal signal; /* `changes` counts the completed tasks */
+    uint32_t submitted;
+    Task *last;
+} TaskQueue;
+
+/* The first member of a family's own struct. */
+struct Task {
+    void (*complete)(Task *task);
+    Cta *cta;
+    Origin origin;
+    Clock clock; /* the warp's, when it issued the instruction */
+    TaskQueue *queue;
+    uint32_t number; /* in the queue, from 1 */
+    Task *next;
+    uint64_t due;
+};
+
+/* Allocates `bytes`, zeroed but for the Task. It is freed after it completes. */
+void *task_new(const Step *step, size_t bytes, void (*complete)(Task *task));
+void task_submit(Task *task, TaskQueue *queue); /* with a NULL queue, in any order */
+
+/* An access in the async proxy that is over for whoever knows the agent's time. */
+Access task_access(const Task *task, AccessKind kind, Agent agent, uint32_t time);
+
+/* The grid. */
+
+uint32_t machine_random(Machine *machine, uint32_t bound); /* below the bound, from the seed */
+
+/* Takes a cluster that has not started out of the grid, if there is one. */
+bool machine_cancel_cluster(Machine *machine, Dim3 *first_cta);
+
+#endif

@@ -1,0 +1,82 @@
+/*
+ * The race detector. Each byte of memory has a cell that names its history: the last write and
+ * the accesses since. Bytes that were treated alike share one history, so a range costs little
+ * more than a byte. Any memory can be shadowed: give it an array of zeroed cells.
+ */
+#ifndef SIM_SHADOW_H
+#define SIM_SHADOW_H
+
+#include "src/sim/core/clock.h"
+#include "src/sim/program.h"
+
+typedef uint32_t Cell;
+
+typedef enum {
+    ACCESS_READ,
+    ACCESS_WRITE,
+    ACCESS_STRONG_READ, /* strong accesses do not race with each other */
+    ACCESS_STRONG_WRITE,
+} AccessKind;
+
+/* Who ran which instruction. */
+typedef struct {
+    const Instr *instr;
+    uint32_t cta; /* x + X * (y + Y * z) */
+    uint32_t warp;
+    uint32_t lanes;
+} Origin;
+
+typedef struct {
+    Origin origin;
+    Stamp stamp; /* whoever knows this stamp comes after the access */
+    AccessKind kind;
+    bool async;    /* in the async proxy: sees ordinary writes only past a proxy fence */
+    bool signaled; /* a write that is visible as soon as it is known to be done */
+    bool reserves; /* an mbarrier.init: nothing else may touch these bytes */
+} Event;
+
+enum { MEMO_SIZE = 8 };
+
+/*
+ * One instruction's accesses of one kind to one state space. Fill the first three fields and zero
+ * the rest, touch any number of ranges, then call shadow_finish.
+ */
+typedef struct {
+    struct Machine *machine;
+    const Clock *clock; /* what comes before it */
+    Event event;
+
+    bool needs_value;   /* reading shared memory that nothing wrote is a fault */
+    bool same_value;    /* the next write changes nothing */
+    uint32_t lane;      /* the lane that makes the next access */
+    uint32_t lanes_met; /* the time from which the warp's other lanes are unordered; 0 to ignore */
+
+    struct Memo {
+        uint32_t before, after;
+        bool by_own_warp;
+    } memo[MEMO_SIZE];
+} Access;
+
+/* For reports, and to choose the proxy fence. */
+typedef struct {
+    const char *name; /* such as "shared memory" */
+    Known fenced;     /* how an async access must know of ordinary writes */
+} Medium;
+
+/* Checks the access against the cells' histories, and adds it. `address` is for the report. */
+void shadow_touch(Access *access, Cell *cells, size_t count, const Medium *medium,
+                  uint64_t address);
+void shadow_finish(Access *access);
+
+/* Erases histories, as when the memory is freed. */
+void shadow_forget(struct Machine *machine, Cell *cells, size_t count);
+
+bool shadow_is_written(const struct Machine *machine, Cell cell);
+
+/* All the histories of a launch. */
+typedef struct {
+    struct History *histories;
+    uint32_t count, free;
+} Shadow;
+
+#endif
