@@ -1,0 +1,26 @@
+/* Small integer arithmetic. */
+#ifndef BASE_MATH_H
+#define BASE_MATH_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define CEIL_DIV(a, b) (((a) + (b)-1) / (b))
+#define ROUND_UP(a, b) (CEIL_DIV(a, b) * (b))
+
+static inline bool is_power_of_two(int64_t x)
+{
+    return x > 0 && (x & (x - 1)) == 0;
+}
+
+/* The largest power of two up to `limit`, itself one, that divides x. */
+static inline int power_of_two_in(int64_t x, int limit)
+{
+    x |= limit;
+    return (int)(x & -x);
+}
+
+#endif

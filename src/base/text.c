@@ -1,0 +1,52 @@
+#include "src/base/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "src/base/math.h"
+
+bool text_grow(Text *text, size_t extra)
+{
+    size_t capacity = MAX(2 * (text->length + extra + 1), 1024);
+    char *data = text->failed ? NULL : realloc(text->data, capacity);
+    text->failed = !data;
+    text->capacity = data ? capacity : 0;
+    if (data)
+        text->data = data;
+    return data;
+}
+
+/* A kernel is mostly small numbers, and printf would be most of the time to emit it. */
+void text_int(Text *text, int64_t value)
+{
+    char digits[20], *first = digits + sizeof digits;
+    uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    do
+        *--first = (char)('0' + rest % 10);
+    while (rest /= 10);
+    if (value < 0)
+        *--first = '-';
+    text_append(text, first, (size_t)(digits + sizeof digits - first));
+}
+
+void text_printf(Text *text, const char *format, ...)
+{
+    for (size_t needed = 0; text->length + needed < text->capacity || text_grow(text, needed);) {
+        va_list args;
+        va_start(args, format);
+        size_t room = text->capacity - text->length;
+        needed = (size_t)vsnprintf(text->data + text->length, room, format, args);
+        va_end(args);
+        if (needed < room) {
+            text->length += needed;
+            return;
+        }
+    }
+}
+
+void text_free(Text *text)
+{
+    free(text->data);
+    *text = (Text){0};
+}

@@ -1,0 +1,36 @@
+/* A growing string. After a failed allocation it ignores appends; the owner checks once. */
+#ifndef BASE_TEXT_H
+#define BASE_TEXT_H
+
+#include <stdbool.h>
+#include <string.h>
+
+#include "src/base/error.h"
+
+/* Zero is the empty text. `data` is NUL-terminated once anything was appended. */
+typedef struct {
+    char *data;
+    size_t length, capacity;
+    bool failed;
+} Text;
+
+bool text_grow(Text *text, size_t extra);
+void text_int(Text *text, int64_t value);
+PRINTF_LIKE(2) void text_printf(Text *text, const char *format, ...);
+void text_free(Text *text);
+
+static inline void text_append(Text *text, const char *bytes, size_t count)
+{
+    if (text->length + count >= text->capacity && !text_grow(text, count))
+        return;
+    memcpy(text->data + text->length, bytes, count);
+    text->length += count;
+    text->data[text->length] = '\0';
+}
+
+static inline void text_add(Text *text, const char *string)
+{
+    text_append(text, string, strlen(string));
+}
+
+#endif

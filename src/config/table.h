@@ -1,0 +1,27 @@
+/* A tuning table: configs, one `[row]` each, chosen by N, K and M in [M, M_end). */
+#ifndef CONFIG_TABLE_H
+#define CONFIG_TABLE_H
+
+#include "src/config/config.h"
+
+typedef struct {
+    Config config;
+    int line; /* of its `[row]` */
+} TableRow;
+
+/* Zero is the empty table. */
+struct sm100emit_table {
+    TableRow *rows;
+    int count;
+};
+typedef struct sm100emit_table Table;
+
+/* Appends the text's rows. On failure the table is as it was. */
+Status table_read(Table *table, const char *text, size_t length, const char *source, Error *err);
+void table_write_row(const Config *row, Text *out);
+void table_free(Table *table);
+
+/* The first row whose range holds M, and whose other problem fields are the config's; or NULL. */
+const TableRow *table_find(const Table *table, const Config *config);
+
+#endif

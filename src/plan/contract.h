@@ -1,0 +1,170 @@
+/*
+ * The launch contract: all that is needed to launch a plan's kernels, as formulas over the
+ * caller's arguments. The runtime evaluates them, `explain --json` and the PTX header print them.
+ */
+#ifndef PLAN_CONTRACT_H
+#define PLAN_CONTRACT_H
+
+#include "src/config/config.h"
+
+typedef enum {
+    TENSOR_A,
+    TENSOR_B,
+    TENSOR_C,
+    TENSOR_BIAS,
+    TENSOR_RESIDUAL,
+    TENSOR_SCALE_A,
+    TENSOR_SCALE_B,
+    TENSOR_SCALE_C,
+    TENSOR_GLOBAL_SCALE_A,
+    TENSOR_GLOBAL_SCALE_B,
+    TENSOR_GLOBAL_SCALE_C,
+    TENSOR_OFFSETS,
+    TENSOR_ROW_INDEX,
+    TENSOR_B2,
+    TENSOR_BIAS2,
+    TENSOR_SCALE_B2,
+    TENSOR_TOPK_IDS,
+    TENSOR_TOPK_WEIGHTS,
+    TENSOR_EXPERT_MAP,
+    TENSOR_NORM_WEIGHT,
+    TENSOR_COUNT,
+} Tensor;
+
+/* Strides count elements. A batch stride of 0 gives every batch the same matrix. */
+typedef enum { PART_DATA, PART_ROW_STRIDE, PART_COLUMN_STRIDE, PART_BATCH_STRIDE, PART_COUNT } Part;
+
+/* What the caller supplies, each as an int64_t. The two floats are given by their bits. */
+typedef enum {
+    ARG_M,
+    ARG_N,
+    ARG_K,
+    ARG_BATCH,
+    ARG_GLOBAL_EXPERTS, /* entries of the expert map */
+    ARG_ALPHA,
+    ARG_EPS,
+    ARG_WORKSPACE,
+    ARG_TENSORS,
+    ARG_COUNT = ARG_TENSORS + TENSOR_COUNT * PART_COUNT,
+} Arg;
+
+#define TENSOR_ARG(tensor, part) ((Arg)(ARG_TENSORS + (tensor)*PART_COUNT + (part)))
+
+/* A formula: an index into Contract.nodes. Term 0 is the constant 0. */
+typedef int Term;
+
+typedef enum {
+    TERM_CONSTANT,
+    TERM_ARG,
+    TERM_ADD,
+    TERM_MUL,
+    TERM_CEIL_DIV,
+    TERM_MIN,
+    TERM_MAX,
+} TermOp;
+
+typedef struct {
+    TermOp op;
+    int left, right; /* earlier terms; or the constant, or the Arg, in `left` */
+} TermNode;
+
+/* A tensor that the caller passes, in its order in memory: `columns` is the contiguous side. */
+typedef struct {
+    bool used;
+    bool optional; /* may be NULL */
+    bool written;
+    bool strided;    /* any column stride is honoured; otherwise it must be 1 */
+    bool per_expert; /* `batches` counts experts, so a batch stride of 0 is never meant */
+    bool constant;   /* the caller promised that no kernel in flight writes it */
+    DataType type;
+    int alignment; /* bytes that the address and the strides are multiples of */
+    Term batches, rows, columns;
+} TensorSpec;
+
+enum { MAX_RANK = 5 };
+
+/* The arguments of cuTensorMapEncodeTiled: no interleave, element strides of 1, zero fill. */
+typedef struct {
+    DataType type; /* types under 8 bits are described as bytes, TYPE_UE8M0 */
+    int rank;
+    Term address;           /* of no consequence if the tensor is empty: it is never read then */
+    Term dims[MAX_RANK];    /* innermost first */
+    Term strides[MAX_RANK]; /* in bytes; strides[0] is unused */
+    int box[MAX_RANK];
+    int swizzle;      /* bytes: 0, 32, 64 or 128 */
+    int l2_promotion; /* bytes: 0, 64, 128 or 256 */
+} TensorMap;
+
+typedef enum { PARAM_S32, PARAM_U64, PARAM_F32, PARAM_TENSOR_MAP } ParamType;
+
+typedef struct {
+    char name[32];
+    ParamType type;
+    bool baked; /* a constant in the PTX, and so not in the kernel's parameter list */
+    Term value; /* for a tensor map, an index into Launch.maps */
+} Param;
+
+enum { MAX_TERMS = 512, MAX_PARAMS = 48, MAX_MAPS = 6, MAX_LAUNCHES = 8 };
+
+/* The grid is (clusters × cluster.m, cluster.n, cluster.k). With no clusters, skip the launch. */
+typedef struct {
+    char entry[192];
+    Param params[MAX_PARAMS];
+    int param_count;
+    TensorMap maps[MAX_MAPS];
+    int map_count;
+    int threads;
+    int shared_bytes; /* dynamic */
+    Shape cluster;    /* compiled into the kernel */
+    Term clusters;
+    /*
+     * If not 0, the kernel is persistent: any number of clusters from 1 up computes everything.
+     * Launch no more than are resident at once, than this many CTAs an SM, or than max_sms CTAs.
+     */
+    int ctas_per_sm;
+    bool dependent; /* launch with programmatic stream serialization */
+} Launch;
+
+typedef struct {
+    TermNode nodes[MAX_TERMS];
+    int node_count;
+    TensorSpec tensors[TENSOR_COUNT];
+    int n, k;                   /* what the caller must pass, or AUTO for any */
+    int n_multiple, k_multiple; /* what they must be multiples of */
+    bool batched;               /* otherwise the batch count must be 1 */
+    bool uses_alpha;            /* otherwise alpha must be 1 */
+    int max_sms;                /* or AUTO */
+    Term workspace_bytes;       /* 256-byte aligned; need not be cleared */
+    Launch launches[MAX_LAUNCHES];
+    int launch_count;
+    bool overflowed; /* a table above was too small: a fault in the planner */
+} Contract;
+
+/* The limits of every kernel. Work is counted in 32 bits, addresses in 64. */
+enum { MAX_SIZE = 1 << 30, MAX_CLUSTERS = 1 << 30 };
+
+/* Sets values[term] for every term. Results saturate at INT64_MAX. */
+void contract_evaluate(const Contract *c, const int64_t args[ARG_COUNT], int64_t values[MAX_TERMS]);
+
+/* A formula as text, such as "cdiv(M, 128) * 16". */
+void contract_write_term(const Contract *c, Term term, Text *out);
+void contract_write_json(const Contract *c, Text *out);
+void contract_write_comment(const Contract *c, Text *out);
+const char *tensor_name(Tensor tensor);
+
+/* Building one. Terms fold constants and are shared. */
+void contract_init(Contract *c);
+Term term_constant(Contract *c, int value);
+Term term_arg(Contract *c, Arg arg);
+Term term_op(Contract *c, TermOp op, Term left, Term right);
+Term term_by(Contract *c, TermOp op, Term left, int constant);
+bool term_is_constant(const Contract *c, Term term, int *value);
+
+Launch *contract_add_launch(Contract *c);
+void contract_add_param(Contract *c, Launch *launch, const char *name, ParamType type, Term value);
+void contract_add_map(Contract *c, Launch *launch, const char *name, const TensorMap *map);
+
+/* Sets `bytes` of the workspace aside and returns their address. */
+Term contract_reserve(Contract *c, Term bytes);
+
+#endif
