@@ -1,0 +1,1 @@
+sm100emit_SOURCES += src/cli/main.c

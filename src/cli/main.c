@@ -1,0 +1,7 @@
+#include <stdio.h>
+
+int main(void)
+{
+    puts(PACKAGE_STRING);
+    return 0;
+}

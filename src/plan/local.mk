@@ -1,0 +1,1 @@
+## Appends to libinternal_la_SOURCES.

@@ -1,0 +1,1 @@
+## Appends to c_tests, script_tests and EXTRA_DIST.
