@@ -71,6 +71,7 @@ include src/check/local.mk
 include src/bench/local.mk
 include src/sim/local.mk
 include src/sim/driver/local.mk
+include src/sim/tensor_core5/local.mk
 include src/cli/local.mk
 include tests/config/local.mk
 include tests/cli/local.mk
