@@ -50,3 +50,33 @@ void text_free(Text *text)
     free(text->data);
     *text = (Text){0};
 }
+
+/* The length of the well-formed UTF-8 character at `c`, or 0. */
+static int utf8_length(const unsigned char *c)
+{
+    if (*c < 0x80)
+        return 1;
+    int length = *c < 0xc2 || *c > 0xf4 ? 0 : *c < 0xe0 ? 2 : *c < 0xf0 ? 3 : 4;
+    int low = *c == 0xe0 ? 0xa0 : *c == 0xf0 ? 0x90 : 0x80;
+    int high = *c == 0xed ? 0x9f : *c == 0xf4 ? 0x8f : 0xbf;
+    for (int i = 1; i < length; i++, low = 0x80, high = 0xbf)
+        if (c[i] < low || c[i] > high)
+            return 0;
+    return length;
+}
+
+void text_json_string(Text *text, const char *string)
+{
+    text_add(text, "\"");
+    for (const unsigned char *c = (const unsigned char *)string; *c;) {
+        int length = utf8_length(c);
+        if (*c == '"' || *c == '\\')
+            text_printf(text, "\\%c", *c);
+        else if (*c < ' ' || !length)
+            text_printf(text, "\\u%04x", length ? *c : 0xfffd);
+        else
+            text_append(text, (const char *)c, (size_t)length);
+        c += MAX(length, 1);
+    }
+    text_add(text, "\"");
+}

@@ -17,6 +17,7 @@ typedef struct {
 bool text_grow(Text *text, size_t extra);
 void text_int(Text *text, int64_t value);
 PRINTF_LIKE(2) void text_printf(Text *text, const char *format, ...);
+void text_json_string(Text *text, const char *string); /* quoted and escaped */
 void text_free(Text *text);
 
 static inline void text_append(Text *text, const char *bytes, size_t count)

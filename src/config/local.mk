@@ -1,1 +1,9 @@
-## Appends to libinternal_la_SOURCES.
+libinternal_la_SOURCES += \
+    src/config/config.c src/config/config.h \
+    src/config/field.c src/config/field.h \
+    src/config/fields.h \
+    src/config/reader.c src/config/reader.h \
+    src/config/span.c src/config/span.h \
+    src/config/table.c src/config/table.h \
+    src/config/value.c src/config/value.h \
+    src/config/write.c

@@ -4,6 +4,8 @@
 
 #include "src/config/config.h"
 
+enum { TABLE_MAX_ROWS = 100000 };
+
 typedef struct {
     Config config;
     int line; /* of its `[row]` */
@@ -16,7 +18,10 @@ struct sm100emit_table {
 };
 typedef struct sm100emit_table Table;
 
-/* Appends the text's rows. On failure the table is as it was. */
+/*
+ * Appends the text's rows. Settings before the first `[row]` hold for all of them.
+ * On failure the table is as it was.
+ */
 Status table_read(Table *table, const char *text, size_t length, const char *source, Error *err);
 void table_write_row(const Config *row, Text *out);
 void table_free(Table *table);

@@ -1,0 +1,75 @@
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "src/base/hash.h"
+#include "src/config/field.h"
+
+void config_init(Config *config)
+{
+    *config = config_unsaid;
+}
+
+void config_fill_defaults(Config *config)
+{
+    bool has_mlp = config->kind == KIND_MOE || config->kind == KIND_MLP;
+    if (config->a_type == AUTO)
+        config->a_type = config->b_type == AUTO ? TYPE_BF16 : config->b_type;
+    if (config->b_type == AUTO)
+        config->b_type = config->a_type;
+    if (config->c_type == AUTO)
+        config->c_type = config->a_type == TYPE_F16 ? TYPE_F16 : TYPE_BF16;
+    if (config->epilogue == AUTO)
+        config->epilogue = has_mlp ? EPILOGUE_SWIGLU : EPILOGUE_NONE;
+    if (config->gate_up_layout == AUTO)
+        config->gate_up_layout = LAYOUT_PAIRS;
+}
+
+uint64_t config_hash(const Config *config)
+{
+    return hash_bytes(config, offsetof(Config, line), 0);
+}
+
+bool config_same_field(const Config *a, const Config *b, Field field)
+{
+    return !memcmp(FIELD_IN(a, field), FIELD_IN(b, field), field_info[field].size) ||
+           (field_is_auto(a, field) && field_is_auto(b, field));
+}
+
+bool config_is_set(const Config *config, Field field)
+{
+    return !config_same_field(config, &config_unsaid, field);
+}
+
+/* A line number means nothing beside another file's name, so it does not carry over. */
+void config_copy_field(Config *to, const Config *from, Field field)
+{
+    memmove(FIELD_IN(to, field), FIELD_IN(from, field), field_info[field].size);
+    bool other_file = from->line[field] > 0 && strcmp(to->source, from->source) != 0;
+    to->line[field] = other_file ? GIVEN_AS_WORD : from->line[field];
+}
+
+Status config_refuse(const Config *config, Field field, Error *err, const char *format, ...)
+{
+    if (!err)
+        return SM100EMIT_ECONFIG;
+    char cause[sizeof err->message];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(cause, sizeof cause, format, args);
+    va_end(args);
+    return config_refuse_at(config, config->line[field], config_key(field), cause, err);
+}
+
+Status config_refuse_at(const Config *config, int line, const char *key, const char *cause,
+                        Error *err)
+{
+    char place[sizeof config->source + 16] = "";
+    if (line > 0)
+        snprintf(place, sizeof place, "%s:%d: ", config->source, line);
+    else if (line == NOT_GIVEN && config->source[0])
+        snprintf(place, sizeof place, "%s: ", config->source);
+    fail(err, SM100EMIT_ECONFIG, "%s%s%s%s", place, key ? key : "", key ? ": " : "", cause);
+    if (err && line > 0)
+        err->line = line;
+    return SM100EMIT_ECONFIG;
+}

@@ -1,0 +1,156 @@
+/*
+ * Every config key. This table makes the Field enum and the members of Config, and drives reading,
+ * writing, hashing, --help and doc/config.md. The sets of values are defined in field.c.
+ *
+ *   X(FIELD_ name, type, member and key, value when unsaid, values, meaning)
+ */
+#ifndef CONFIG_FIELDS_H
+#define CONFIG_FIELDS_H
+
+#define CONFIG_FIELDS(X) PROBLEM_FIELDS(X) CHOICE_FIELDS(X)
+
+/* clang-format off */
+
+/* What is computed, and under which promises. */
+#define PROBLEM_FIELDS(X) \
+    X(TARGET, int, target, TARGET_SM100A, WORDS(targets), \
+      "The GPU architecture; native is the GPU that is present.") \
+    X(KIND, int, kind, KIND_GEMM, WORDS(kinds), \
+      "The operation.") \
+    X(M, int, m, AUTO, SIZES, \
+      "Rows of A. Always a run-time argument; here it steers the choices.") \
+    X(M_END, int, m_end, AUTO, RANGE(0, INT_MAX), \
+      "In a tuning table, the first M past the row's range; M + 1 if unsaid.") \
+    X(N, int, n, AUTO, SIZES, \
+      "Rows of B. Baked in when given, else a run-time argument.") \
+    X(K, int, k, AUTO, SIZES, \
+      "The summed dimension. Baked in when given, else a run-time argument.") \
+    X(BATCH_SIZE, int, batch_size, AUTO, RANGE(1, 1 << 30), \
+      "Matrices in a batch. Always a run-time argument; here it steers the choices.") \
+    X(A_TYPE, int, a_type, AUTO, TYPES(INPUT_TYPES), \
+      "Element type of A; bf16 if no input type is named.") \
+    X(B_TYPE, int, b_type, AUTO, TYPES(INPUT_TYPES), \
+      "Element type of B; A's if unsaid.") \
+    X(C_TYPE, int, c_type, AUTO, TYPES(INPUT_TYPES | TYPE(F32)), \
+      "Element type of the output, bias and residual.") \
+    X(ACCUM_TYPE, int, accum_type, TYPE_F32, TYPES(TYPE(F32)), \
+      "Type of the sums.") \
+    X(TRANSPOSE_A, int, transpose_a, false, BOOLEAN, \
+      "False: A is [M,K]. True: [K,M].") \
+    X(TRANSPOSE_B, int, transpose_b, true, BOOLEAN, \
+      "True: B is [N,K]. False: [K,N].") \
+    X(ALIGNMENT, int, alignment, AUTO, WORDS(alignments), \
+      "Bytes that every pointer and row stride is a multiple of: 16, or what N or K forces.") \
+    X(A_ALIGNMENT, int, a_alignment, AUTO, WORDS(alignments), \
+      "Overrides alignment for A.") \
+    X(B_ALIGNMENT, int, b_alignment, AUTO, WORDS(alignments), \
+      "Overrides alignment for B.") \
+    X(C_ALIGNMENT, int, c_alignment, AUTO, WORDS(alignments), \
+      "Overrides alignment for the output, bias and residual.") \
+    X(EPILOGUE, int, epilogue, AUTO, WORDS(epilogues), \
+      "The activation; the gated ones halve N. If unsaid: swiglu for moe and mlp, else none.") \
+    X(GATE_UP_LAYOUT, int, gate_up_layout, AUTO, WORDS(gate_up_layouts), \
+      "Gate and up rows of B: alternating (if unsaid), in blocks of 8, or stacked.") \
+    X(SWIGLU_LIMIT, float, swiglu_limit, 7, POSITIVE_REAL, \
+      "For swiglu_clamped: gate is at most this, and up within plus or minus this.") \
+    X(SWIGLU_ALPHA, float, swiglu_alpha, 1.702F, REAL, \
+      "For swiglu_clamped: the factor on gate inside the sigmoid.") \
+    X(SWIGLU_UP_OFFSET, float, swiglu_up_offset, 1, REAL, \
+      "For swiglu_clamped: added to up after the clamp.") \
+    X(USE_BIAS, int, use_bias, false, BOOLEAN, \
+      "Adds a bias of N elements before the activation.") \
+    X(USE_RESIDUAL, int, use_residual, false, BOOLEAN, \
+      "Adds a matrix of the output's shape after the activation.") \
+    X(USE_ALPHA, int, use_alpha, false, BOOLEAN, \
+      "Multiplies the sums by a run-time factor.") \
+    X(SCALING, int, scaling, SCALING_NONE, WORDS(scalings), \
+      "How the inputs are scaled.") \
+    X(SCALE_LAYOUT, int, scale_layout, SCALES_STRIDED, WORDS(scale_layouts), \
+      "Scales of mxfp8, mxfp4 and nvfp4: a plain matrix, or 512-byte tiles.") \
+    X(NUM_EXPERTS, int, num_experts, AUTO, RANGE(1, 1024), \
+      "Weight matrices of a grouped GEMM or a mixture of experts.") \
+    X(TOP_K, int, top_k, AUTO, RANGE(1, 32), \
+      "Experts that each token goes to.") \
+    X(ID_TYPE, int, id_type, TYPE_I32, TYPES(TYPE(I32) | TYPE(I64)), \
+      "Element type of the expert ids.") \
+    X(USE_EXPERT_MAP, int, use_expert_map, false, BOOLEAN, \
+      "Translates global expert ids to this GPU's through a table.") \
+    X(USE_NORM, int, use_norm, false, BOOLEAN, \
+      "Applies RMS normalization to the input rows.") \
+    X(NORM_OFFSET, float, norm_offset, 0, REAL, \
+      "Added to each weight of the norm.") \
+    X(WEIGHTS_CONSTANT, int, weights_constant, false, BOOLEAN, \
+      "Promises that no kernel in flight writes the weights, so their loads may start early.") \
+    X(FAST_ACCUM, int, fast_accum, false, BOOLEAN, \
+      "Lets FP8 sums stay in the tensor cores' narrower accumulator.") \
+    X(ATOMICS, int, atomics, false, BOOLEAN, \
+      "Allows atomic sums, whose bits may differ from run to run.") \
+    X(BATCH_INVARIANT, int, batch_invariant, false, BOOLEAN, \
+      "Gives a row the same bits whatever M is.") \
+    X(MAX_SMS, int, max_sms, AUTO, RANGE(1, 1024), \
+      "The most SMs to occupy; all if unsaid.")
+
+/* How it is computed. */
+#define CHOICE_FIELDS(X) \
+    X(PLANNER, int, planner, AUTO, WORDS(planners), \
+      "What makes the choices that are left automatic.") \
+    X(PRIORITIZE_COMPUTE_OVER_CTAS, int, prioritize_compute_over_ctas, false, BOOLEAN, \
+      "For swapAB_smallM: prefers the least padding to the most CTAs.") \
+    X(MMA_SHAPE, Shape, mma_shape, AUTO_SHAPE, SIDES(3, 3), \
+      "One MMA instruction, across cta_group CTAs.") \
+    X(BLOCK_TILE_SHAPE, Shape, block_tile_shape, AUTO_SHAPE, SIDES(3, 3), \
+      "What one CTA loads for one stage.") \
+    X(CTA_GROUP, int, cta_group, AUTO, RANGE(1, 2), \
+      "SM100: CTAs that share one MMA.") \
+    X(CLUSTER_SHAPE, Shape, cluster_shape, AUTO_SHAPE, SIDES(2, 3), \
+      "CTAs in a cluster, which share their loads by multicast.") \
+    X(SWAP_AB, int, swap_ab, AUTO, BOOLEAN, \
+      "Puts B on the MMA's M side, which suits a small M. The output is still [M,N].") \
+    X(NUM_CONSUMER, int, num_consumer, AUTO, RANGE(1, 4), \
+      "SM90: warpgroups that multiply.") \
+    X(PING_PONG, int, ping_pong, AUTO, BOOLEAN, \
+      "SM90: two consumers take turns on whole tiles.") \
+    X(PARTITIONED_MULTICAST, int, partitioned_multicast, AUTO, BOOLEAN, \
+      "True: each CTA sends a slice of a shared tile. False: one sends it all.") \
+    X(NUM_SPLIT_K, int, num_split_k, AUTO, RANGE(1, 16), \
+      "Slices of K that are summed apart and then added in a fixed order.") \
+    X(K_GROUP_SIZE, int, k_group_size, AUTO, COUNT_OR_AUTO, \
+      "K tiles that share one pair of barriers.") \
+    X(NUM_PIPELINE_STAGES, int, num_pipeline_stages, AUTO, COUNT_OR_AUTO, \
+      "K tiles in the shared-memory ring.") \
+    X(NUM_ACCUM_PIPELINE_STAGES, int, num_accum_pipeline_stages, AUTO, RANGE(1, 64), \
+      "SM100: accumulators in tensor memory; with 2, an epilogue overlaps the next tile.") \
+    X(NUM_CLC_PIPELINE_STAGES, int, num_clc_pipeline_stages, AUTO, RANGE(0, 64), \
+      "SM100: depth of the cluster launch control queue; 0 gives each CTA one tile.") \
+    X(RASTER_ORDER, int, raster_order, AUTO, WORDS(raster_orders), \
+      "The direction in which tiles are visited.") \
+    X(BLOCK_SWIZZLE_SIZE, int, block_swizzle_size, AUTO, WORDS(block_swizzles), \
+      "Width of the bands in which tiles are visited, for reuse in L2.") \
+    X(A_SWIZZLE, int, a_swizzle, AUTO, WORDS(swizzles), \
+      "Shared-memory swizzle of A, in bytes.") \
+    X(B_SWIZZLE, int, b_swizzle, AUTO, WORDS(swizzles), \
+      "Shared-memory swizzle of B, in bytes.") \
+    X(IS_SMALL_BN, int, is_small_bn, AUTO, BOOLEAN, \
+      "Block-scaled SM100: allows the narrow MMA widths.") \
+    X(STORE_PATH, int, store_path, AUTO, WORDS(store_paths), \
+      "Stores through shared memory and TMA, or straight from registers.") \
+    X(OUTPUT_TILE_SHAPE, Shape, output_tile_shape, AUTO_SHAPE, SIDES(2, 2), \
+      "The part of a tile that one step of the epilogue stores.") \
+    X(DEFER_STORES, int, defer_stores, AUTO, BOOLEAN, \
+      "SM90: stores a tile during the next one's main loop.") \
+    X(UNROLL_STAGES, int, unroll_stages, AUTO, BOOLEAN, \
+      "Unrolls the ring, so that every stage's addresses are constants.") \
+    X(CTAS_PER_SM, int, ctas_per_sm, AUTO, RANGE(1, 8), \
+      "CTAs that share one SM's memory.") \
+    X(PDL_LEVEL, int, pdl_level, AUTO, WORDS(pdl_levels), \
+      "Programmatic dependent launch, also as 0 to 3. The last is never automatic.") \
+    X(NUM_PREFETCH_TILES, int, num_prefetch_tiles, AUTO, RANGE(0, 64), \
+      "K tiles of weights prefetched to L2 before the dependent-launch wait.") \
+    X(RELEASE_LEAD, int, release_lead, AUTO, RANGE(0, 64), \
+      "Stages before the last load at which the next kernel may launch.") \
+    X(EVICT_WEIGHTS, int, evict_weights, AUTO, BOOLEAN, \
+      "Loads the weights as evict-first, which spares the rest of L2.")
+
+/* clang-format on */
+
+#endif
