@@ -1,1 +1,5 @@
-sm100emit_SOURCES += src/cli/main.c
+sm100emit_SOURCES += \
+    src/cli/cli.h \
+    src/cli/files.c \
+    src/cli/main.c \
+    src/cli/options.c

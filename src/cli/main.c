@@ -1,7 +1,25 @@
-#include <stdio.h>
+#include "src/base/math.h"
+#include "src/cli/cli.h"
 
-int main(void)
+#pragma weak command_emit
+#pragma weak command_explain
+#pragma weak command_check
+#pragma weak command_bench
+#pragma weak command_tune
+#pragma weak command_sim
+
+static const struct {
+    const char *name;
+    int (*run)(int argc, char **argv);
+} commands[] = {
+    {"explain", command_explain}, {"check", command_check}, {"bench", command_bench},
+    {"tune", command_tune},       {"sim", command_sim},
+};
+
+int main(int argc, char **argv)
 {
-    puts(PACKAGE_STRING);
-    return 0;
+    for (int i = 0; argc > 1 && i < COUNT_OF(commands); i++)
+        if (!strcmp(argv[1], commands[i].name))
+            return commands[i].run(argc - 1, argv + 1);
+    return command_emit(argc, argv);
 }
