@@ -1,1 +1,14 @@
 ## Appends to libcheck_la_SOURCES, and its commands to sm100emit_SOURCES.
+libcheck_la_SOURCES += \
+    src/check/array.c src/check/array.h \
+    src/check/estimate.c src/check/estimate.h \
+    src/check/gemm.c \
+    src/check/inputs.c \
+    src/check/kind.h \
+    src/check/number.c src/check/number.h \
+    src/check/parallel.c src/check/parallel.h \
+    src/check/product.c src/check/product.h \
+    src/check/random.h \
+    src/check/sample.c src/check/sample.h \
+    src/check/trial.c src/check/trial.h \
+    src/check/verdict.c src/check/verdict.h

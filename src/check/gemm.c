@@ -1,0 +1,143 @@
+/* The inputs and the reference of `gemm` and `grouped`. */
+#include "src/check/parallel.h"
+#include "src/check/sample.h"
+
+static const OperandTensors A = {TENSOR_A, TENSOR_SCALE_A, TENSOR_GLOBAL_SCALE_A};
+static const OperandTensors B = {TENSOR_B, TENSOR_SCALE_B, TENSOR_GLOBAL_SCALE_B};
+
+static bool is_grouped(const Trial *trial)
+{
+    return trial->config.kind == KIND_GROUPED;
+}
+
+static int64_t batches_unless(const Trial *trial, Arrangement broadcast)
+{
+    return trial->spec.arrangement & broadcast ? 1 : trial->spec.batch;
+}
+
+static void make(Trial *trial)
+{
+    const Config *config = &trial->config;
+    const Case *spec = &trial->spec;
+    int64_t experts = is_grouped(trial) ? config->num_experts : 1;
+    int64_t a_batches = batches_unless(trial, ARRANGE_BROADCAST_A);
+    int64_t b_batches = is_grouped(trial) ? experts : batches_unless(trial, ARRANGE_BROADCAST_B);
+    int64_t width = epilogue_is_gated(config->epilogue) ? spec->n / 2 : spec->n;
+
+    Array a = {config->a_type, a_batches, spec->m, spec->k, .transposed = config->transpose_a};
+    Array b = {config->b_type, b_batches, spec->n, spec->k, .transposed = !config->transpose_b};
+    Array c = {config->c_type, spec->batch, spec->m, .columns = width};
+    Array bias = {config->c_type, experts, 1, .columns = spec->n};
+    inputs_add_operand(trial, A, a, inputs_operand_rms(spec->k));
+    inputs_add_operand(trial, B, b, inputs_operand_rms(spec->k));
+    inputs_add_result(trial, c, false);
+    if (config->use_bias > 0)
+        inputs_add_values(trial, TENSOR_BIAS, bias, 1);
+    if (is_grouped(trial))
+        trial->written_rows = inputs_add_offsets(trial, spec->m);
+}
+
+/* The rows that one matrix of B multiplies: a batch, or an expert's share. */
+typedef struct {
+    int64_t batch, b_batch;
+    int64_t first, end;
+} Group;
+
+static Group group_at(const Trial *trial, int64_t index)
+{
+    if (!is_grouped(trial))
+        return (Group){index, index, 0, trial->spec.m};
+    const Array *offsets = &trial->arrays[TENSOR_OFFSETS];
+    int64_t first = index ? (int64_t)array_get(offsets, 0, 0, index - 1) : 0;
+    return (Group){0, index, first, (int64_t)array_get(offsets, 0, 0, index)};
+}
+
+/* What enters the activation at these rows and output columns: the gate, or else the up. */
+static void linear_part(const Trial *trial, Group group, const Rows *rows, const Rows *columns,
+                        bool up, Estimate out[BLOCK][BLOCK])
+{
+    const Config *config = &trial->config;
+    Rows weights = {.count = columns->count};
+    double bias[BLOCK] = {0};
+    for (int j = 0; j < columns->count; j++) {
+        GateRow source = {columns->index[j], columns->index[j]};
+        if (epilogue_is_gated(config->epilogue))
+            source = product_gate_row(config->gate_up_layout, trial->spec.n / 2, source.bias, up);
+        weights.index[j] = source.weights;
+        if (config->use_bias > 0)
+            bias[j] = array_get(&trial->arrays[TENSOR_BIAS], group.b_batch, 0, source.bias);
+    }
+
+    Operand a = product_operand(trial, A, group.batch);
+    Operand b = product_operand(trial, B, group.b_batch);
+    product_block(trial, &a, rows, &b, &weights, out);
+    for (int i = 0; i < rows->count; i++) {
+        for (int j = 0; j < columns->count; j++) {
+            Estimate scaled = estimate_mul(out[i][j], estimate_exact(trial->problem.alpha));
+            out[i][j] = estimate_add(scaled, estimate_exact(bias[j]));
+        }
+    }
+}
+
+static void compare_block(const Trial *trial, Group group, const Rows *rows, const Rows *columns,
+                          Verdict *verdict)
+{
+    const Array *residual = &trial->arrays[TENSOR_RESIDUAL];
+    bool gated = epilogue_is_gated(trial->config.epilogue);
+    Estimate gate[BLOCK][BLOCK];
+    Estimate up[BLOCK][BLOCK];
+    linear_part(trial, group, rows, columns, false, gate);
+    if (gated)
+        linear_part(trial, group, rows, columns, true, up);
+
+    for (int i = 0; i < rows->count; i++) {
+        for (int j = 0; j < columns->count; j++) {
+            int64_t row = rows->index[i];
+            int64_t column = columns->index[j];
+            Estimate y = estimate_activation(&trial->config, gate[i][j], (gated ? up : gate)[i][j]);
+            if (residual->memory)
+                y = estimate_add(y, estimate_exact(array_get(residual, group.batch, row, column)));
+            verdict_compare(verdict, &trial->arrays[TENSOR_C], group.batch, row, column, y);
+        }
+    }
+}
+
+typedef struct {
+    const Trial *trial;
+    Sample sample;
+    Verdict *total;
+} Comparison;
+
+static void compare_task(void *context, int64_t task)
+{
+    const Comparison *comparison = context;
+    const Trial *trial = comparison->trial;
+    SampleSide down = comparison->sample.rows;
+    SampleSide across = comparison->sample.columns;
+    Random random = random_stream(~trial->spec.seed, (uint64_t)task);
+    int64_t strip = task / across.stretches;
+
+    Group group = group_at(trial, strip / down.stretches);
+    Rows rows = sample_pick(down, strip % down.stretches, group.first, group.end, &random);
+    if (!rows.count)
+        return;
+    int64_t width = trial->arrays[TENSOR_C].columns;
+    Rows columns = sample_pick(across, task % across.stretches, 0, width, &random);
+    Verdict verdict = {0};
+    compare_block(trial, group, &rows, &columns, &verdict);
+    verdict_merge(comparison->total, &verdict);
+}
+
+static bool compare(const Trial *trial, Verdict *verdict)
+{
+    const Array *c = &trial->arrays[TENSOR_C];
+    int64_t products = trial->spec.k * (epilogue_is_gated(trial->config.epilogue) ? 2 : 1);
+    int64_t groups = is_grouped(trial) ? trial->config.num_experts : c->batches;
+    Sample sample = sample_plan(&trial->spec, c->batches, c->rows, c->columns, products);
+    Comparison comparison = {trial, sample, verdict};
+    parallel_for(groups * sample.rows.stretches * sample.columns.stretches, compare_task,
+                 &comparison);
+    return true;
+}
+
+const KindCheck gemm_check = {make, compare};

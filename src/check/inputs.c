@@ -1,0 +1,188 @@
+/* Seeded inputs: where each tensor lies, and what it holds. */
+#include <math.h>
+
+#include "src/base/math.h"
+#include "src/check/product.h"
+
+enum {
+    PURPOSE_PLACEMENT = 1000, /* plus the tensor */
+    SCALE_OCTAVES = 4,        /* that scales stray from their middle, each way */
+    LONG_SUM = 1 << 13,       /* a K above which only -1, 0 and 1 keep FP8 sums within 13 bits */
+};
+
+Random inputs_random(const Trial *trial, int purpose)
+{
+    return random_stream(trial->spec.seed, (uint64_t)purpose);
+}
+
+static bool arranged(const Trial *trial, Arrangement how)
+{
+    return trial->spec.arrangement & how;
+}
+
+/* `like` is the tensor whose place this one takes: itself, unless it is updated in place. */
+static Placement place(const Trial *trial, Tensor like, const Array *shape)
+{
+    Random random = inputs_random(trial, PURPOSE_PLACEMENT + (int)like);
+    Placement placement = {
+        .alignment = trial->demands[like].alignment,
+        .line_stride = trial->spec.row_stride[like],
+        .guarded = trial->written[like],
+    };
+    if (!arranged(trial, ARRANGE_PADDED))
+        return placement;
+    if (!placement.alignment)
+        placement.alignment = random_one_in(&random, 2) ? 16 : 1 << random_int(&random, 0, 3);
+    placement.offset = 1;
+    if (!shape->tiled) {
+        placement.line_padding = random_int(&random, 0, 3);
+        placement.batch_padding = shape->rows > 1 ? random_int(&random, 0, 3) : 0;
+    }
+    return placement;
+}
+
+static Array *add(Trial *trial, Tensor tensor, Array shape)
+{
+    Tensor like = tensor == TENSOR_RESIDUAL && trial->in_place ? TENSOR_C : tensor;
+    Array *array = &trial->arrays[tensor];
+    *array = shape;
+    array->tensor = tensor;
+    trial->out_of_memory |= !array_allocate(array, place(trial, like, &shape));
+    return array;
+}
+
+Array *inputs_add_zeros(Trial *trial, Tensor tensor, Array shape)
+{
+    static const double zeros[PALETTE_SIZE];
+    Array *array = add(trial, tensor, shape);
+    array_fill(array, zeros, 0);
+    return array->memory ? array : NULL;
+}
+
+static double normal(Random *random)
+{
+    double radius = sqrt(-2 * log(random_unit(random)));
+    return radius * cos(2 * M_PI * random_unit(random));
+}
+
+/* The palette is symmetric, or long sums would drift. */
+void inputs_add_values(Trial *trial, Tensor tensor, Array shape, double rms)
+{
+    Random random = inputs_random(trial, (int)tensor);
+    int largest = trial->spec.k > LONG_SUM ? 1 : 3;
+    double palette[PALETTE_SIZE];
+    for (int i = 0; i < PALETTE_SIZE; i += 2) {
+        if (trial->spec.inputs == INPUTS_INTEGERS)
+            palette[i] = random_one_in(&random, 8) ? 0 : random_int(&random, 1, largest);
+        else
+            palette[i] = rms * normal(&random);
+        palette[i + 1] = -palette[i];
+    }
+    array_fill(add(trial, tensor, shape), palette, random_bits(&random));
+}
+
+/* Positive, with this root mean square, and `octaves` each way; or else 1/2, 1 and 2. */
+static void add_scales(Trial *trial, Tensor tensor, Array shape, double rms, double octaves)
+{
+    Random random = inputs_random(trial, (int)tensor);
+    double spread = 2 * octaves * M_LN2;
+    double middle = rms / sqrt(sinh(spread) / spread);
+    double palette[PALETTE_SIZE];
+    for (int i = 0; i < PALETTE_SIZE; i++) {
+        if (trial->spec.inputs == INPUTS_INTEGERS)
+            palette[i] = exp2(random_int(&random, -1, 1));
+        else
+            palette[i] = middle * exp2(octaves * (2 * random_unit(&random) - 1));
+    }
+    array_fill(add(trial, tensor, shape), palette, random_bits(&random));
+}
+
+static void add_one_scale(Trial *trial, Tensor tensor, double near)
+{
+    add_scales(trial, tensor, (Array){TYPE_F32, 1, 1, 1, .tiled = false}, near, 0.5);
+}
+
+static Array scale_shape(const Trial *trial, OperandTensors tensors, const Array *codes)
+{
+    Scaling scaling = trial->config.scaling;
+    ScaleBlock block = product_scale_block(scaling, tensors.codes != TENSOR_A);
+    Array shape = {
+        .type = TYPE_F32,
+        .batches = codes->batches,
+        .rows = CEIL_DIV(codes->rows, block.rows),
+        .columns = scaling == SCALING_ROW ? 1 : CEIL_DIV(codes->columns, block.columns),
+    };
+    if (scaling >= SCALING_MXFP8) {
+        shape.type = scaling == SCALING_NVFP4 ? TYPE_E4M3 : TYPE_UE8M0;
+        shape.tiled = trial->config.scale_layout == SCALES_TILED;
+    }
+    shape.transposed = arranged(trial, ARRANGE_TRANSPOSED_SCALES) && !shape.tiled &&
+                       trial->demands[tensors.scales].strided;
+    return shape;
+}
+
+void inputs_add_operand(Trial *trial, OperandTensors tensors, Array shape, double rms)
+{
+    Scaling scaling = trial->config.scaling;
+    if (scaling == SCALING_NONE) {
+        inputs_add_values(trial, tensors.codes, shape, rms);
+        return;
+    }
+
+    /* As from a quantizer, the codes fill their range and the scales bring them back. */
+    double code_rms = shape.type == TYPE_E2M1 ? 2.5 : fmin(number_max(shape.type) / 4, 1024);
+    double scale_rms = rms / code_rms;
+    inputs_add_values(trial, tensors.codes, shape, code_rms);
+    if (scaling == SCALING_TENSOR) {
+        add_one_scale(trial, tensors.scales, scale_rms);
+        return;
+    }
+    if (scaling == SCALING_NVFP4 && tensors.global != TENSOR_COUNT &&
+        !arranged(trial, ARRANGE_NO_OPTIONAL)) {
+        add_one_scale(trial, tensors.global, scale_rms / 64);
+        scale_rms = 64;
+    }
+    add_scales(trial, tensors.scales, scale_shape(trial, tensors, &shape), scale_rms,
+               SCALE_OCTAVES);
+}
+
+double inputs_operand_rms(int64_t k)
+{
+    return sqrt(1.5 / sqrt((double)MAX(k, 1)));
+}
+
+/* Evenly: every row is used. Unevenly: a third of the experts get none, and rows are left over. */
+int64_t inputs_add_offsets(Trial *trial, int64_t rows)
+{
+    int experts = trial->config.num_experts;
+    Array shape = {.type = TYPE_I32, .batches = 1, .rows = 1, .columns = experts};
+    Array *offsets = inputs_add_zeros(trial, TENSOR_OFFSETS, shape);
+    Random random = inputs_random(trial, TENSOR_OFFSETS);
+    int64_t end = 0;
+    for (int expert = 0; offsets && expert < experts; expert++) {
+        double share = (double)(rows - end) / (experts - expert);
+        double draw = normal(&random);
+        if (arranged(trial, ARRANGE_UNEVEN))
+            share = random_one_in(&random, 3) ? 0 : share * 1.5 * draw * draw;
+        else if (expert < experts - 1)
+            share += draw * sqrt(share);
+        end = MIN(end + MAX(llround(share), 0), rows);
+        array_set(offsets, 0, 0, expert, (double)end);
+    }
+    return end;
+}
+
+void inputs_add_output(Trial *trial, Tensor tensor, Array shape)
+{
+    trial->written[tensor] = true;
+    add(trial, tensor, shape);
+}
+
+void inputs_add_result(Trial *trial, Array shape, bool added_to)
+{
+    bool has_residual = trial->config.use_residual > 0;
+    trial->in_place = added_to || (has_residual && arranged(trial, ARRANGE_IN_PLACE));
+    inputs_add_output(trial, TENSOR_C, shape);
+    if (has_residual || added_to)
+        inputs_add_values(trial, TENSOR_RESIDUAL, shape, 1);
+}

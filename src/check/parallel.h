@@ -1,0 +1,13 @@
+/* Spreads independent tasks over the machine's cores. */
+#ifndef CHECK_PARALLEL_H
+#define CHECK_PARALLEL_H
+
+#include <stdint.h>
+
+/* Calls task(context, i) for each i below `count`, in any order, and waits for all. */
+void parallel_for(int64_t count, void (*task)(void *context, int64_t index), void *context);
+
+/* The cores that this process may use. */
+int parallel_cores(void);
+
+#endif

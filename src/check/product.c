@@ -1,0 +1,146 @@
+#include "src/check/product.h"
+
+#include <float.h>
+#include <math.h>
+
+#include "src/base/math.h"
+#include "src/plan/target.h"
+
+enum {
+    CHUNK = 128,          /* of K, decoded at a time */
+    SMALLEST_SCALED = 16, /* no scale covers fewer columns */
+    LANES = 4,            /* sums that the inner loop keeps in registers */
+    PROMOTION = 128,      /* of K, after which FP8 sums move to fp32 */
+};
+
+ScaleBlock product_scale_block(Scaling scaling, bool is_weights)
+{
+    switch (scaling) {
+    case SCALING_ROW:
+        return (ScaleBlock){1, MAX_SIZE};
+    case SCALING_BLOCK128:
+        return (ScaleBlock){is_weights ? 128 : 1, 128};
+    case SCALING_MXFP8:
+    case SCALING_MXFP4:
+        return (ScaleBlock){1, 32};
+    case SCALING_NVFP4:
+        return (ScaleBlock){1, 16};
+    default:
+        return (ScaleBlock){MAX_SIZE, MAX_SIZE};
+    }
+}
+
+Operand product_operand(const Trial *trial, OperandTensors tensors, int64_t batch)
+{
+    const Array *scales = &trial->arrays[tensors.scales];
+    bool has_global = tensors.global != TENSOR_COUNT && trial->arrays[tensors.global].memory;
+    return (Operand){
+        .codes = &trial->arrays[tensors.codes],
+        .scales = scales->memory ? scales : NULL,
+        .batch = batch,
+        .block = product_scale_block(trial->config.scaling, tensors.codes != TENSOR_A),
+        .factor = has_global ? array_get(&trial->arrays[tensors.global], 0, 0, 0) : 1,
+    };
+}
+
+GateRow product_gate_row(GateUpLayout layout, int64_t width, int64_t h, bool up)
+{
+    int64_t paired = 2 * h + up;
+    int64_t stacked = up ? width + h : h;
+    if (layout == LAYOUT_HALVES)
+        return (GateRow){stacked, stacked};
+    if (layout == LAYOUT_BLOCKS8)
+        return (GateRow){h / 8 * 16 + (up ? 8 : 0) + h % 8, paired};
+    return (GateRow){paired, paired};
+}
+
+static double scale_at(const Operand *operand, int64_t row, int64_t column)
+{
+    if (!operand->scales)
+        return operand->factor;
+    return operand->factor * array_get(operand->scales, operand->batch, row / operand->block.rows,
+                                       column / operand->block.columns);
+}
+
+static void decode(const Operand *operand, const Rows *rows, int64_t first, int count,
+                   double panel[CHUNK][BLOCK])
+{
+    for (int i = 0; i < rows->count; i++) {
+        int64_t row = rows->index[i];
+        double scale = 0;
+        for (int k = 0; k < count; k++) {
+            if (k % SMALLEST_SCALED == 0)
+                scale = scale_at(operand, row, first + k);
+            panel[k][i] = scale * array_get(operand->codes, operand->batch, row, first + k);
+        }
+    }
+}
+
+typedef struct {
+    double a[CHUNK][BLOCK], b[CHUNK][BLOCK];
+    double sums[BLOCK][BLOCK], squares[BLOCK][BLOCK];
+} Work;
+
+static void accumulate(Work *work, int row, int column, int count)
+{
+    double sums[LANES] = {0};
+    double squares[LANES] = {0};
+    for (int k = 0; k < count; k++) {
+#pragma GCC unroll 4
+        for (int j = 0; j < LANES; j++) {
+            double product = work->a[k][row] * work->b[k][column + j];
+            sums[j] += product;
+            squares[j] += product * product;
+        }
+    }
+    for (int j = 0; j < LANES; j++) {
+        work->sums[row][column + j] += sums[j];
+        work->squares[row][column + j] += squares[j];
+    }
+}
+
+/*
+ * A tensor core truncates at each step. Truncating the running sum loses half a unit on average,
+ * always toward zero; truncating the signed products is a random walk, given 8 units a root step.
+ */
+static double truncation(double unit, int64_t k, int k_per_step)
+{
+    double steps = ceil((double)k / k_per_step);
+    return unit * (steps / 2 + 8 * sqrt(steps));
+}
+
+/* As a share of the largest running sum. Before Blackwell, sums of FP8 products keep 14 bits. */
+static double relative_error(const Config *config, DataType type, int64_t k)
+{
+    double error = truncation(FLT_EPSILON, k, 8);
+    bool narrow = config->target == TARGET_NATIVE || target_info(config->target)->capability < 100;
+    if (type_bits(type) == 8 && narrow)
+        error += truncation(0x1p-13, config->fast_accum ? k : MIN(k, PROMOTION), 32);
+    return error;
+}
+
+void product_block(const Trial *trial, const Operand *a, const Rows *a_rows, const Operand *b,
+                   const Rows *b_rows, Estimate sums[BLOCK][BLOCK])
+{
+    Work work = {0};
+    int64_t k = b->codes->columns;
+    for (int64_t first = 0; first < k; first += CHUNK) {
+        int count = (int)MIN(k - first, CHUNK);
+        decode(a, a_rows, first, count, work.a);
+        decode(b, b_rows, first, count, work.b);
+        for (int j = 0; j < b_rows->count; j += LANES)
+            for (int i = 0; i < a_rows->count; i++)
+                accumulate(&work, i, j, count);
+    }
+
+    /* Running sums of signed products stay near the total, give or take twice their norm. */
+    bool exact = trial->spec.inputs == INPUTS_INTEGERS && a->codes == &trial->arrays[TENSOR_A];
+    double relative = exact ? 0 : relative_error(&trial->config, b->codes->type, k);
+    for (int i = 0; i < a_rows->count; i++) {
+        for (int j = 0; j < b_rows->count; j++) {
+            double sum = work.sums[i][j];
+            double reach = isfinite(sum) ? fabs(sum) + 2 * sqrt(work.squares[i][j]) : 0;
+            sums[i][j] = (Estimate){sum, relative * reach};
+        }
+    }
+}

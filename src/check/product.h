@@ -1,0 +1,43 @@
+/* The reference matrix product, a block at a time, with the error that tensor cores may add. */
+#ifndef CHECK_PRODUCT_H
+#define CHECK_PRODUCT_H
+
+#include "src/check/kind.h"
+
+/* How many rows and columns of an operand share one scale. */
+typedef struct {
+    int64_t rows, columns;
+} ScaleBlock;
+
+ScaleBlock product_scale_block(Scaling scaling, bool is_weights);
+
+/* One [rows][K] matrix, each element being its code times its scale times the factor. */
+typedef struct {
+    const Array *codes, *scales; /* `scales` may be NULL */
+    int64_t batch;
+    ScaleBlock block;
+    double factor;
+} Operand;
+
+Operand product_operand(const Trial *trial, OperandTensors tensors, int64_t batch);
+
+enum { BLOCK = 64 };
+
+/* Some rows of an operand. */
+typedef struct {
+    int64_t index[BLOCK];
+    int count;
+} Rows;
+
+/* Sets sums[i][j] to the product of a's row i and b's row j, for the rows named. */
+void product_block(const Trial *trial, const Operand *a, const Rows *a_rows, const Operand *b,
+                   const Rows *b_rows, Estimate sums[BLOCK][BLOCK]);
+
+/* Where output column `h` of `width` finds its gate and its up: rows of the weights and bias. */
+typedef struct {
+    int64_t weights, bias;
+} GateRow;
+
+GateRow product_gate_row(GateUpLayout layout, int64_t width, int64_t h, bool up);
+
+#endif

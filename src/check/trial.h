@@ -1,0 +1,86 @@
+/*
+ * A trial is one problem with seeded inputs, on the host and on a device:
+ *
+ *     trial_make, trial_upload, trial_run for each kernel, trial_free
+ *
+ * To launch in some other way, put trial_reset before it and trial_judge after it.
+ */
+#ifndef CHECK_TRIAL_H
+#define CHECK_TRIAL_H
+
+#include "src/check/verdict.h"
+#include "src/runtime/driver.h"
+#include "src/runtime/problem.h"
+
+typedef enum {
+    INPUTS_REAL,     /* normally distributed, with sums near 1, where activations differ */
+    INPUTS_INTEGERS, /* so small that no sum is rounded: a plain product must match exactly */
+    INPUTS_COUNT,
+} Inputs;
+
+/* How the tensors lie in memory. With none of these they are as dense as the kernel allows. */
+typedef enum {
+    ARRANGE_PADDED = 1 << 0,      /* random strides and offsets, no more aligned than required */
+    ARRANGE_IN_PLACE = 1 << 1,    /* the residual is the output */
+    ARRANGE_BROADCAST_A = 1 << 2, /* all batches share one A */
+    ARRANGE_BROADCAST_B = 1 << 3,
+    ARRANGE_TRANSPOSED_SCALES = 1 << 4,
+    ARRANGE_NO_OPTIONAL = 1 << 5, /* tensors that may be NULL are */
+    ARRANGE_UNEVEN = 1 << 6,      /* some experts get many rows and some none */
+} Arrangement;
+
+/* With a config, it determines every byte of the inputs. */
+typedef struct {
+    int64_t m, n, k, batch;
+    uint64_t seed;
+    Inputs inputs;
+    unsigned arrangement;
+    int64_t row_stride[TENSOR_COUNT]; /* where not 0, in place of the arrangement's */
+    bool quick; /* compares about 2^28 products' worth, though that may skip whole tiles */
+} Case;
+
+typedef struct {
+    Config config;
+    Case spec;
+    TensorSpec demands[TENSOR_COUNT]; /* of which `alignment`, `strided` and `constant` matter */
+
+    Array arrays[TENSOR_COUNT]; /* an output is filled only by trial_judge */
+    bool written[TENSOR_COUNT];
+    bool in_place;        /* c starts as a copy of the residual's array */
+    int64_t written_rows; /* of c; later rows must stay as they were */
+    bool out_of_memory;
+
+    const Driver *driver;
+    CUdeviceptr buffers[TENSOR_COUNT];
+    Problem problem; /* ready to launch after trial_upload and trial_reserve */
+} Trial;
+
+/*
+ * Makes the inputs on the host. With a plan, pass its config and contract, and strides are padded
+ * to its alignment. With a NULL contract they follow the config's, or need none if it names none.
+ * Call trial_free whether or not any of these functions fail.
+ */
+Status trial_make(Trial *trial, const Config *config, const Contract *contract, const Case *spec,
+                  Error *err);
+
+/* Allocates each input at its exact size in the current context, and copies it there. */
+Status trial_upload(Trial *trial, const Driver *driver, Error *err);
+
+/* Gives the problem exactly the workspace that the kernel needs. */
+Status trial_reserve(Trial *trial, const sm100emit_kernel *kernel, Error *err);
+
+/* Poisons the outputs, or restores one that is updated in place, and waits until that is done. */
+Status trial_reset(Trial *trial, Error *err);
+
+/* Waits for the device and fetches the outputs. */
+Status trial_download(Trial *trial, Error *err);
+
+/* Downloads and compares. A wrong result is a verdict, not a failure. */
+Status trial_judge(Trial *trial, Verdict *verdict, Error *err);
+
+/* Reserves, resets, launches and judges. With a NULL kernel it goes through sm100emit_run. */
+Status trial_run(Trial *trial, const sm100emit_kernel *kernel, Verdict *verdict, Error *err);
+
+void trial_free(Trial *trial);
+
+#endif
