@@ -25,9 +25,16 @@ typedef struct {
 Status context_find(const Driver *driver, CUstream stream, const void *data, Context *context,
                     Error *err);
 
-/* Makes the context current. Pass `pushed` on to context_leave, which restores the one before. */
+/* Makes the context current, then restores the one before and passes on the first failure. */
 Status context_enter(const Context *context, bool *pushed, Error *err);
-void context_leave(const Context *context, bool pushed);
+Status context_leave(const Context *context, bool pushed, Status status, Error *err);
+
+/* Does `work` in the context, unseen by any graph capture that is under way. */
+typedef Status SetUp(const Context *context, void *argument, Error *err);
+Status context_set_up(const Context *context, SetUp *work, void *argument, Error *err);
+
+/* False once the context was destroyed or reset, which took its modules with it. */
+bool context_is_alive(const Context *context);
 
 /* For a program that owns its thread: makes the default context current for good. */
 Status context_adopt(const Driver *driver, Card *card, Error *err);
@@ -35,6 +42,8 @@ Status context_adopt(const Driver *driver, Card *card, Error *err);
 /* Lets go of the primary contexts that context_find retained. */
 void context_release_all(void);
 
+/* All but `device.resident`, which can take a compile to learn. The context must be current. */
+Status card_identify(const Context *context, Card *card, Error *err);
 Status card_describe(const Context *context, Card *card, Error *err);
 
 /* Replaces `native` with the card's target. Fails with EMISSING if the card cannot run it. */

@@ -95,7 +95,7 @@ typedef enum { DRIVER_CUDA, DRIVER_SIM } DriverKind;
 
 /*
  * Loads and initializes a driver, which then stays for the life of the process. The simulator is
- * libsm100sim.so: beside this code, in the build tree, or in the install's lib/sm100emit.
+ * libsm100emit-sim.so, which the run path finds.
  */
 Status driver_open(DriverKind kind, const Driver **driver, Error *err);
 

@@ -23,4 +23,29 @@ static inline void problem_set_tensor(Problem *problem, Tensor tensor, sm100emit
 Status problem_measure(const Contract *contract, const Problem *problem, int64_t values[MAX_TERMS],
                        Error *err);
 
+/* Refuses a problem that no kernel could take. */
+Status problem_check(const Problem *problem, Error *err);
+
+/* A tensor as a kernel sees it: no stride is left to a default. */
+typedef struct {
+    int64_t address; /* 0 if it is absent or empty */
+    int64_t batches, rows, columns;
+    int64_t batch_stride, row_stride, column_stride;
+    int bits;
+} View;
+
+/* `values` holds the terms of the shape. A side of length 1 gets a dense, aligned stride. */
+View view_of(const TensorSpec *spec, const sm100emit_tensor *tensor, const int64_t *values);
+
+/* The most bytes, up to `limit`, that the address and every stride in use are multiples of. */
+int view_alignment(const View *view, int limit);
+
+/* A problem that fits a contract, ready to launch. */
+typedef struct {
+    int64_t values[MAX_TERMS];
+    int64_t output; /* the address of something that is written; 0 if there is nothing to do */
+} Binding;
+
+Status problem_bind(const Contract *contract, const Problem *problem, Binding *binding, Error *err);
+
 #endif

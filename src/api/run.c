@@ -1,0 +1,54 @@
+/* The one call, and the kernels that the library keeps for it. */
+#include "src/api/api.h"
+#include "src/runtime/dispatch.h"
+#include "src/runtime/memo.h"
+#include "src/runtime/store.h"
+
+/* With nothing to write, there is no need of a kernel or even of a GPU. */
+static bool is_empty(const Config *config, const Problem *problem)
+{
+    bool n_is_output = !config || config->kind == KIND_GEMM || config->kind == KIND_GROUPED;
+    return problem->m == 0 || problem->batch == 0 || (n_is_output && problem->n == 0);
+}
+
+Status sm100emit_run(const Config *config, const Problem *problem, Error *err)
+{
+    TRY(problem_check(problem, err));
+    if (is_empty(config, problem))
+        return SM100EMIT_OK;
+    Context context;
+    TRY(dispatch_context(problem, &context, err));
+
+    const Kernel *kernel = NULL;
+    if (problem->workspace) {
+        size_t needed = 0;
+        TRY(dispatch(&context, config, problem, true, &kernel, err));
+        TRY(kernel_workspace_size(kernel, problem, &needed, err));
+        if (needed <= problem->workspace_bytes)
+            return kernel_launch(kernel, problem, err);
+    }
+    TRY(dispatch(&context, config, problem, false, &kernel, err));
+    return kernel_launch(kernel, problem, err);
+}
+
+Status sm100emit_best_kernel(const Config *config, const Problem *problem, const Kernel **kernel,
+                             Error *err)
+{
+    CLEAR_RESULT(kernel);
+    Context context;
+    TRY(problem_check(problem, err));
+    TRY(dispatch_context(problem, &context, err));
+    return dispatch(&context, config, problem, true, kernel, err);
+}
+
+Status sm100emit_use_table(const Table *table, Error *err)
+{
+    return dispatch_use_table(table, err);
+}
+
+void sm100emit_unload_all(void)
+{
+    memo_clear();
+    store_clear();
+    context_release_all();
+}

@@ -1,0 +1,109 @@
+#include "src/runtime/choose.h"
+
+#include "src/base/math.h"
+
+enum { FULL_ALIGNMENT = 16 };
+
+/* Enough to tell its alignment for any type, and whether it was left to the default. */
+static uint32_t stride_bits(int64_t stride)
+{
+    return (uint32_t)(stride & 31) << 1 | (stride == 0);
+}
+
+void choose_traits(const Problem *problem, Traits *traits)
+{
+    *traits = (Traits){.m = (int32_t)problem->m,
+                       .n = (int32_t)problem->n,
+                       .k = (int32_t)problem->k,
+                       .batch = (int32_t)problem->batch,
+                       .scaled = problem->alpha != 1};
+    for (Tensor t = 0; t < TENSOR_COUNT; t++) {
+        const sm100emit_tensor *tensor = problem_tensor(problem, t);
+        if (!tensor->data)
+            continue;
+        traits->given |= 1U << t;
+        traits->low_bits[t] = (uintptr_t)tensor->data % FULL_ALIGNMENT << 16 |
+                              stride_bits(tensor->row_stride) << 8 |
+                              stride_bits(tensor->batch_stride);
+    }
+}
+
+/* What the config says itself stands, and a problem that disagrees is refused at launch. */
+static void infer(const Config *said, Field field, int *member, int64_t value)
+{
+    if (!config_is_set(said, field))
+        *member = (int)value;
+}
+
+static void infer_operation(const Config *said, const Problem *problem, Config *config)
+{
+    if (problem->m)
+        infer(said, FIELD_M, &config->m, problem->m);
+    if (problem->n && said->kind != KIND_ROWWISE)
+        infer(said, FIELD_N, &config->n, problem->n);
+    if (problem->k)
+        infer(said, FIELD_K, &config->k, problem->k);
+    if (problem->batch > 1)
+        infer(said, FIELD_BATCH_SIZE, &config->batch_size, problem->batch);
+    if (problem->alpha != 1)
+        infer(said, FIELD_USE_ALPHA, &config->use_alpha, true);
+    if (problem->bias.data)
+        infer(said, FIELD_USE_BIAS, &config->use_bias, true);
+    if (problem->residual.data)
+        infer(said, FIELD_USE_RESIDUAL, &config->use_residual, true);
+    if (problem->expert_map.data)
+        infer(said, FIELD_USE_EXPERT_MAP, &config->use_expert_map, true);
+    if (problem->norm_weight.data)
+        infer(said, FIELD_USE_NORM, &config->use_norm, true);
+}
+
+/* A tensor that is not there yet, as in a warm-up, is taken to be dense at an aligned address. */
+static int alignment_of(const Contract *contract, const Problem *problem, const int64_t *values,
+                        Tensor t)
+{
+    const TensorSpec *spec = &contract->tensors[t];
+    if (!spec->used)
+        return FULL_ALIGNMENT;
+    sm100emit_tensor tensor = *problem_tensor(problem, t);
+    if (!tensor.data)
+        tensor = (sm100emit_tensor){.data = &(max_align_t){0}};
+    View view = view_of(spec, &tensor, values);
+    int element = CEIL_DIV(view.bits, 8);
+    return MAX(view_alignment(&view, FULL_ALIGNMENT), element);
+}
+
+typedef struct {
+    int a, b, c;
+} Alignments;
+
+static Status plan_aligned(Plan *plan, const Config *said, Config *config, Alignments alignments,
+                           const PlanOptions *options, Error *err)
+{
+    if (!config_is_set(said, FIELD_ALIGNMENT)) {
+        infer(said, FIELD_A_ALIGNMENT, &config->a_alignment, alignments.a);
+        infer(said, FIELD_B_ALIGNMENT, &config->b_alignment, alignments.b);
+        infer(said, FIELD_C_ALIGNMENT, &config->c_alignment, alignments.c);
+    }
+    return plan_make(plan, config, options, err);
+}
+
+/* Only a plan knows the tensors' shapes, so the first assumes the best and a second may follow. */
+Status choose_plan(Plan *plan, const Config *said, const Problem *problem,
+                   const PlanOptions *options, Error *err)
+{
+    Config config = *said;
+    infer_operation(said, problem, &config);
+    Alignments best = {FULL_ALIGNMENT, FULL_ALIGNMENT, FULL_ALIGNMENT};
+    TRY(plan_aligned(plan, said, &config, best, options, err));
+
+    int64_t values[MAX_TERMS];
+    TRY(problem_measure(&plan->contract, problem, values, err));
+    int of[TENSOR_COUNT];
+    for (Tensor t = 0; t < TENSOR_COUNT; t++)
+        of[t] = alignment_of(&plan->contract, problem, values, t);
+    Alignments real = {of[TENSOR_A], MIN(of[TENSOR_B], of[TENSOR_B2]),
+                       MIN(of[TENSOR_C], of[TENSOR_RESIDUAL])};
+    if (MIN(real.a, MIN(real.b, real.c)) == FULL_ALIGNMENT)
+        return SM100EMIT_OK;
+    return plan_aligned(plan, said, &config, real, options, err);
+}

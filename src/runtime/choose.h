@@ -1,0 +1,22 @@
+/* The plan for a problem: the config, completed from what the caller passed. It needs no driver. */
+#ifndef RUNTIME_CHOOSE_H
+#define RUNTIME_CHOOSE_H
+
+#include "src/plan/plan.h"
+#include "src/runtime/problem.h"
+
+/* The problem has passed problem_check, and the config's target is not `native`. */
+Status choose_plan(Plan *plan, const Config *config, const Problem *problem,
+                   const PlanOptions *options, Error *err);
+
+/* All that choose_plan reads of a problem. It has no padding, so it can be hashed. */
+typedef struct {
+    int32_t m, n, k, batch;
+    uint32_t scaled; /* alpha is not 1 */
+    uint32_t given;  /* a bit for each tensor */
+    uint32_t low_bits[TENSOR_COUNT];
+} Traits;
+
+void choose_traits(const Problem *problem, Traits *traits);
+
+#endif

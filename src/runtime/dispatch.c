@@ -1,0 +1,117 @@
+#include "src/runtime/dispatch.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "src/runtime/choose.h"
+#include "src/runtime/memo.h"
+#include "src/runtime/store.h"
+#include "src/runtime/trace.h"
+
+static pthread_rwlock_t table_lock = PTHREAD_RWLOCK_INITIALIZER;
+static Table table;
+static _Atomic uint32_t table_version;
+
+/* Everything that the choice of a kernel depends on, without padding. */
+typedef struct {
+    uint64_t config_hash, context_id;
+    const Driver *driver;
+    uint32_t table_version, has_workspace;
+    Traits traits;
+} Call;
+
+Status dispatch_use_table(const Table *wanted, Error *err)
+{
+    Table copy = {0};
+    if (wanted && wanted->count) {
+        copy = (Table){malloc(wanted->count * sizeof *copy.rows), wanted->count};
+        if (!copy.rows)
+            return fail(err, SM100EMIT_ENOMEM, "out of memory");
+        memcpy(copy.rows, wanted->rows, wanted->count * sizeof *copy.rows);
+    }
+    pthread_rwlock_wrlock(&table_lock);
+    table_free(&table);
+    table = copy;
+    table_version++;
+    pthread_rwlock_unlock(&table_lock);
+    return SM100EMIT_OK;
+}
+
+Status dispatch_context(const Problem *problem, Context *context, Error *err)
+{
+    const Driver *driver = NULL;
+    TRY(driver_current(&driver, err));
+    return context_find(driver, problem->stream, problem->c.data, context, err);
+}
+
+/* Here the default is the card's own target, and not the one that PTX is emitted for. */
+static bool names_target(const Config *config)
+{
+    return config &&
+           (config->line[FIELD_TARGET] != NOT_GIVEN || config_is_set(config, FIELD_TARGET));
+}
+
+static Status plan_for_card(Plan *plan, const Context *context, const Config *said,
+                            const Problem *problem, bool has_workspace, Error *err)
+{
+    const Card *card = NULL;
+    TRY(store_card(context, &card, err));
+    Config config;
+    if (said)
+        config = *said;
+    else
+        config_init(&config);
+    if (!names_target(said))
+        config.target = TARGET_NATIVE;
+    TRY(card_settle_target(card, &config, err));
+
+    pthread_rwlock_rdlock(&table_lock);
+    PlanOptions options = {.device = &card->device,
+                           .table = table.count ? &table : NULL,
+                           .no_workspace = !has_workspace};
+    Status status = choose_plan(plan, &config, problem, &options, err);
+    pthread_rwlock_unlock(&table_lock);
+    return status;
+}
+
+static Status choose_kernel(const Context *context, const Config *config, const Problem *problem,
+                            bool has_workspace, const Kernel **kernel, Error *err)
+{
+    Plan *plan = malloc(sizeof *plan);
+    if (!plan)
+        return fail(err, SM100EMIT_ENOMEM, "out of memory");
+    Status status = plan_for_card(plan, context, config, problem, has_workspace, err);
+    if (!status) {
+        trace_log("%" PRId64 "x%" PRId64 "x%" PRId64 ": chose %s (%s)", problem->m, problem->n,
+                  problem->k, plan->contract.launches[0].entry, plan->origin);
+        status = store_kernel(context, plan, kernel, err);
+    }
+    free(plan);
+    return status;
+}
+
+Status dispatch(const Context *context, const Config *config, const Problem *problem,
+                bool has_workspace, const Kernel **kernel, Error *err)
+{
+    Call call;
+    call.config_hash = config ? config_hash(config) + names_target(config) : 0;
+    call.context_id = context->id;
+    call.driver = context->driver;
+    call.table_version = table_version;
+    call.has_workspace = has_workspace;
+    choose_traits(problem, &call.traits);
+    XXH128_hash_t hash = XXH3_128bits(&call, sizeof call);
+    MemoKey key = {hash.low64, hash.high64};
+
+    *kernel = memo_find(key);
+    if (*kernel)
+        return SM100EMIT_OK;
+    TRY(choose_kernel(context, config, problem, has_workspace, kernel, err));
+    memo_add(key, *kernel);
+    return SM100EMIT_OK;
+}

@@ -1,0 +1,155 @@
+/* Loading and unloading. */
+#include "src/runtime/kernel.h"
+
+#include <stdlib.h>
+
+#include "emit/emit.h"
+#include "src/base/math.h"
+#include "src/runtime/trace.h"
+
+typedef struct {
+    const Plan *plan;
+    const void *image;
+    Kernel *kernel;
+} Loading;
+
+/* The first CUDA release whose driver reads each PTX version, as 10 × major + minor. */
+static int cuda_release_for(int ptx_version)
+{
+    switch (ptx_version) {
+    case 86:
+        return 127;
+    case 87:
+        return 128;
+    case 88:
+        return 129;
+    default:
+        return ptx_version + 40;
+    }
+}
+
+static Status refuse_driver(const Plan *plan, const Card *card, Error *err)
+{
+    int needed = cuda_release_for(plan->ptx_version);
+    return fail(err, SM100EMIT_EMISSING,
+                "the NVIDIA driver is for CUDA %d.%d; PTX %d.%d for %s needs one for CUDA %d.%d or "
+                "later",
+                card->driver_version / 1000, card->driver_version % 1000 / 10,
+                plan->ptx_version / 10, plan->ptx_version % 10,
+                config_word(FIELD_TARGET, plan->config.target), needed / 10, needed % 10);
+}
+
+static Status load_module(const Loading *loading, const Card *card, Error *err)
+{
+    const Driver *driver = loading->kernel->context.driver;
+    char log[400] = "";
+    CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+    void *values[] = {log, device_pointer(sizeof log - 1)};
+    CUmodule module = NULL;
+    CUresult result =
+        driver->cuModuleLoadDataEx(&module, loading->image, COUNT_OF(options), options, values);
+    if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
+        return refuse_driver(loading->plan, card, err);
+    if (result == CUDA_ERROR_JIT_COMPILER_NOT_FOUND)
+        return fail(err, SM100EMIT_EMISSING,
+                    "the NVIDIA driver's PTX compiler, libnvidia-ptxjitcompiler.so.1, is missing");
+    if (result != CUDA_SUCCESS && *log)
+        return fail(err, SM100EMIT_EDRIVER, "the PTX did not compile: %s", log);
+    TRY(driver_check(driver, "cuModuleLoadDataEx", result, err));
+    loading->kernel->module = module;
+    return SM100EMIT_OK;
+}
+
+static Status load_entry(const Kernel *kernel, const Launch *launch, const Card *card, Entry *entry,
+                         Error *err)
+{
+    const Driver *driver = kernel->context.driver;
+    entry->grid = (Grid){launch->threads, launch->shared_bytes, launch->cluster, launch->dependent};
+    int size = grid_cluster_size(&entry->grid), sm_count = card->device.sm_count, resident = 0;
+    TRY(CU(driver, cuModuleGetFunction, (&entry->function, kernel->module, launch->entry), err));
+    TRY(CU(driver, cuFuncSetAttribute,
+           (entry->function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, launch->shared_bytes),
+           err));
+    /* With the whole carve-out, a dependent kernel fits beside the one before it. */
+    TRY(CU(driver, cuFuncSetAttribute,
+           (entry->function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, 100), err));
+    if (size > MAX_CLUSTER_SIZE)
+        TRY(CU(driver, cuFuncSetAttribute,
+               (entry->function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1), err));
+    TRY(grid_resident_clusters(driver, entry->function, &entry->grid, sm_count, &resident, err));
+    if (resident == 0)
+        return fail(err, SM100EMIT_EMISSING,
+                    "a cluster of %d CTAs does not fit on this context's %d SMs of %s", size,
+                    sm_count, card->name);
+
+    entry->most_clusters = MAX_CLUSTERS;
+    if (launch->ctas_per_sm) {
+        int ctas = launch->ctas_per_sm * sm_count;
+        if (kernel->contract.max_sms != AUTO)
+            ctas = MIN(ctas, kernel->contract.max_sms);
+        entry->most_clusters = MAX(MIN(resident, ctas / size), 1);
+    }
+    return SM100EMIT_OK;
+}
+
+static Status load(const Context *context, void *argument, Error *err)
+{
+    const Loading *loading = argument;
+    Kernel *kernel = loading->kernel;
+    Config config = loading->plan->config;
+    Card card;
+    TRY(card_identify(context, &card, err));
+    TRY(card_settle_target(&card, &config, err));
+    kernel->capability = card.capability;
+    TRY(load_module(loading, &card, err));
+    for (int i = 0; i < kernel->contract.launch_count; i++)
+        TRY(load_entry(kernel, &kernel->contract.launches[i], &card, &kernel->entries[i], err));
+    return SM100EMIT_OK;
+}
+
+static Status load_image(const Context *context, const Plan *plan, const void *image, Kernel **out,
+                         Error *err)
+{
+    Kernel *kernel = calloc(1, sizeof *kernel);
+    if (!kernel)
+        return fail(err, SM100EMIT_ENOMEM, "out of memory");
+    kernel->context = *context;
+    kernel->contract = plan->contract;
+    double start = trace_clock();
+    Status status = context_set_up(context, load, &(Loading){plan, image, kernel}, err);
+    if (status) {
+        kernel_free(kernel);
+        return status;
+    }
+    trace_log("loaded %s in %.1f ms", plan->contract.launches[0].entry, trace_clock() - start);
+    *out = kernel;
+    return SM100EMIT_OK;
+}
+
+Status kernel_load(const Context *context, const Plan *plan, const void *image, Kernel **kernel,
+                   Error *err)
+{
+    *kernel = NULL;
+    if (image)
+        return load_image(context, plan, image, kernel, err);
+    Text ptx = {0};
+    Status status = emit_ptx(plan, &ptx, err);
+    if (!status) {
+        trace_dump(plan->contract.launches[0].entry, &ptx);
+        status = load_image(context, plan, ptx.data, kernel, err);
+    }
+    text_free(&ptx);
+    return status;
+}
+
+static Status unload(const Context *context, void *module, Error *err)
+{
+    return CU(context->driver, cuModuleUnload, (module), err);
+}
+
+void kernel_free(Kernel *kernel)
+{
+    if (kernel && kernel->module && context_is_alive(&kernel->context))
+        context_set_up(&kernel->context, unload, kernel->module, NULL);
+    free(kernel);
+}

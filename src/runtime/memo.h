@@ -1,0 +1,18 @@
+/*
+ * Which kernel answered each recent call. It has a fixed size and forgets old calls, which costs
+ * them only a new plan. Looking up takes no lock and writes nothing.
+ */
+#ifndef RUNTIME_MEMO_H
+#define RUNTIME_MEMO_H
+
+#include "src/runtime/kernel.h"
+
+typedef struct {
+    uint64_t low, high;
+} MemoKey;
+
+const Kernel *memo_find(MemoKey key); /* or NULL */
+void memo_add(MemoKey key, const Kernel *kernel);
+void memo_clear(void);
+
+#endif

@@ -1,0 +1,20 @@
+/* Whether tensors share memory. "No" is always right; a contrived layout may get a needless "yes".
+ */
+#ifndef RUNTIME_OVERLAP_H
+#define RUNTIME_OVERLAP_H
+
+#include "src/runtime/problem.h"
+
+/* From the first element to the end of the last, for sizes and strides within their limits. */
+static inline __int128 view_extent_bits(const View *view)
+{
+    __int128 elements = (__int128)(view->batches - 1) * view->batch_stride +
+                        (__int128)(view->rows - 1) * view->row_stride +
+                        (__int128)(view->columns - 1) * view->column_stride + 1;
+    return elements * view->bits;
+}
+
+bool view_overlaps_itself(const View *view);
+bool views_overlap(const View *x, const View *y);
+
+#endif

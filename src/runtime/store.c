@@ -1,0 +1,104 @@
+#include "src/runtime/store.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+/* A kernel, or without a plan the card. Until it is ready, one thread is making it. */
+typedef struct Item {
+    struct Item *next;
+    Context context;
+    bool is_kernel, ready;
+    uint64_t plan_hash;
+    Kernel *kernel;
+    Card card;
+} Item;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+static Item *items;
+
+static Item **find_link(const Item *wanted)
+{
+    Item **link = &items;
+    for (const Item *it = *link; it; link = &(*link)->next, it = *link)
+        if (it->plan_hash == wanted->plan_hash && it->is_kernel == wanted->is_kernel &&
+            it->context.id == wanted->context.id && it->context.driver == wanted->context.driver)
+            break;
+    return link;
+}
+
+/* A ready item, or a new one that the caller must make and then publish; NULL without memory. */
+static Item *claim(const Item *wanted)
+{
+    pthread_mutex_lock(&lock);
+    Item **link = find_link(wanted);
+    while (*link && !(*link)->ready) {
+        pthread_cond_wait(&changed, &lock);
+        link = find_link(wanted);
+    }
+    if (!*link) {
+        *link = malloc(sizeof **link);
+        if (*link)
+            **link = *wanted;
+    }
+    Item *item = *link;
+    pthread_mutex_unlock(&lock);
+    return item;
+}
+
+/* A failure is not remembered: the next thread to want the item tries for itself. */
+static void publish(Item *item, Status status)
+{
+    pthread_mutex_lock(&lock);
+    item->ready = true;
+    if (status) {
+        *find_link(item) = item->next;
+        free(item);
+    }
+    pthread_cond_broadcast(&changed);
+    pthread_mutex_unlock(&lock);
+}
+
+static Status obtain(const Context *context, const Plan *plan, const Item **out, Error *err)
+{
+    Item *item =
+        claim(&(Item){.context = *context, .is_kernel = plan, .plan_hash = plan ? plan->hash : 0});
+    if (!item)
+        return fail(err, SM100EMIT_ENOMEM, "out of memory");
+    if (!item->ready) {
+        Status status = plan ? kernel_load(context, plan, NULL, &item->kernel, err)
+                             : card_describe(context, &item->card, err);
+        publish(item, status);
+        TRY(status);
+    }
+    *out = item;
+    return SM100EMIT_OK;
+}
+
+Status store_kernel(const Context *context, const Plan *plan, const Kernel **kernel, Error *err)
+{
+    const Item *item = NULL;
+    Status status = obtain(context, plan, &item, err);
+    *kernel = item ? item->kernel : NULL;
+    return status;
+}
+
+Status store_card(const Context *context, const Card **card, Error *err)
+{
+    const Item *item = NULL;
+    Status status = obtain(context, NULL, &item, err);
+    *card = item ? &item->card : NULL;
+    return status;
+}
+
+void store_clear(void)
+{
+    pthread_mutex_lock(&lock);
+    while (items) {
+        Item *item = items;
+        items = item->next;
+        kernel_free(item->kernel);
+        free(item);
+    }
+    pthread_mutex_unlock(&lock);
+}
