@@ -106,6 +106,25 @@ static inline uint64_t type_extend(Type type, uint64_t value)
     return type_is_signed(type) ? (uint64_t)sign_extend(value, bits) : low_bits(value, bits);
 }
 
+/* Little-endian numbers of 1, 2, 4 or 8 bytes, at any alignment. */
+static inline uint64_t load_bytes(const void *from, size_t bytes)
+{
+    uint64_t value = 0;
+    if (bytes == 4) /* a constant size needs no call */
+        memcpy(&value, from, 4);
+    else
+        memcpy(&value, from, bytes);
+    return value;
+}
+
+static inline void store_bytes(void *to, size_t bytes, uint64_t value)
+{
+    if (bytes == 4)
+        memcpy(to, &value, 4);
+    else
+        memcpy(to, &value, bytes);
+}
+
 static inline float float_from_bits(uint64_t bits)
 {
     return (union {

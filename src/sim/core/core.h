@@ -13,6 +13,9 @@ typedef struct Task Task;
 typedef uint32_t Lanes;
 typedef uint64_t Row[WARP_SIZE]; /* a register: each lane's value, zero-extended */
 
+/* What a register holds before its first write: a NaN as f32, bf16 or f16, and a wild address. */
+enum { REGISTER_POISON = 0x7ff7fff7 };
+
 #define ALL_LANES UINT32_MAX
 #define FOR_LANES(lane, lanes) \
     for (Lanes rest = (lanes), lane; rest && (lane = first_lane(rest), true); rest &= rest - 1)
@@ -36,7 +39,8 @@ typedef struct {
     const Signal *signal; /* NULL unless it waits */
     uint64_t seen;
     const Instr *waits_at;
-    bool polling; /* it would go on if asked, but is probably in a loop */
+    bool polling;       /* it would go on if asked, but is probably in a loop */
+    uint64_t last_poll; /* identifies the poll since which it has done nothing */
 } Strand;
 
 struct Warp {
@@ -48,9 +52,7 @@ struct Warp {
     Signal regrouped; /* lanes exited */
     Row *registers;
     uint8_t *local;
-    Lanes carry;
     uint32_t register_budget;
-    uint64_t last_poll; /* identifies the poll since which the warp has done nothing */
 
     Agent agent;
     uint32_t time;
@@ -115,13 +117,13 @@ struct Machine {
     uint64_t random;
     Pace pace;
     Cluster *clusters; /* the resident ones; an empty place has no CTAs */
-    uint32_t place_count;
+    uint32_t place_count, resident_count;
     uint64_t next_cluster, cluster_count;
     uint64_t idle_steps; /* instructions since anything changed that another thread can see */
     Shadow shadow;
-    Cell **global_cells;    /* by allocation; NULL until first touched */
-    size_t last_allocation; /* where the next search starts */
-    Signal memory_changed;  /* by a strong write */
+    Cell **global_cells; /* by allocation; NULL until first touched */
+    const Allocation *last_allocation;
+    Signal memory_changed; /* by a strong write */
     struct Flags *flags;
     float *tables[TYPE_COUNT]; /* the value of each code of a narrow type; NULL until needed */
     float *scratch;
@@ -166,6 +168,12 @@ static inline uint64_t step_value(const Step *step, int index, uint32_t lane)
 /* The same for an operand on which the lanes must agree. */
 uint64_t step_uniform(const Step *step, int index);
 
+/* Between a vector's items in one lane, and consecutive bytes. */
+void step_pack(const Step *step, const Operand *vector, uint32_t lane, size_t item_bytes,
+               uint8_t *to);
+void step_unpack(const Step *step, const Operand *vector, uint32_t lane, size_t item_bytes,
+                 bool is_signed, const uint8_t *from);
+
 /* Control. */
 
 /* Leaves the instruction undone, to be run again when the signal changes. */
@@ -202,6 +210,11 @@ void warp_snapshot(Warp *warp, Clock *into);
 /* The two halves of a signal between threads that are `needed` apart. */
 void warp_release(Warp *warp, Clock *into, Ordering ordering, Scope needed);
 void warp_acquire(Warp *warp, const Clock *from, Ordering ordering, Scope needed);
+
+void warp_fence(Warp *warp, Ordering ordering);
+
+/* What the warp does from now on is later than what it has done. */
+void warp_tick(Warp *warp);
 
 /* The warp's lanes have synchronized with each other. */
 void warp_meet(Warp *warp);

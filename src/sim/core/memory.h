@@ -18,6 +18,7 @@ typedef struct {
 
 /* What to add to an address in this space to make it generic. */
 uint64_t memory_window(Space space);
+Space memory_space_of(uint64_t generic_address);
 
 /* Decodes an address and checks its alignment, a power of two. */
 Place memory_place(const Step *step, Space space, uint64_t address, uint32_t alignment);
@@ -29,6 +30,9 @@ Place memory_shared_place(const Step *step, Space space, uint64_t address, uint3
 uint8_t *memory_shared(Access *access, Cta *cta, uint64_t offset, size_t bytes);
 uint8_t *memory_global(Access *access, uint64_t address, size_t bytes);
 uint8_t *memory_at(const Step *step, Access *access, Place place, size_t bytes);
+
+/* Writes through memory_at. Lanes may race to store the value that is already there. */
+void memory_store(const Step *step, Access *access, Place place, const void *value, size_t bytes);
 
 /* For an access from another CTA or by a task: the CTA must have started, and must outlive it. */
 void memory_visit(const Access *access, Cta *cta);

@@ -18,6 +18,11 @@ typedef enum {
     ACCESS_STRONG_WRITE,
 } AccessKind;
 
+static inline bool access_writes(AccessKind kind)
+{
+    return kind == ACCESS_WRITE || kind == ACCESS_STRONG_WRITE;
+}
+
 /* Who ran which instruction. */
 typedef struct {
     const Instr *instr;
@@ -50,7 +55,10 @@ typedef struct {
     bool same_value;    /* the next write changes nothing */
     uint32_t lane;      /* the lane that makes the next access */
     uint32_t lanes_met; /* the time from which the warp's other lanes are unordered; 0 to ignore */
+    const struct Cta *host; /* where it was last counted as a visit */
 
+    /* What the access lately made of which history, and its own if it is an ordinary write. */
+    uint32_t written;
     struct Memo {
         uint32_t before, after;
         bool by_own_warp;

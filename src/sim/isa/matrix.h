@@ -4,6 +4,14 @@
 
 #include "src/sim/core/memory.h"
 
+/* The types of A in mma.sync and wgmma, and those of B that go with each. */
+#define MATRIX_TYPES (ONLY(F16) | ONLY(BF16) | ONLY(TF32) | ONLY(E4M3) | ONLY(E5M2))
+
+static inline TypeSet matrix_partners(Type a)
+{
+    return type_info[a].bits == 8 ? ONLY(E4M3) | ONLY(E5M2) : (TypeSet)1 << a;
+}
+
 typedef struct {
     uint32_t start, leading, stride; /* bytes */
     uint32_t base_offset;
@@ -21,6 +29,14 @@ SharedMatrix matrix_describe(uint64_t descriptor, bool mn_major);
  */
 void matrix_load(Access *access, Cta *cta, const SharedMatrix *matrix, Type type, uint32_t rows,
                  float *out, uint32_t out_stride);
+
+/* The same for the 8 or 16 rows that a warp holds in a vector of registers. */
+void matrix_load_fragment(const Warp *warp, const Operand *registers, Type type, uint32_t rows,
+                          float *out, uint32_t out_stride);
+
+/* sums = addends + product, for the 16 rows that a warp holds. `addends` may be NULL. */
+void matrix_add_fragment(Warp *warp, const Operand *sums, const Operand *addends,
+                         const float *product, uint32_t stride);
 
 /* The value of each code of a type of at most 16 bits. */
 const float *matrix_table(Machine *machine, Type type);

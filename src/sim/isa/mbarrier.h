@@ -18,6 +18,9 @@ void mbarrier_complete_tx(Mbarrier *barrier, const Task *task, uint32_t bytes);
 /* One arrival. Whoever sees the phase complete learns that the agent has reached this time. */
 void mbarrier_arrive_for_task(Mbarrier *barrier, const Task *task, Agent agent, uint32_t time);
 
+/* Makes the current phase wait for one more arrival. */
+void mbarrier_add_pending(Mbarrier *barrier);
+
 /* fence.mbarrier_init: a relaxed signal is now enough to publish the warp's barriers. */
 void mbarrier_fence_inits(const Warp *warp);
 

@@ -46,6 +46,7 @@ const char *decode_prefixed(Decoder *decoder, const char *prefix);
 
 /* Takes the first modifier that names a type, which must be in the set. */
 Type decode_type(Decoder *decoder, TypeSet allowed);
+Type decode_peek_type(const Decoder *decoder); /* leaves it; TYPE_NONE if there is none */
 
 Space decode_space(Decoder *decoder); /* the first that is named, or SPACE_GENERIC */
 Ordering decode_ordering(Decoder *decoder, Ordering unsaid);
@@ -63,6 +64,9 @@ void decode_operands(Decoder *decoder, const char *pattern);
 
 /* Checks the length of the vector that is operand `index`. */
 void decode_length(const Decoder *decoder, int index, uint32_t count);
+
+/* Turns a vector of one .b128 register into a vector of its two halves. */
+void decode_halves(Decoder *decoder, int index);
 
 /* Allocates instr->form, zeroed. */
 void *decode_form(Decoder *decoder, size_t bytes);

@@ -1,0 +1,137 @@
+/* How warps come to know of each other's work, and the tasks that they leave running. */
+#include "src/sim/core/run.h"
+
+Agent cluster_new_agent(Cluster *cluster)
+{
+    return cluster->agent_count++;
+}
+
+Clock cluster_new_clock(Cluster *cluster)
+{
+    return (Clock){
+        .heap = &cluster->heap, .lasting = &cluster->machine->heap, .cluster = cluster->number};
+}
+
+void warp_tick(Warp *warp)
+{
+    clock_learn(&warp->clock, warp->agent, ++warp->time);
+}
+
+void warp_meet(Warp *warp)
+{
+    warp_tick(warp);
+    warp->lanes_met = warp->time;
+}
+
+void warp_snapshot(Warp *warp, Clock *into)
+{
+    clock_join(into, &warp->clock);
+    warp_tick(warp);
+}
+
+static bool reaches(const Warp *warp, Scope scope, Scope needed)
+{
+    return scope >= needed || warp->cta->cluster->machine->lenient;
+}
+
+void warp_release(Warp *warp, Clock *into, Ordering ordering, Scope needed)
+{
+    if (ordering.release && reaches(warp, ordering.scope, needed)) {
+        warp_snapshot(warp, into);
+        return;
+    }
+    clock_join_weakly(into, &warp->clock);
+    clock_join(into, &warp->fenced[needed]);
+    warp_tick(warp);
+}
+
+void warp_acquire(Warp *warp, const Clock *from, Ordering ordering, Scope needed)
+{
+    if (ordering.acquire && reaches(warp, ordering.scope, needed)) {
+        clock_join(&warp->clock, from);
+        return;
+    }
+    clock_join_weakly(&warp->clock, from);
+    clock_join(&warp->observed[needed], from);
+}
+
+void warp_fence(Warp *warp, Ordering ordering)
+{
+    for (Scope scope = 0; ordering.acquire && scope <= ordering.scope; scope++)
+        clock_join(&warp->clock, &warp->observed[scope]);
+    for (Scope scope = 0; ordering.release && scope <= ordering.scope; scope++)
+        warp_snapshot(warp, &warp->fenced[scope]);
+}
+
+Access step_access(const Step *step, AccessKind kind)
+{
+    const Warp *warp = step->warp;
+    Stamp now = {step->cluster->number, warp->agent, warp->time};
+    return (Access){step->machine,
+                    &warp->clock,
+                    {step_origin(step), now, .kind = kind},
+                    .lanes_met = step->machine->lenient ? 0 : warp->lanes_met};
+}
+
+Access task_access(const Task *task, AccessKind kind, Agent agent, uint32_t time)
+{
+    const Cluster *cluster = task->cta->cluster;
+    Stamp end = {cluster->number, agent, time};
+    return (Access){.machine = cluster->machine,
+                    .clock = &task->clock,
+                    .event = {task->origin, end, kind, .async = true, .signaled = true}};
+}
+
+void *task_new(const Step *step, size_t bytes, void (*complete)(Task *task))
+{
+    Task *task = heap_alloc(&step->cluster->heap, bytes);
+    task->complete = complete;
+    task->cta = step->cta;
+    task->origin = step_origin(step);
+    task->clock = cluster_new_clock(step->cluster);
+    warp_snapshot(step->warp, &task->clock);
+    step_progress(step);
+    return task;
+}
+
+/* A late task completes only when its cluster has nothing else to do. */
+static void make_eligible(Task *task)
+{
+    enum { LONGEST_DELAY_LOG = 8 };
+    Cluster *cluster = task->cta->cluster;
+    Machine *machine = cluster->machine;
+    task->due = machine->pace == PACE_LATE ? UINT64_MAX : cluster->round;
+    if (machine->pace == PACE_RANDOM)
+        task->due += machine_random(machine, 2U << machine_random(machine, LONGEST_DELAY_LOG));
+    APPEND(&cluster->heap, cluster->tasks, cluster->task_count, task);
+}
+
+void task_submit(Task *task, TaskQueue *queue)
+{
+    Task *previous = queue ? queue->last : NULL;
+    if (queue) {
+        task->queue = queue;
+        task->number = ++queue->submitted;
+        queue->last = task;
+    }
+    if (previous)
+        previous->next = task;
+    else
+        make_eligible(task);
+}
+
+void cluster_complete_task(Cluster *cluster, uint32_t index)
+{
+    Task *task = cluster->tasks[index];
+    cluster->tasks[index] = cluster->tasks[--cluster->task_count];
+    task->complete(task);
+    if (task->queue)
+        task->queue->signal.changes++;
+    if (task->next)
+        make_eligible(task->next);
+    else if (task->queue)
+        task->queue->last = NULL;
+    clock_clear(&task->clock);
+    heap_free(task);
+    cluster->machine->idle_steps = 0;
+}

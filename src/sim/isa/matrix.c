@@ -1,0 +1,166 @@
+#include "src/sim/isa/matrix.h"
+
+enum { CHUNK = 16, DEPTH_BYTES = 32, BLOCK = 8 };
+
+SharedMatrix matrix_describe(uint64_t descriptor, bool mn_major)
+{
+    static const uint32_t spans[] = {16, 128, 64, 32};
+    return (SharedMatrix){
+        .start = (descriptor & 0x3fff) << 4,
+        .leading = (descriptor >> 16 & 0x3fff) << 4,
+        .stride = (descriptor >> 32 & 0x3fff) << 4,
+        .base_offset = descriptor >> 49 & 7,
+        .span = spans[descriptor >> 62],
+        .mn_major = mn_major,
+    };
+}
+
+const float *matrix_table(Machine *machine, Type type)
+{
+    size_t count = (size_t)1 << type_info[type].bits;
+    if (!machine->tables[type]) {
+        machine->tables[type] = heap_alloc(&machine->heap, count * sizeof(float));
+        for (size_t code = 0; code < count; code++)
+            machine->tables[type][code] = (float)number_decode(type, code);
+    }
+    return machine->tables[type];
+}
+
+float *matrix_scratch(Machine *machine)
+{
+    if (!machine->scratch)
+        machine->scratch = heap_alloc(&machine->heap, MATRIX_SCRATCH * sizeof(float));
+    return machine->scratch;
+}
+
+static inline void expand_codes(const float *table, unsigned bits, uint32_t word, float *out,
+                                size_t stride)
+{
+    for (unsigned i = 0; i < 32 / bits; i++)
+        out[i * stride] = table[low_bits(word >> i * bits, bits)];
+}
+
+/* Stores the elements of a 32-bit word, lowest first, `stride` apart. */
+static inline void expand(Machine *machine, Type type, uint32_t word, float *out, size_t stride)
+{
+    if (type == TYPE_BF16) {
+        out[0] = float_from_bits(word << 16);
+        out[stride] = float_from_bits(word >> 16 << 16);
+    } else if (type == TYPE_TF32) {
+        out[0] = (float)number_decode(type, word);
+    } else {
+        const float *table = machine->tables[type];
+        table = table ? table : matrix_table(machine, type);
+        if (type == TYPE_F16)
+            expand_codes(table, 16, word, out, stride);
+        else if (type == TYPE_E2M1)
+            expand_codes(table, 4, word, out, stride);
+        else
+            expand_codes(table, 8, word, out, stride);
+    }
+}
+
+/*
+ * The canonical layouts of the ISA. A line is a row if the matrix is K-major, and else one value
+ * of k; `chunk` counts 16 bytes along the line.
+ */
+static uint32_t chunk_address(const SharedMatrix *matrix, uint32_t line, uint32_t chunk)
+{
+    uint32_t span = matrix->span;
+    uint32_t lines = matrix->atoms_of_32 ? 4 : 8; /* in one swizzle pattern */
+    bool crossed = matrix->mn_major && span == CHUNK;
+    uint32_t down = crossed ? matrix->leading : matrix->stride;
+    uint32_t across = crossed ? matrix->stride : matrix->leading;
+    uint32_t along = chunk * CHUNK;
+    uint32_t address = matrix->start + (line >> __builtin_ctz(lines)) * down +
+                       (line & (lines - 1)) * span + (along >> __builtin_ctz(span)) * across +
+                       (along & (span - 1));
+    uint32_t origin = matrix->base_offset * 128;
+    return memory_swizzle(address - origin, span, matrix->atoms_of_32) + origin;
+}
+
+void matrix_load(Access *access, Cta *cta, const SharedMatrix *matrix, Type type, uint32_t rows,
+                 float *out, uint32_t out_stride)
+{
+    uint32_t bits = type_info[type].bits;
+    uint32_t per_word = 32 / bits;
+    uint32_t lines = matrix->mn_major ? DEPTH_BYTES * 8 / bits : rows;
+    uint32_t words = matrix->mn_major ? rows / per_word : DEPTH_BYTES / 4;
+    size_t line_stride = matrix->mn_major ? out_stride : 1;
+    size_t stride = matrix->mn_major ? 1 : out_stride;
+    for (uint32_t line = 0; line < lines; line++) {
+        const uint8_t *chunk = NULL;
+        for (uint32_t word = 0; word < words; word++) {
+            if (word % 4 == 0)
+                chunk = memory_shared(access, cta, chunk_address(matrix, line, word / 4), CHUNK);
+            expand(access->machine, type, (uint32_t)load_bytes(chunk + (size_t)word % 4 * 4, 4),
+                   out + line * line_stride + (size_t)word * per_word * stride, stride);
+        }
+    }
+}
+
+void matrix_load_fragment(const Warp *warp, const Operand *registers, Type type, uint32_t rows,
+                          float *out, uint32_t out_stride)
+{
+    size_t per_word = 32 / type_info[type].bits;
+    size_t groups = rows / 8;
+    for (size_t i = 0; i < registers->count; i++) {
+        const Operand *item = &registers->items[i];
+        const uint64_t *row = item->row ? item->row : warp->registers[item->slot];
+        float *corner = out + i / groups * 4 * per_word * out_stride + i % groups * 8;
+        for (size_t lane = 0; lane < WARP_SIZE; lane++)
+            expand(warp->cta->cluster->machine, type, (uint32_t)row[lane],
+                   corner + lane % 4 * per_word * out_stride + lane / 4, out_stride);
+    }
+}
+
+void matrix_add_fragment(Warp *warp, const Operand *sums, const Operand *addends,
+                         const float *product, uint32_t stride)
+{
+    static const Row zeros;
+    for (size_t i = 0; i < sums->count; i++) {
+        const uint64_t *addend = !addends                ? zeros
+                                 : addends->items[i].row ? addends->items[i].row
+                                                         : warp->registers[addends->items[i].slot];
+        uint64_t *sum = warp->registers[sums->items[i].slot];
+        const float *corner = product + i / 2 % 2 * 8 * stride + i / 4 * 8 + i % 2;
+        for (size_t row = 0; row < 8; row++)
+            for (size_t pair = 0; pair < 4; pair++)
+                sum[row * 4 + pair] = float_bits(float_from_bits(addend[row * 4 + pair]) +
+                                                 corner[row * stride + pair * 2]);
+    }
+}
+
+typedef float Vector __attribute__((vector_size(BLOCK * sizeof(float)), aligned(4), may_alias));
+
+/* No clone fuses a multiplication with an addition, so all give the same bits. */
+#ifdef __x86_64__
+__attribute__((target_clones("avx2", "default")))
+#endif
+static void
+multiply_strip(float *d, size_t d_stride, const float *a, const float *b, size_t m, size_t n,
+               size_t k)
+{
+    for (size_t j = 0; j < n; j += BLOCK) {
+        Vector sums[BLOCK];
+#pragma GCC unroll 8
+        for (size_t i = 0; i < BLOCK; i++)
+            sums[i] = *(const Vector *)&d[i * d_stride + j];
+        for (size_t l = 0; l < k; l++) {
+            Vector row = *(const Vector *)&b[l * n + j];
+#pragma GCC unroll 8
+            for (size_t i = 0; i < BLOCK; i++)
+                sums[i] += a[l * m + i] * row;
+        }
+#pragma GCC unroll 8
+        for (size_t i = 0; i < BLOCK; i++)
+            *(Vector *)&d[i * d_stride + j] = sums[i];
+    }
+}
+
+void matrix_multiply(float *d, uint32_t d_stride, const float *a, const float *b, uint32_t m,
+                     uint32_t n, uint32_t k)
+{
+    for (size_t i = 0; i < m; i += BLOCK)
+        multiply_strip(d + i * d_stride, d_stride, a + i, b, m, n, k);
+}

@@ -1,0 +1,29 @@
+/* The operations of atom, red, redux and the reducing copies. */
+#ifndef SIM_REDUCTION_H
+#define SIM_REDUCTION_H
+
+#include "src/sim/isa/families.h"
+
+typedef enum {
+    REDUCE_ADD,
+    REDUCE_MIN,
+    REDUCE_MAX,
+    REDUCE_AND,
+    REDUCE_OR,
+    REDUCE_XOR,
+    REDUCE_INC,
+    REDUCE_DEC,
+    REDUCE_EXCHANGE,
+    REDUCE_SWAP_IF_EQUAL,
+} Reduction;
+
+/* Takes the operation's modifier, which may be any up to `last`. */
+Reduction reduction_decode(Decoder *decoder, Reduction last);
+
+uint64_t reduction_apply(Reduction reduction, Type type, uint64_t old, uint64_t b, uint64_t c);
+
+/* Reduces each element of `from` into the same one of `into`. */
+void reduction_merge(Reduction reduction, Type type, uint8_t *into, const uint8_t *from,
+                     size_t bytes);
+
+#endif
