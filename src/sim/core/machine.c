@@ -7,7 +7,7 @@ enum {
     LONGEST_SLICE_LOG = 9, /* instructions that a warp runs in a row */
     LONGEST_TURN_LOG = 6,  /* rounds that a cluster runs in a row */
     /* With nothing changing, so many instructions or so many wakings of spin loops are a hang. */
-    MAX_IDLE_STEPS = 1 << 24,
+    MAX_IDLE_STEPS = 1 << 22,
     MAX_IDLE_WAKINGS = 200,
 };
 
