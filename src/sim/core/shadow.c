@@ -101,23 +101,31 @@ static _Noreturn void report_race(const Touch *touch, const Event *earlier, cons
     report_throw(&machine->escape);
 }
 
-static void check_order(const Touch *touch, const Event *earlier)
+/* Why the earlier event is not ordered before the access, or NULL if it is. */
+static const char *disorder(const Touch *touch, const Event *earlier)
 {
     const Access *access = touch->access;
-    bool ordinary_write = earlier->kind == ACCESS_WRITE && !earlier->signaled;
+    bool lenient = access->machine->lenient;
     if (!clock_knows(access->clock, earlier->stamp, KNOWN_DONE)) {
-        bool harmless =
-            access->same_value && access_writes(earlier->kind) && access->machine->lenient;
-        if (!harmless)
-            report_race(touch, earlier, "no wait or barrier orders them");
-    } else if (!ordinary_write || earlier->reserves) {
-        return;
-    } else if (access->event.async) {
-        if (!clock_knows(access->clock, earlier->stamp, touch->medium->fenced))
-            report_race(touch, earlier, "no fence.proxy.async lies between them");
-    } else if (!clock_knows(access->clock, earlier->stamp, KNOWN_VISIBLE)) {
-        report_race(touch, earlier, "no release and acquire of a wide enough scope publish it");
+        bool repeats = access->same_value && access_writes(earlier->kind);
+        return lenient && repeats ? NULL : "no wait or barrier orders them";
     }
+    if (earlier->kind != ACCESS_WRITE || earlier->signaled)
+        return NULL;
+    if (access->event.async && !(lenient && access->event.kind == ACCESS_WRITE))
+        return clock_knows(access->clock, earlier->stamp, touch->medium->fenced)
+                   ? NULL
+                   : "no fence.proxy.async lies between them";
+    return clock_knows(access->clock, earlier->stamp, KNOWN_VISIBLE)
+               ? NULL
+               : "no release and acquire of a wide enough scope publish it";
+}
+
+static void check_order(const Touch *touch, const Event *earlier)
+{
+    const char *cause = disorder(touch, earlier);
+    if (cause)
+        report_race(touch, earlier, cause);
 }
 
 static void check_history(const Touch *touch, uint32_t id)
