@@ -44,7 +44,7 @@ search_path = -Wl,--disable-new-dtags -Wl,-rpath,
 bin_PROGRAMS = sm100emit
 sm100emit_SOURCES =
 sm100emit_LDFLAGS = $(search_path)'$$ORIGIN:$(libdir)'
-AM_LDFLAGS = $(search_path)'$(abs_builddir)'
+AM_LDFLAGS = $(search_path)'$$ORIGIN/../..'
 LDADD = libcheck.la libinternal.la
 
 noinst_DATA = libsm100emit-sim.so
@@ -58,7 +58,8 @@ TESTS = $(c_tests) $(script_tests)
 AM_TESTS_ENVIRONMENT = export top_srcdir='$(abs_srcdir)' top_builddir='$(abs_builddir)' CC='$(CC)';
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(srcdir)/build-aux/tap-driver.sh
 
-EXTRA_DIST = $(script_tests) tests/tap.h tests/tap.sh
+EXTRA_DIST = $(script_tests) tests/tap.h tests/tap.sh \
+    .clang-format .clang-tidy CHANGELOG.md LICENSE dev doc pyproject.toml
 CLEANFILES = $(noinst_DATA)
 
 include src/base/local.mk

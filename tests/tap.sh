@@ -63,7 +63,8 @@ skip_all() {
     exit 0
 }
 
+# The last command of a test.
 done_testing() {
     echo "1..$tap_count"
-    exit $((tap_failures != 0))
+    [ "$tap_failures" = 0 ]
 }

@@ -1,8 +1,6 @@
 #include "src/base/math.h"
 #include "src/cli/cli.h"
 
-#pragma weak command_emit
-#pragma weak command_explain
 #pragma weak command_check
 #pragma weak command_bench
 #pragma weak command_tune

@@ -1,1 +1,12 @@
-## Appends to c_tests, script_tests and EXTRA_DIST.
+script_tests += \
+    tests/golden/gpu.sh \
+    tests/golden/ptxas.sh \
+    tests/golden/sim.sh \
+    tests/golden/text.sh
+EXTRA_DIST += tests/golden/golden.sh ptx_golden
+
+.PHONY: refresh-golden
+refresh-golden: sm100emit$(EXEEXT)
+	$(AM_V_GEN)for config in $(srcdir)/ptx_golden/*.cfg; do \
+	    ./sm100emit --config "$$config" -o "$${config%.cfg}.ptx" || exit; \
+	done

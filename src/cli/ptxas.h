@@ -1,0 +1,12 @@
+#ifndef CLI_PTXAS_H
+#define CLI_PTXAS_H
+
+#include "src/base/text.h"
+
+/*
+ * Appends the cubin for the PTX's own .target to `cubin`, which the caller frees in any case.
+ * Runs $PTXAS, or else ptxas from the PATH. It prints nothing and leaves no file.
+ */
+Status ptxas_assemble(const char *ptx, Text *cubin, Error *err);
+
+#endif
