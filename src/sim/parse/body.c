@@ -137,11 +137,11 @@ static void parse_label(Parser *parser, Token name)
             Operand target = parser_use(parser, lexer_word(lexer));
             if (target.kind != OPERAND_LABEL || label.count == MAX_BRANCH_TARGETS)
                 lexer_fail(lexer, name.line, "expected at most %d labels", MAX_BRANCH_TARGETS);
-            APPEND(&parser->scratch, label.items, label.count, target);
+            APPEND(parser->heap, label.items, label.count, target);
         } while (lexer_accept(lexer, ","));
         lexer_expect(lexer, ";");
     }
-    parser_declare(parser, name, SYMBOL_OPERAND)->operand = label;
+    parser_declare(parser, name, label.count ? SYMBOL_TARGETS : SYMBOL_OPERAND)->operand = label;
 }
 
 static const Operand *parse_guard(Parser *parser)
@@ -213,7 +213,7 @@ void parse_body(Parser *parser)
 
     for (Instr *instr = program->code; instr < program->code + program->length; instr++) {
         for (uint32_t i = 0; i < instr->operand_count; i++)
-            parser_resolve_labels(parser, &instr->operands[i]);
+            parser_resolve_label(parser, &instr->operands[i]);
         decode_instruction(parser->heap, parser->target, instr);
         for (uint32_t i = 0; i < instr->operand_count; i++)
             parser_fill_rows(parser, &instr->operands[i]);

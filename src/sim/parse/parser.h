@@ -10,6 +10,7 @@ typedef enum {
     SYMBOL_REGISTER, /* declared, and without a slot until it is first used */
     SYMBOL_RANGE,    /* %name<count> */
     SYMBOL_SHARED,   /* a variable, placed when an entry first uses it */
+    SYMBOL_TARGETS, /* a .branchtargets list whose items are still references */
 } SymbolKind;
 
 typedef struct Symbol {
@@ -70,7 +71,7 @@ void parser_close_block(Parser *parser);
 Symbol *parser_declare(Parser *parser, Token name, SymbolKind kind);
 void parser_declare_address(Parser *parser, Token name, uint64_t address);
 Operand parser_use(Parser *parser, Token name);
-void parser_resolve_labels(Parser *parser, Operand *operand);
+void parser_resolve_label(Parser *parser, Operand *operand);
 
 /* operand.c */
 Operand parse_operand(Parser *parser);

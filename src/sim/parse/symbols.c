@@ -182,26 +182,25 @@ Operand parser_use(Parser *parser, Token name)
     return (Operand){.kind = OPERAND_LABEL, .value = parser->reference_count - 1};
 }
 
-static Operand find_label(const Parser *parser, const Operand *use)
+static Symbol *find_label(const Parser *parser, const Operand *use)
 {
     Reference reference = parser->references[use->value];
     for (const Braces *block = reference.block; block; block = block->outer) {
-        const Symbol *symbol = find_in(parser, block, reference.name, false);
+        Symbol *symbol = find_in(parser, block, reference.name, false);
         if (symbol && symbol->operand.kind == OPERAND_LABEL)
-            return symbol->operand;
+            return symbol;
     }
     lexer_fail(&parser->lexer, reference.name.line, "`%.*s` is not declared",
                SHOWN(reference.name));
 }
 
-void parser_resolve_labels(Parser *parser, Operand *operand)
+void parser_resolve_label(Parser *parser, Operand *operand)
 {
     if (operand->kind != OPERAND_LABEL)
         return;
-    *operand = find_label(parser, operand);
-    const Operand *listed = operand->items;
-    if (listed)
-        operand->items = heap_alloc(parser->heap, operand->count * sizeof *listed);
-    for (uint32_t i = 0; listed && i < operand->count; i++)
-        operand->items[i] = (Operand){OPERAND_LABEL, .value = find_label(parser, &listed[i]).value};
+    Symbol *label = find_label(parser, operand);
+    *operand = label->operand;
+    for (uint32_t i = 0; label->kind == SYMBOL_TARGETS && i < operand->count; i++)
+        operand->items[i].value = find_label(parser, &operand->items[i])->operand.value;
+    label->kind = SYMBOL_OPERAND;
 }
