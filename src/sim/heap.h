@@ -38,6 +38,6 @@ void heap_clear(Heap *heap);
 void *heap_grow(Heap *heap, void *items, size_t count, size_t item_bytes);
 
 #define APPEND(heap, items, count, item) \
-    ((items) = heap_grow(heap, items, count, sizeof(item)), (items)[(count)++] = (item))
+    ((items) = heap_grow(heap, items, count, sizeof(__typeof__(item))), (items)[(count)++] = (item))
 
 #endif

@@ -53,6 +53,7 @@ struct Warp {
     Row *registers;
     uint8_t *local;
     uint32_t register_budget;
+    uint32_t steps; /* instructions that it has run */
 
     Agent agent;
     uint32_t time;

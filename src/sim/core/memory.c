@@ -144,8 +144,9 @@ static const Allocation *find_allocation(const Access *access, uint64_t address,
     report_throw(&machine->escape);
 }
 
-static void check_previous_grid(const Access *access, uint64_t address, size_t bytes, bool writes)
+static void check_previous_grid(const Access *access, uint64_t address, size_t bytes)
 {
+    bool writes = access_writes(access->event.kind);
     Stamp previous = {access->clock->cluster, PREVIOUS_GRID, 1};
     if (clock_knows(access->clock, previous, KNOWN_DONE) ||
         (!writes && memory_is_constant(access->machine, address, bytes)))
@@ -156,14 +157,30 @@ static void check_previous_grid(const Access *access, uint64_t address, size_t b
                  writes ? "writes" : "reads", address, writes ? "" : ", which is not constant,");
 }
 
+/* A reader that does not need a value, such as a copy, finds poison where nothing has written. */
+static void track_writing(const Access *access, const Allocation *allocation, size_t offset,
+                          size_t bytes)
+{
+    uint8_t *written = allocation->written;
+    bool unwritten = access->event.kind != ACCESS_WRITE && memchr(written + offset, 0, bytes);
+    if (unwritten && access->needs_value)
+        machine_fail(access->machine, &access->event.origin, FAULT_UNINITIALIZED,
+                     "nothing has written global memory at %p, offset %zu in a buffer of %zu bytes",
+                     (void *)(allocation->base + offset), offset, allocation->bytes);
+    for (size_t at = offset; unwritten && at < offset + bytes; at++)
+        if (!written[at])
+            allocation->base[at] = POISON;
+    if (access_writes(access->event.kind))
+        memset(written + offset, 1, bytes);
+}
+
 uint8_t *memory_global(Access *access, uint64_t address, size_t bytes)
 {
     Machine *machine = access->machine;
     const Allocation *allocation = find_allocation(access, address, bytes);
     size_t offset = address - (uintptr_t)allocation->base;
-    bool writes = access_writes(access->event.kind);
     if (machine->launch->dependent)
-        check_previous_grid(access, address, bytes, writes);
+        check_previous_grid(access, address, bytes);
 
     Cell **cells = &machine->global_cells[allocation - machine->launch->allocations];
     if (!*cells)
@@ -173,13 +190,8 @@ uint8_t *memory_global(Access *access, uint64_t address, size_t bytes)
     shadow_touch(access, *cells + offset, bytes, &global_memory, address);
     access->needs_value = needs_value;
 
-    if (allocation->written && needs_value && memchr(allocation->written + offset, 0, bytes))
-        machine_fail(machine, &access->event.origin, FAULT_UNINITIALIZED,
-                     "nothing has written global memory at 0x%" PRIx64
-                     ", offset %zu in a buffer of %zu bytes",
-                     address, offset, allocation->bytes);
-    if (allocation->written && writes)
-        memset(allocation->written + offset, 1, bytes);
+    if (allocation->written)
+        track_writing(access, allocation, offset, bytes);
     return allocation->base + offset;
 }
 

@@ -51,7 +51,7 @@ typedef struct {
     const Clock *clock; /* what comes before it */
     Event event;
 
-    bool needs_value;   /* reading shared memory that nothing wrote is a fault */
+    bool needs_value;   /* reading what nothing wrote is a fault */
     bool same_value;    /* the next write changes nothing */
     uint32_t lane;      /* the lane that makes the next access */
     uint32_t lanes_met; /* the time from which the warp's other lanes are unordered; 0 to ignore */

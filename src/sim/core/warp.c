@@ -5,6 +5,8 @@
 #include "src/sim/core/run.h"
 #include "src/sim/isa/families.h"
 
+enum { MAX_STEPS = 1 << 24 }; /* of one warp, so that every launch ends */
+
 uint64_t step_uniform(const Step *step, int index)
 {
     uint64_t value = step_value(step, index, first_lane(step->lanes));
@@ -153,6 +155,18 @@ static bool has_converged(const Step *step)
     return true;
 }
 
+static void run_if_ready(Step *step)
+{
+    const Instr *instr = step->instr;
+    if (++step->warp->steps > MAX_STEPS)
+        step_fail(step, FAULT_DEADLOCK, "the warp has run %d instructions: an endless loop?",
+                  MAX_STEPS);
+    if (instr->convergence && !has_converged(step))
+        step_block(step, &step->warp->regrouped);
+    else if (!instr->fragment_count || wgmma_allows_registers(step))
+        instr->run(step);
+}
+
 static void run_instruction(Step *step, Strand *strand)
 {
     const Instr *instr = &step->machine->program->code[strand->pc];
@@ -161,12 +175,8 @@ static void run_instruction(Step *step, Strand *strand)
     step->operands = instr->operands;
     step->lanes = guarded(step, strand->lanes);
     step->stay = false;
-    if (!step->lanes)
-        ;
-    else if (instr->convergence && !has_converged(step))
-        step_block(step, &step->warp->regrouped);
-    else if (!instr->fragment_count || wgmma_allows_registers(step))
-        instr->run(step);
+    if (step->lanes)
+        run_if_ready(step);
     strand->pc += !step->stay;
 }
 

@@ -10,7 +10,7 @@ typedef enum {
     SYMBOL_REGISTER, /* declared, and without a slot until it is first used */
     SYMBOL_RANGE,    /* %name<count> */
     SYMBOL_SHARED,   /* a variable, placed when an entry first uses it */
-    SYMBOL_TARGETS, /* a .branchtargets list whose items are still references */
+    SYMBOL_TARGETS,  /* a .branchtargets list whose items are still references */
 } SymbolKind;
 
 typedef struct Symbol {
