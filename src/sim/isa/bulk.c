@@ -138,12 +138,35 @@ static void find_receivers(const Step *step, Bulk *bulk, uint32_t lane)
         step_fail(step, FAULT_ILLEGAL, "a copy within shared memory must go to another CTA");
 }
 
+static bool is_uniform(const Step *step, const Operand *operand)
+{
+    const uint64_t *row = step_source(step, operand);
+    bool uniform = true;
+    FOR_LANES(lane, step->lanes)
+        uniform &= row[lane] == row[first_lane(step->lanes)];
+    return uniform;
+}
+
+/* Whether all lanes ask for one and the same plain store. */
+static bool is_one_store(const Step *step)
+{
+    const Form *form = step->instr->form;
+    bool same = form->to == SPACE_GLOBAL && form->reduction == REDUCE_EXCHANGE;
+    for (uint32_t i = 0; same && i < step->instr->operand_count; i++) {
+        same = is_uniform(step, &step->operands[i]);
+        for (uint32_t j = 0; same && j < step->operands[i].count; j++)
+            same = is_uniform(step, &step->operands[i].items[j]);
+    }
+    return same;
+}
+
 static void run_bulk(Step *step)
 {
     bool stores = ((const Form *)step->instr->form)->to == SPACE_GLOBAL;
-    FOR_LANES(lane, step->lanes) {
+    bool once = step->machine->lenient && is_one_store(step);
+    FOR_LANES(lane, once ? 1U << first_lane(step->lanes) : step->lanes) {
         Bulk *bulk = task_new(step, sizeof *bulk, stores ? complete_store : complete_load);
-        bulk->task.origin.lanes = 1U << lane;
+        bulk->task.origin.lanes = once ? step->lanes : 1U << lane;
         read_operands(step, bulk, lane);
         if (stores) {
             bulk->groups = groups_submit(step, true, &bulk->task);

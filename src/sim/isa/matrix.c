@@ -60,11 +60,7 @@ static inline void expand(Machine *machine, Type type, uint32_t word, float *out
     }
 }
 
-/*
- * The canonical layouts of the ISA. A line is a row if the matrix is K-major, and else one value
- * of k; `chunk` counts 16 bytes along the line.
- */
-static uint32_t chunk_address(const SharedMatrix *matrix, uint32_t line, uint32_t chunk)
+uint32_t matrix_chunk_address(const SharedMatrix *matrix, uint32_t line, uint32_t chunk)
 {
     uint32_t span = matrix->span;
     uint32_t lines = matrix->atoms_of_32 ? 4 : 8; /* in one swizzle pattern */
@@ -92,7 +88,8 @@ void matrix_load(Access *access, Cta *cta, const SharedMatrix *matrix, Type type
         const uint8_t *chunk = NULL;
         for (uint32_t word = 0; word < words; word++) {
             if (word % 4 == 0)
-                chunk = memory_shared(access, cta, chunk_address(matrix, line, word / 4), CHUNK);
+                chunk =
+                    memory_shared(access, cta, matrix_chunk_address(matrix, line, word / 4), CHUNK);
             expand(access->machine, type, (uint32_t)load_bytes(chunk + (size_t)word % 4 * 4, 4),
                    out + line * line_stride + (size_t)word * per_word * stride, stride);
         }

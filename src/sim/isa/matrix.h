@@ -24,6 +24,12 @@ typedef struct {
 SharedMatrix matrix_describe(uint64_t descriptor, bool mn_major);
 
 /*
+ * The canonical layouts of the ISA. A line is a row if the matrix is K-major, and else one value
+ * of k; `chunk` counts 16 bytes along the line.
+ */
+uint32_t matrix_chunk_address(const SharedMatrix *matrix, uint32_t line, uint32_t chunk);
+
+/*
  * Reads `rows` rows (of M or N; a multiple of 8) that are 32 bytes deep in K, and stores element
  * (row, k) at out[k * out_stride + row]. TYPE_E2M1 is packed two to a byte.
  */
