@@ -65,14 +65,22 @@ static Status write_choices(const Plan *plan, Text *out, Error *err)
 {
     (void)err;
     text_printf(out, "# %s\n# chosen by: %s\n", plan->contract.launches[0].entry, plan->origin);
-    config_write(&plan->config, plan->reasons, out);
+    Config config = plan->config;
+    config.line[FIELD_TARGET] = GIVEN_AS_WORD; /* written even if it is the default */
+    config_write(&config, plan->reasons, out);
     return SM100EMIT_OK;
 }
 
 static Status write_contract(const Plan *plan, Text *out, Error *err)
 {
     (void)err;
+    text_add(out, "{\n  \"config\": ");
+    config_write_json(&plan->config, out);
+    text_add(out, ",\n  \"origin\": ");
+    text_json_string(out, plan->origin);
+    text_add(out, ",\n");
     contract_write_json(&plan->contract, out);
+    text_add(out, "}\n");
     return SM100EMIT_OK;
 }
 

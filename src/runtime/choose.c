@@ -57,7 +57,10 @@ static void infer_operation(const Config *said, const Problem *problem, Config *
         infer(said, FIELD_USE_NORM, &config->use_norm, true);
 }
 
-/* A tensor that is not there yet, as in a warm-up, is taken to be dense at an aligned address. */
+/*
+ * The tensor's alignment, if it is less than the contract needs. One that is not there yet, as in a
+ * warm-up, is taken to be dense at an aligned address.
+ */
 static int alignment_of(const Contract *contract, const Problem *problem, const int64_t *values,
                         Tensor t)
 {
@@ -68,8 +71,8 @@ static int alignment_of(const Contract *contract, const Problem *problem, const 
     if (!tensor.data)
         tensor = (sm100emit_tensor){.data = &(max_align_t){0}};
     View view = view_of(spec, &tensor, values);
-    int element = CEIL_DIV(view.bits, 8);
-    return MAX(view_alignment(&view, FULL_ALIGNMENT), element);
+    int alignment = view_alignment(&view, FULL_ALIGNMENT);
+    return alignment >= spec->alignment ? FULL_ALIGNMENT : MAX(alignment, CEIL_DIV(view.bits, 8));
 }
 
 typedef struct {
@@ -101,8 +104,9 @@ Status choose_plan(Plan *plan, const Config *said, const Problem *problem,
     int of[TENSOR_COUNT];
     for (Tensor t = 0; t < TENSOR_COUNT; t++)
         of[t] = alignment_of(&plan->contract, problem, values, t);
-    Alignments real = {of[TENSOR_A], MIN(of[TENSOR_B], of[TENSOR_B2]),
-                       MIN(of[TENSOR_C], of[TENSOR_RESIDUAL])};
+    Alignments real = {
+        of[TENSOR_A], MIN(of[TENSOR_B], of[TENSOR_B2]),
+        MIN(MIN(of[TENSOR_C], of[TENSOR_RESIDUAL]), MIN(of[TENSOR_BIAS], of[TENSOR_BIAS2]))};
     if (MIN(real.a, MIN(real.b, real.c)) == FULL_ALIGNMENT)
         return SM100EMIT_OK;
     return plan_aligned(plan, said, &config, real, options, err);
