@@ -65,8 +65,12 @@ void subject_close(Subject *subject)
     free(subject->plan);
     subject->kernel = NULL;
     subject->plan = NULL;
-    if (subject->where == WHERE_SIM) /* the next subject may find another card there */
+
+    /* The one call remembers a context's card, and the next subject may simulate another. */
+    if (subject->one_call && subject->where == WHERE_SIM && subject->driver) {
+        subject->driver->cuCtxSetCurrent(NULL);
         sm100emit_unload_all();
+    }
 }
 
 Status subject_prepare(const Subject *subject, const Case *spec, Trial *trial, Error *err)

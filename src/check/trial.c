@@ -186,15 +186,20 @@ Status trial_download(Trial *trial, Error *err)
     return SM100EMIT_OK;
 }
 
-Status trial_judge(Trial *trial, Verdict *verdict, Error *err)
+Status trial_compare(const Trial *trial, Verdict *verdict, Error *err)
 {
     *verdict = (Verdict){0};
-    TRY(trial_download(trial, err));
     for (Tensor tensor = 0; tensor < TENSOR_COUNT; tensor++)
         if (trial->written[tensor])
             verdict_scan(verdict, &trial->arrays[tensor], old_contents(trial, tensor),
                          trial->written_rows);
     return kinds[trial->config.kind]->compare(trial, verdict) ? SM100EMIT_OK : out_of_memory(err);
+}
+
+Status trial_judge(Trial *trial, Verdict *verdict, Error *err)
+{
+    TRY(trial_download(trial, err));
+    return trial_compare(trial, verdict, err);
 }
 
 Status trial_run(Trial *trial, const sm100emit_kernel *kernel, Verdict *verdict, Error *err)

@@ -18,7 +18,7 @@ typedef struct {
     Case spec;
     TensorSpec demands[TENSOR_COUNT]; /* of which `alignment`, `strided` and `constant` matter */
 
-    Array arrays[TENSOR_COUNT]; /* an output is filled only by trial_judge */
+    Array arrays[TENSOR_COUNT]; /* an output is filled only by trial_download */
     bool written[TENSOR_COUNT];
     bool in_place;        /* c starts as a copy of the residual's array */
     int64_t written_rows; /* of c; later rows must stay as they were */
@@ -49,7 +49,10 @@ Status trial_reset(Trial *trial, Error *err);
 /* Waits for the device and fetches the outputs. */
 Status trial_download(Trial *trial, Error *err);
 
-/* Downloads and compares. A wrong result is a verdict, not a failure. */
+/* Holds the outputs on the host against the reference. A wrong one is a verdict, not a failure. */
+Status trial_compare(const Trial *trial, Verdict *verdict, Error *err);
+
+/* Downloads and compares. */
 Status trial_judge(Trial *trial, Verdict *verdict, Error *err);
 
 /* Reserves, resets, launches and judges. With a NULL kernel it goes through sm100emit_run. */

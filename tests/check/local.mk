@@ -1,1 +1,2 @@
-## Appends to c_tests, script_tests and EXTRA_DIST.
+c_tests += tests/check/number tests/check/reference
+EXTRA_DIST += tests/check/support.h
