@@ -97,9 +97,9 @@ static void add_scales(Trial *trial, Tensor tensor, Array shape, double rms, dou
     array_fill(add(trial, tensor, shape), palette, random_bits(&random));
 }
 
-static void add_one_scale(Trial *trial, Tensor tensor, double near)
+static void add_whole_scales(Trial *trial, Tensor tensor, int64_t count, double near)
 {
-    add_scales(trial, tensor, (Array){TYPE_F32, 1, 1, 1, .tiled = false}, near, 0.5);
+    add_scales(trial, tensor, (Array){TYPE_F32, count, .rows = 1, .columns = 1}, near, 0.5);
 }
 
 static Array scale_shape(const Trial *trial, OperandTensors tensors, const Array *codes)
@@ -134,12 +134,13 @@ void inputs_add_operand(Trial *trial, OperandTensors tensors, Array shape, doubl
     double scale_rms = rms / code_rms;
     inputs_add_values(trial, tensors.codes, shape, code_rms);
     if (scaling == SCALING_TENSOR) {
-        add_one_scale(trial, tensors.scales, scale_rms);
+        bool per_expert = trial->config.num_experts > 0;
+        add_whole_scales(trial, tensors.scales, per_expert ? shape.batches : 1, scale_rms);
         return;
     }
     if (scaling == SCALING_NVFP4 && tensors.global != TENSOR_COUNT &&
         !arranged(trial, ARRANGE_NO_OPTIONAL)) {
-        add_one_scale(trial, tensors.global, scale_rms / 64);
+        add_whole_scales(trial, tensors.global, 1, scale_rms / 64);
         scale_rms = 64;
     }
     add_scales(trial, tensors.scales, scale_shape(trial, tensors, &shape), scale_rms,

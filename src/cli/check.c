@@ -115,7 +115,8 @@ static Status compare_golden(Check *check, Error *err)
     Text *ours = &check->ptx;
     if (!check->options.ptx)
         TRY(emit_ptx(check->subject.plan, ours, err));
-    check->failed = ours->length != golden->length || memcmp(ours->data, golden->data, ours->length) != 0;
+    check->failed =
+        ours->length != golden->length || memcmp(ours->data, golden->data, ours->length) != 0;
     if (check->failed)
         print_first_difference(ours->data, golden->data, check->options.golden);
     else

@@ -12,13 +12,13 @@ static const struct {
     uint32_t code;
     double value;
 } landmarks[] = {
-    {TYPE_BF16, 0x3F80, 1},       {TYPE_BF16, 0xC040, -3},     {TYPE_BF16, 0x0001, 0x1p-133},
-    {TYPE_BF16, 0x7F80, INFINITY}, {TYPE_F16, 0x3C00, 1},       {TYPE_F16, 0x7BFF, 65504},
-    {TYPE_F16, 0x0001, 0x1p-24},  {TYPE_F16, 0xFC00, -INFINITY}, {TYPE_E4M3, 0x38, 1},
-    {TYPE_E4M3, 0x7E, 448},       {TYPE_E4M3, 0x81, -0x1p-9},  {TYPE_E5M2, 0x3C, 1},
-    {TYPE_E5M2, 0x7B, 57344},     {TYPE_E5M2, 0x01, 0x1p-16},  {TYPE_E5M2, 0x7C, INFINITY},
-    {TYPE_E2M1, 0x1, 0.5},        {TYPE_E2M1, 0x5, 3},         {TYPE_E2M1, 0xF, -6},
-    {TYPE_UE8M0, 127, 1},         {TYPE_UE8M0, 0, 0x1p-127},   {TYPE_UE8M0, 254, 0x1p127},
+    {TYPE_BF16, 0x3F80, 1},        {TYPE_BF16, 0xC040, -3},       {TYPE_BF16, 0x0001, 0x1p-133},
+    {TYPE_BF16, 0x7F80, INFINITY}, {TYPE_F16, 0x3C00, 1},         {TYPE_F16, 0x7BFF, 65504},
+    {TYPE_F16, 0x0001, 0x1p-24},   {TYPE_F16, 0xFC00, -INFINITY}, {TYPE_E4M3, 0x38, 1},
+    {TYPE_E4M3, 0x7E, 448},        {TYPE_E4M3, 0x81, -0x1p-9},    {TYPE_E5M2, 0x3C, 1},
+    {TYPE_E5M2, 0x7B, 57344},      {TYPE_E5M2, 0x01, 0x1p-16},    {TYPE_E5M2, 0x7C, INFINITY},
+    {TYPE_E2M1, 0x1, 0.5},         {TYPE_E2M1, 0x5, 3},           {TYPE_E2M1, 0xF, -6},
+    {TYPE_UE8M0, 127, 1},          {TYPE_UE8M0, 0, 0x1p-127},     {TYPE_UE8M0, 254, 0x1p127},
 };
 
 /* Each finite number encodes to itself, and the point halfway to the next goes to the even code. */

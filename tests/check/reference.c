@@ -97,7 +97,8 @@ static const struct {
     int k;
 } mistakes[] = {
     {"swapping gate and up", "epilogue=swiglu", SWAPS_GATE_AND_UP, 70},
-    {"swapping the halves", "epilogue=swiglu gate_up_layout=halves use_bias=1", SWAPS_GATE_AND_UP, 70},
+    {"swapping the halves", "epilogue=swiglu gate_up_layout=halves use_bias=1", SWAPS_GATE_AND_UP,
+     70},
     {"dropping the bias", "use_bias=1 use_alpha=1 transpose_a=1 transpose_b=0", DROPS_BIAS, 70},
     {"dropping one product of 4096", "a_type=f16", DROPS_LAST_PRODUCT, 4096},
     {"dropping one FP8 product", "a_type=e4m3 target=sm_90a", DROPS_LAST_PRODUCT, 1024},

@@ -1,0 +1,223 @@
+/*
+ * How a random case is computed. The rules here come from the hardware and the manual, with room to
+ * spare in registers and shared memory; a planner that refuses what they allow has a fault.
+ */
+#include "src/base/math.h"
+#include "tests/property/draw.h"
+
+enum { K_TILE_BYTES = 128, MOST_CANDIDATES = 64 };
+
+/* What one CTA computes, and how many columns of it the CTA loads. */
+typedef struct {
+    int rows, columns, loaded_columns;
+    int epilogue_warps;
+} Tile;
+
+static int k_depth(const Config *c, int bytes)
+{
+    return bytes * 8 / type_bits(c->a_type);
+}
+
+static bool is_aligned(const Draw *draw)
+{
+    return !has(draw, FEATURE_UNALIGNED);
+}
+
+static int draw_width(Draw *draw, int multiple)
+{
+    const Config *c = &draw->config;
+    if (c->gate_up_layout == LAYOUT_BLOCKS8 && !c->swap_ab)
+        multiple *= 2;
+    int width = one_in(draw, 2) ? 8 << between(draw, 0, 5) : between(draw, 1, 256);
+    return ROUND_UP(width, multiple);
+}
+
+/* Whether the operand on the MMA's columns has its K side strided. */
+static bool columns_are_contiguous(const Config *c)
+{
+    return c->swap_ab ? c->transpose_a : !c->transpose_b;
+}
+
+static void draw_cluster(Draw *draw, int pair)
+{
+    Config *c = &draw->config;
+    do {
+        c->cluster_shape.m = pair * PICK(draw, 1, 1, 1, 2, 2, 3, 4);
+        c->cluster_shape.n = PICK(draw, 1, 1, 1, 2, 2, 3, 4);
+    } while (c->cluster_shape.m * c->cluster_shape.n > MAX_CLUSTER_SIZE);
+    c->cluster_shape.k = 1;
+    c->partitioned_multicast = PICK(draw, AUTO, false, true);
+}
+
+static bool draw_sm90(Draw *draw, Tile *tile)
+{
+    Config *c = &draw->config;
+    bool whole = c->num_split_k <= 1;
+    c->ping_pong = whole && one_in(draw, 4);
+    c->defer_stores = whole && one_in(draw, 4);
+    c->num_consumer = c->ping_pong ? 2 : between(draw, 1, 3);
+    c->ctas_per_sm = c->num_consumer == 1 && one_in(draw, 3) ? 2 : AUTO;
+    int down = PICK(draw, 1, 1, 2);
+    int across = PICK(draw, 1, 1, 1, 2, 3);
+    int width = draw_width(draw, across > 1 && columns_are_contiguous(c) ? 16 : 8);
+    int rows = 64 * down * (c->ping_pong ? 1 : c->num_consumer);
+    c->mma_shape = (Shape){64, width, k_depth(c, 32)};
+    c->block_tile_shape = (Shape){rows, width * across, k_depth(c, K_TILE_BYTES)};
+    *tile = (Tile){rows, width * across, width * across, 4 * c->num_consumer};
+    draw_cluster(draw, 1);
+
+    int sums = down * across * width / 2;
+    int promoted = type_bits(c->a_type) == 8 && !c->fast_accum ? width / 2 : 0;
+    int deferred = !c->defer_stores ? 0 : c->c_type == TYPE_F32 ? sums : sums / 2;
+    bool crowded = c->num_consumer == 3 || c->ctas_per_sm == 2;
+    return width <= 256 && sums + promoted + deferred <= (crowded ? 96 : 192);
+}
+
+static bool draw_sm100(Draw *draw, Tile *tile)
+{
+    Config *c = &draw->config;
+    bool microscaled = c->scaling >= SCALING_MXFP8;
+    int pair = between(draw, 1, 2);
+    int rows = microscaled ? 128 : PICK(draw, 64, 128, 128);
+    int width = draw_width(draw, microscaled ? 64 : 8 * pair);
+    c->cta_group = pair;
+    c->mma_shape = (Shape){rows * pair, width, k_depth(c, 32)};
+    c->num_accum_pipeline_stages = PICK(draw, 1, 2, 2, 4);
+    c->num_clc_pipeline_stages = c->max_sms == AUTO ? PICK(draw, AUTO, 0, 1, 2, 3) : AUTO;
+    *tile = (Tile){rows, width, width / pair, 8};
+    draw_cluster(draw, pair);
+    int columns = c->num_accum_pipeline_stages * ROUND_UP(width, 32);
+    return width <= (c->scaling == SCALING_BLOCK128 ? 128 : 256) &&
+           columns <= (microscaled ? 384 : 512);
+}
+
+static bool draw_sm80(Draw *draw, Tile *tile)
+{
+    Config *c = &draw->config;
+    int rows = PICK(draw, 64, 128);
+    int columns = PICK(draw, 16, 32, 64, 128);
+    c->mma_shape = (Shape){16, 8, k_depth(c, 32)};
+    c->block_tile_shape = (Shape){rows, columns, k_depth(c, K_TILE_BYTES)};
+    *tile = (Tile){rows, columns, columns, 0};
+    return true;
+}
+
+/* False if two stages of the ring, or the partial sums of a split, might not fit. */
+static bool draw_ring(Draw *draw, Tile tile)
+{
+    Config *c = &draw->config;
+    bool split = c->num_split_k > 1;
+    int kib = target_info(c->target)->shared_bytes / 1024 / MAX(c->ctas_per_sm, 1) - 3;
+    kib -= tile.epilogue_warps * (c->c_type == TYPE_F32 ? 8 : 4) + (split ? 16 : 0);
+    int tile_kib = (tile.rows + ROUND_UP(tile.loaded_columns, 64)) * K_TILE_BYTES / 1024 +
+                   (c->scaling >= SCALING_BLOCK128 ? 6 : 0);
+    int group = PICK(draw, 1, 1, 1, 2, 2, 3, 4);
+    int stages = kib / tile_kib / group;
+    c->k_group_size = group;
+    c->unroll_stages = PICK(draw, AUTO, false, true);
+    if (stages >= 2 && !split && one_in(draw, 2))
+        c->num_pipeline_stages = group * between(draw, 2, MIN(stages, 6));
+    int ring_rows = stages * group * (tile.rows + tile.loaded_columns);
+    return stages >= 2 && (!split || tile.rows * tile.columns * 5 <= ring_rows * K_TILE_BYTES);
+}
+
+static void draw_order_and_overlap(Draw *draw)
+{
+    Config *c = &draw->config;
+    c->raster_order = PICK(draw, AUTO, RASTER_ALONG_M, RASTER_ALONG_N);
+    c->block_swizzle_size = PICK(draw, AUTO, 0, 1, 2, 4, 8);
+    c->evict_weights = PICK(draw, AUTO, AUTO, true);
+    if (target_info(c->target)->family == FAMILY_SM80)
+        return;
+    c->pdl_level = PICK(draw, AUTO, PDL_OFF, PDL_AT_END, PDL_AT_END, PDL_AT_BEGINNING);
+    if (c->pdl_level > PDL_OFF && c->kind == KIND_GEMM && is_aligned(draw) && one_in(draw, 2))
+        c->num_prefetch_tiles = between(draw, 1, 6);
+    if (c->pdl_level == PDL_AT_END && c->target == TARGET_SM90A && one_in(draw, 2))
+        c->release_lead = between(draw, 1, 6);
+}
+
+static void draw_memory_paths(Draw *draw, Tile tile)
+{
+    Config *c = &draw->config;
+    if (target_info(c->target)->family == FAMILY_SM80)
+        return;
+    bool rows_suit_tma = c->swap_ab || !has(draw, FEATURE_GATED) || tile.columns % 32 == 0;
+    c->store_path = PICK(draw, AUTO, STORE_REGISTER, STORE_TMA);
+    if (c->store_path == STORE_TMA && !(rows_suit_tma && is_aligned(draw)))
+        c->store_path = AUTO;
+    if (!c->transpose_a && c->transpose_b && c->scaling < SCALING_MXFP8 && one_in(draw, 4)) {
+        c->a_swizzle = PICK(draw, 32, 64, 128);
+        c->b_swizzle = PICK(draw, 32, 64, 128);
+    }
+}
+
+void draw_choices(Draw *draw)
+{
+    static bool (*const draw_tile[])(Draw *, Tile *) = {
+        [FAMILY_SM80] = draw_sm80,
+        [FAMILY_SM90] = draw_sm90,
+        [FAMILY_SM100] = draw_sm100,
+    };
+    Config *c = &draw->config;
+    const Config problem = *c;
+    Tile tile;
+    do {
+        *c = problem;
+        c->swap_ab = one_in(draw, 3);
+        if (has(draw, FEATURE_SPLIT_K))
+            c->num_split_k = PICK(draw, 2, 2, 3, 4, 4, 5, 7, 8, 11, 16);
+    } while (!draw_tile[target_info(c->target)->family](draw, &tile) || !draw_ring(draw, tile));
+    draw_order_and_overlap(draw);
+    draw_memory_paths(draw, tile);
+}
+
+static bool is_accepted(const Config *config)
+{
+    Plan plan;
+    return !plan_make(&plan, config, NULL, NULL);
+}
+
+/* A word that makes sense for some key, with no regard to which. */
+static void write_wild_value(Draw *draw, Text *out)
+{
+    int sides = PICK(draw, 1, 1, 2, 3);
+    int unit = PICK(draw, 1, 1, 8, 16, 64);
+    for (int i = 0; i < sides; i++) {
+        text_printf(out, "%s%d", i ? "x" : "", unit * between(draw, sides > 1, unit > 1 ? 8 : 4));
+        unit = unit > 1 ? PICK(draw, 8, 16, 32, 64) : 1;
+    }
+}
+
+void draw_wild_choices(Draw *draw)
+{
+    enum { ATTEMPTS = 400, CHANGES = 6 };
+    for (int attempt = 0, changes = 0; attempt < ATTEMPTS && changes < CHANGES; attempt++) {
+        Config changed = draw->config;
+        Field field = between(draw, FIELD_MMA_SHAPE, FIELD_COUNT - 1);
+        Text word = {0};
+        text_printf(&word, "%s=", config_key(field));
+        write_wild_value(draw, &word);
+        if (one_in(draw, 2))
+            changed.block_tile_shape.m = AUTO;
+        /* Skipping the wait is right only if the caller knows that nothing is in flight. */
+        if (!config_read_word(&changed, word.data, NULL) &&
+            changed.pdl_level != PDL_NO_WAIT_AT_END && is_accepted(&changed)) {
+            draw->config = changed;
+            changes++;
+        }
+        text_free(&word);
+    }
+}
+
+void draw_candidate(Draw *draw)
+{
+    static Config candidates[MOST_CANDIDATES];
+    Config sized = draw->config;
+    sized.m = (int)draw->spec.m;
+    sized.n = (int)draw->spec.n;
+    sized.k = (int)draw->spec.k;
+    int count = plan_candidates(&sized, NULL, candidates, MOST_CANDIDATES);
+    const Config *pick = count ? &candidates[between(draw, 0, count - 1)] : NULL;
+    if (pick && is_accepted(pick))
+        draw->config = *pick;
+}

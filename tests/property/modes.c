@@ -1,0 +1,109 @@
+#include "tests/property/modes.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "emit/emit.h"
+
+static Result conclude(const Subject *subject, Status status, const Error *err,
+                       const Verdict *verdict)
+{
+    Result result = {.failed = status || !verdict_passed(verdict), .status = status};
+    if (result.failed)
+        subject_write_failure(subject, status ? err : NULL, verdict, &result.report);
+    else
+        result.tolerance_used = verdict->tolerance_used;
+    return result;
+}
+
+Result mode_run(const Draw *draw, Where where)
+{
+    Subject subject = {.config = draw->config, .one_call = draw->one_call, .where = where};
+    Verdict verdict = {0};
+    Error err;
+    Status status = subject_open(&subject, &err);
+    if (!status)
+        status = subject_check(&subject, &draw->spec, &verdict, &err);
+    Result result = conclude(&subject, status, &err, &verdict);
+    subject_close(&subject);
+    return result;
+}
+
+/* Also notes what ptxas said of errors, spills and registers. */
+static bool assembles_cleanly(const Text *ptx, Target target, Text *report)
+{
+    FILE *log = tmpfile();
+    char command[160];
+    snprintf(command, sizeof command, "ptxas -v -arch %s -o /dev/null - >/dev/fd/%d 2>&1",
+             config_word(FIELD_TARGET, (int)target), log ? fileno(log) : -1);
+    FILE *ptxas = popen(command, "w"); // NOLINT(cert-env33-c): no part of it is a user's text
+    bool clean = log && ptxas && fwrite(ptx->data, ptx->length, 1, ptxas);
+    clean = ptxas && !pclose(ptxas) && clean;
+    for (char line[1024]; log && fgets(line, sizeof line, log);) {
+        bool spills = strstr(line, "spill") && !strstr(line, " 0 bytes spill stores");
+        if (spills || strstr(line, "warning") || strstr(line, "C75") || strstr(line, "Performance"))
+            clean = false;
+        if (spills || !strstr(line, "info") || strstr(line, "C75") || strstr(line, "registers"))
+            text_printf(report, "  %s", line);
+    }
+    if (log)
+        fclose(log);
+    return clean;
+}
+
+Result mode_assemble(const Draw *draw, Where where)
+{
+    (void)where;
+    Plan plan;
+    Text ptx = {0};
+    Error err;
+    Result result = {.status = plan_make(&plan, &draw->config, NULL, &err)};
+    if (!result.status)
+        result.status = emit_ptx(&plan, &ptx, &err);
+    if (result.status)
+        text_printf(&result.report, "  %s\n", err.message);
+    result.failed = result.status || !assembles_cleanly(&ptx, draw->config.target, &result.report);
+    text_free(&ptx);
+    return result;
+}
+
+/* Leaves the output's bytes, guard bands and all, in `output`. */
+static Result run_and_keep(const Draw *draw, Where where, Text *output)
+{
+    Subject subject = {.config = draw->config, .where = where};
+    Trial trial = {0};
+    Verdict verdict = {0};
+    Error err;
+    Status status = subject_open(&subject, &err);
+    if (!status)
+        status = subject_prepare(&subject, &draw->spec, &trial, &err);
+    if (!status)
+        status = trial_run(&trial, subject.kernel, &verdict, &err);
+    const Array *c = &trial.arrays[TENSOR_C];
+    text_append(output, c->memory ? (const char *)c->memory : "", c->memory ? c->bytes : 0);
+    Result result = conclude(&subject, status, &err, &verdict);
+    trial_free(&trial);
+    subject_close(&subject);
+    return result;
+}
+
+Result mode_bits(const Draw *draw, Where where)
+{
+    (void)where;
+    Text simulated = {0};
+    Text real = {0};
+    Result result = run_and_keep(draw, WHERE_SIM, &simulated);
+    if (result.failed)
+        text_add(&result.report, "  (in the simulator)\n");
+    else
+        result = run_and_keep(draw, WHERE_GPU, &real);
+    for (size_t i = 0; i < real.length && !result.failed; i++) {
+        result.failed = real.data[i] != simulated.data[i];
+        if (result.failed)
+            text_printf(&result.report, "  byte %zu is %#x on the GPU and %#x in the simulator\n",
+                        i, (uint8_t)real.data[i], (uint8_t)simulated.data[i]);
+    }
+    text_free(&simulated);
+    text_free(&real);
+    return result;
+}
