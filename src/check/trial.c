@@ -96,6 +96,11 @@ static Status copy_in(const Trial *trial, CUdeviceptr buffer, const Array *array
     return SM100EMIT_OK;
 }
 
+Status trial_update(Trial *trial, Tensor tensor, Error *err)
+{
+    return copy_in(trial, trial->buffers[tensor], &trial->arrays[tensor], err);
+}
+
 static Status upload_tensor(Trial *trial, Tensor tensor, Error *err)
 {
     const Driver *driver = trial->driver;
@@ -107,7 +112,7 @@ static Status upload_tensor(Trial *trial, Tensor tensor, Error *err)
         return SM100EMIT_OK;
     if (driver->report && trial->demands[tensor].constant)
         DRIVER_SYMBOL(driver, sm100sim_declare_constant)(device_pointer(*buffer), array->bytes);
-    return copy_in(trial, *buffer, array, err);
+    return trial_update(trial, tensor, err);
 }
 
 Status trial_upload(Trial *trial, const Driver *driver, Error *err)

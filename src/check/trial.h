@@ -40,6 +40,9 @@ Status trial_make(Trial *trial, const Config *config, const Contract *contract, 
 /* Allocates each input at its exact size in the current context, and copies it there. */
 Status trial_upload(Trial *trial, const Driver *driver, Error *err);
 
+/* Copies one input again, after the caller has changed its array. */
+Status trial_update(Trial *trial, Tensor tensor, Error *err);
+
 /* Gives the problem exactly the workspace that the kernel needs. */
 Status trial_reserve(Trial *trial, const sm100emit_kernel *kernel, Error *err);
 

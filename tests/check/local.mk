@@ -1,2 +1,8 @@
-c_tests += tests/check/number tests/check/reference
-EXTRA_DIST += tests/check/support.h
+c_tests += \
+    tests/check/activations \
+    tests/check/edges \
+    tests/check/number \
+    tests/check/reference \
+    tests/check/rows
+check_PROGRAMS += tests/check/large
+EXTRA_DIST += tests/check/kernels.h tests/check/support.h

@@ -5,7 +5,7 @@
 #include "src/base/math.h"
 #include "tests/property/draw.h"
 
-enum { K_TILE_BYTES = 128, MOST_CANDIDATES = 64 };
+enum { MOST_CANDIDATES = 64 };
 
 /* What one CTA computes, and how many columns of it the CTA loads. */
 typedef struct {

@@ -1,5 +1,6 @@
 /* Property tests: seeded random configs and problems, each held to one mode's property. */
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 

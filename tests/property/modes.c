@@ -34,7 +34,8 @@ static bool assembles_cleanly(const Text *ptx, Target target, Text *report)
 {
     FILE *log = tmpfile();
     char command[160];
-    snprintf(command, sizeof command, "ptxas -v -arch %s -o /dev/null - >/dev/fd/%d 2>&1",
+    snprintf(command, sizeof command,
+             "ptxas -v -arch %s -o /dev/fd/3 - 3>/dev/null >/dev/fd/%d 2>&1",
              config_word(FIELD_TARGET, (int)target), log ? fileno(log) : -1);
     FILE *ptxas = popen(command, "w"); // NOLINT(cert-env33-c): no part of it is a user's text
     bool clean = log && ptxas && fwrite(ptx->data, ptx->length, 1, ptxas);
