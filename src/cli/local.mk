@@ -1,7 +1,4 @@
-sm100emit_SOURCES += \
-    src/cli/cli.h \
-    src/cli/emit.c \
-    src/cli/files.c \
-    src/cli/main.c \
-    src/cli/options.c \
-    src/cli/ptxas.c src/cli/ptxas.h
+sm100emit_SOURCES += src/cli/emit.c src/cli/main.c src/cli/options.c
+
+## Tests call these too.
+libcheck_la_SOURCES += src/cli/cli.h src/cli/files.c src/cli/ptxas.c src/cli/ptxas.h

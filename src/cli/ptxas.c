@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "src/base/math.h"
 #include "src/cli/cli.h"
 
 /* A file in memory, which a child process inherits under the same path. */
@@ -40,38 +41,50 @@ static Status run(char **argv, const Scratch *log, bool *succeeded, Error *err)
     return SM100EMIT_OK;
 }
 
-static Status explain_failure(const Scratch *log, Error *err)
+/* Quotes the first line that is not a statistic. */
+static Status explain_failure(const char *log, Error *err)
 {
-    char said[400] = "";
-    if (pread(log->fd, said, sizeof said - 1, 0) > 0)
-        *strchrnul(said, '\n') = '\0';
-    if (strstr(said, "'gpu-name'") || strstr(said, "Unsupported .version"))
-        return fail(err, SM100EMIT_EMISSING, "ptxas is too old for this kernel: %s", said);
-    return fail(err, SM100EMIT_EINTERNAL, "ptxas failed: %s", said);
+    while (!strncmp(log, "ptxas info", strlen("ptxas info")) || *log == ' ' || *log == '\n')
+        log += MAX(strcspn(log, "\n"), 1);
+    bool too_old = strstr(log, "'gpu-name'") || strstr(log, "Unsupported .version");
+    return fail(err, too_old ? SM100EMIT_EMISSING : SM100EMIT_EINTERNAL, "ptxas %s: %.*s",
+                too_old ? "is too old for this kernel" : "failed", (int)strcspn(log, "\n"), log);
 }
 
-static Status assemble(const char *ptx, Scratch *in, Scratch *out, const Scratch *log, Text *cubin,
-                       Error *err)
+static Status assemble(const char *ptx, Scratch *in, Scratch *out, const Scratch *said, Text *cubin,
+                       Text *log, Error *err)
 {
-    if (in->fd < 0 || out->fd < 0 || log->fd < 0 || dprintf(in->fd, "%s", ptx) < 0)
+    if (in->fd < 0 || out->fd < 0 || said->fd < 0 || dprintf(in->fd, "%s", ptx) < 0)
         return fail(err, SM100EMIT_ENOMEM, "cannot make files for ptxas: %s", strerror(errno));
-    char target[16], *program = getenv("PTXAS");
+    char target[16], *named = getenv("PTXAS");
     const char *directive = strstr(ptx, "\n.target");
     if (!directive || sscanf(directive, " .target %15[a-z0-9_]", target) != 1)
         return fail(err, SM100EMIT_EARGUMENT, "the PTX has no .target");
 
     bool succeeded = false;
-    char *argv[] = {program ? program : "ptxas", "-arch", target, "-o", out->path, in->path, NULL};
-    TRY(run(argv, log, &succeeded, err));
-    return succeeded ? cli_read_file(out->path, cubin, err) : explain_failure(log, err);
+    char *argv[] = {
+        named ? named : "ptxas", "-v", "-arch", target, "-o", out->path, in->path, NULL};
+    size_t start = log->length;
+    TRY(run(argv, said, &succeeded, err));
+    TRY(cli_read_file(said->path, log, err));
+    return succeeded ? cli_read_file(out->path, cubin, err)
+                     : explain_failure(log->data + start, err);
+}
+
+Status ptxas_assemble_logged(const char *ptx, Text *cubin, Text *log, Error *err)
+{
+    Scratch in = scratch_open(), out = scratch_open(), said = scratch_open();
+    Status status = assemble(ptx, &in, &out, &said, cubin, log, err);
+    close(in.fd);
+    close(out.fd);
+    close(said.fd);
+    return status;
 }
 
 Status ptxas_assemble(const char *ptx, Text *cubin, Error *err)
 {
-    Scratch in = scratch_open(), out = scratch_open(), log = scratch_open();
-    Status status = assemble(ptx, &in, &out, &log, cubin, err);
-    close(in.fd);
-    close(out.fd);
-    close(log.fd);
+    Text log = {0};
+    Status status = ptxas_assemble_logged(ptx, cubin, &log, err);
+    text_free(&log);
     return status;
 }

@@ -9,4 +9,7 @@
  */
 Status ptxas_assemble(const char *ptx, Text *cubin, Error *err);
 
+/* The same, and appends all that `ptxas -v` said to `log`, whether or not it failed. */
+Status ptxas_assemble_logged(const char *ptx, Text *cubin, Text *log, Error *err);
+
 #endif
