@@ -76,6 +76,7 @@ struct Cta {
     uint32_t rank;   /* in the cluster */
     Warp *warps;
     uint32_t warp_count, live_warps;
+    uint32_t held;   /* a bit for each warp that the scheduler lets fall behind */
     uint8_t *shared; /* indexed by address; valid from SHARED_BASE up to shared_end */
     Cell *cells;
     uint32_t shared_end;

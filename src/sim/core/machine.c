@@ -50,10 +50,11 @@ static bool run_warps(Cta *cta, bool wake_pollers)
     uint32_t skipped = wake_pollers ? 0 : machine_random(machine, UINT32_MAX);
     bool ran = false;
     for (uint32_t i = 0; i < cta->warp_count; i++) {
-        if (ran && skipped >> i & 1)
+        uint32_t index = (first + i) % cta->warp_count;
+        if (cta->held >> index & 1 || (ran && skipped >> index & 1))
             continue;
         uint32_t slice = 4U << machine_random(machine, LONGEST_SLICE_LOG - 1);
-        ran |= warp_run(&cta->warps[(first + i) % cta->warp_count], slice, wake_pollers);
+        ran |= warp_run(&cta->warps[index], slice, wake_pollers);
     }
     return ran;
 }
@@ -82,6 +83,16 @@ static bool run_round(Cluster *cluster, bool wake_pollers)
     return ran;
 }
 
+/* Holds back one warp in eight, so that the others run as far ahead as the barriers let them. */
+static void hold_warps(Cluster *cluster, bool hold)
+{
+    for (Cta *cta = cluster->ctas; cta < cluster->ctas + cluster->cta_count; cta++) {
+        cta->held = hold ? UINT32_MAX : 0;
+        for (int i = 0; hold && i < 3; i++)
+            cta->held &= machine_random(cluster->machine, UINT32_MAX);
+    }
+}
+
 /* Runs whichever cluster has this place for a while. Returns whether anything happened. */
 static bool run_turn(Cluster *cluster, bool wake_pollers)
 {
@@ -95,8 +106,10 @@ static bool run_turn(Cluster *cluster, bool wake_pollers)
     if (!run_round(cluster, wake_pollers))
         return false;
     uint32_t rounds = 8U << machine_random(machine, LONGEST_TURN_LOG);
+    hold_warps(cluster, machine_random(machine, 2));
     while (rounds > 0 && run_round(cluster, false))
         rounds--;
+    hold_warps(cluster, false);
     if (!cluster->live_ctas && !cluster->task_count) {
         cluster_retire(cluster);
         machine->resident_count--;

@@ -56,7 +56,7 @@ void step_fail(const Step *step, Fault fault, const char *format, ...)
     report_throw(&step->machine->escape);
 }
 
-static void add_strand(Machine *machine, const Warp *warp, const Strand *strand)
+static void add_strand(Machine *machine, const Warp *warp, const Strand *strand, uint32_t alike)
 {
     Report *report = machine->escape.report;
     const Instr *instr = strand->signal ? strand->waits_at : &machine->program->code[strand->pc];
@@ -66,6 +66,8 @@ static void add_strand(Machine *machine, const Warp *warp, const Strand *strand)
     }
     report_add(report, "\n  line %d: ", instr->line);
     machine_add_origin(machine, &(Origin){instr, warp->cta->number, warp->index, strand->lanes});
+    if (alike)
+        report_add(report, ", and the next %u warp%s", alike, alike > 1 ? "s" : "");
     if (!strand->signal) {
         report_add(report, ": in a loop that changes nothing");
     } else if (strand->signal == &warp->regrouped) {
@@ -76,14 +78,29 @@ static void add_strand(Machine *machine, const Warp *warp, const Strand *strand)
     }
 }
 
+static bool wait_alike(const Warp *a, const Warp *b)
+{
+    return a->strand_count == 1 && b->strand_count == 1 && a->strands->signal &&
+           a->strands->signal == b->strands->signal && a->strands->waits_at == b->strands->waits_at;
+}
+
+static void add_cta(Machine *machine, const Cta *cta)
+{
+    const Warp *end = cta->warps + cta->warp_count;
+    for (const Warp *warp = cta->warps; warp < end; warp++) {
+        uint32_t alike = 0;
+        while (warp + alike + 1 < end && wait_alike(warp, warp + alike + 1))
+            alike++;
+        for (uint32_t i = 0; i < warp->strand_count; i++)
+            add_strand(machine, warp, &warp->strands[i], alike);
+        warp += alike;
+    }
+}
+
 void machine_report_deadlock(Machine *machine)
 {
-    for (uint32_t place = 0; place < machine->place_count; place++) {
-        const Cluster *cluster = &machine->clusters[place];
-        for (const Cta *cta = cluster->ctas; cta && cta < cluster->ctas + cluster->cta_count; cta++)
-            for (const Warp *warp = cta->warps; warp < cta->warps + cta->warp_count; warp++)
-                for (uint32_t i = 0; i < warp->strand_count; i++)
-                    add_strand(machine, warp, &warp->strands[i]);
-    }
+    for (uint32_t place = 0; place < machine->place_count; place++)
+        for (uint32_t rank = 0; rank < machine->clusters[place].cta_count; rank++)
+            add_cta(machine, &machine->clusters[place].ctas[rank]);
     report_throw(&machine->escape);
 }
