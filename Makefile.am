@@ -84,5 +84,6 @@ include tests/check/local.mk
 include tests/property/local.mk
 include tests/bench/local.mk
 include tests/sim/local.mk
+include tests/sim_driver/local.mk
 include tests/witness/local.mk
 include tests/mutants/local.mk

@@ -1,1 +1,15 @@
-## Appends to c_tests, script_tests and EXTRA_DIST.
+script_tests += tests/witness/witnesses.py
+EXTRA_DIST += \
+    tests/tap.py \
+    tests/witness/blackwell_configs.txt \
+    tests/witness/catalog.py \
+    tests/witness/cutlass_gemm.cu \
+    tests/witness/forms.py \
+    tests/witness/from_cutlass.py \
+    tests/witness/from_triton.py \
+    tests/witness/generate.py \
+    tests/witness/packages.py \
+    tests/witness/problem.py \
+    tests/witness/requirements.txt \
+    tests/witness/triton_kernels.py
+EXTRA_DIST += tests/witness/loop_lengths.py

@@ -4,9 +4,10 @@
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static SimOptions options;
+static SimOptions card;
 static bool initialized;
 static uint64_t calls, failing_call;
 static _Thread_local Report report;
@@ -42,25 +43,35 @@ Result driver_enter(const char *function, Needs needs)
     return CUDA_SUCCESS;
 }
 
-const SimOptions *driver_options(void)
+/* For programs that load the simulator as their driver, and so never configure it. */
+static int default_capability(void)
 {
-    if (!options.major)
-        options.major = 10;
-    if (options.sm_count <= 0)
-        options.sm_count = 8;
-    if (options.device_count <= 0)
-        options.device_count = 1;
-    if (options.device_count > MAX_DEVICES)
-        options.device_count = MAX_DEVICES;
-    if (!options.driver_version)
-        options.driver_version = 13000;
-    return &options;
+    const char *text = secure_getenv("SM100SIM_CAPABILITY");
+    long capability = text ? strtol(text, NULL, 10) : 0;
+    return capability >= 10 && capability < 1000 ? (int)capability : 100;
 }
 
-EXPORT void sm100sim_configure(const SimOptions *wanted)
+const SimOptions *driver_options(void)
+{
+    if (!card.major) {
+        card.major = default_capability() / 10;
+        card.minor = default_capability() % 10;
+    }
+    if (card.sm_count <= 0)
+        card.sm_count = 8;
+    if (card.device_count <= 0)
+        card.device_count = 1;
+    if (card.device_count > MAX_DEVICES)
+        card.device_count = MAX_DEVICES;
+    if (!card.driver_version)
+        card.driver_version = 13000;
+    return &card;
+}
+
+EXPORT void sm100sim_configure(const SimOptions *options)
 {
     LOCK();
-    options = *wanted;
+    card = *options;
 }
 
 EXPORT const char *sm100sim_report(void)

@@ -65,8 +65,7 @@ static void run_try_cancel(Step *step)
 {
     if (tensor_cta(step->cta)->saw_failed_cancel)
         step_fail(step, FAULT_ILLEGAL, "the CTA has already seen a request fail");
-    FOR_LANES(lane, step->lanes)
-    {
+    FOR_LANES(lane, step->lanes) {
         Cancel *cancel = task_new(step, sizeof *cancel, complete_cancel);
         cancel->response = own_offset(step, 0, lane, sizeof(Response));
         cancel->barrier = own_offset(step, 1, lane, sizeof(uint64_t));
@@ -99,8 +98,7 @@ static Response response_in(const Step *step, uint32_t lane)
 
 static void run_is_canceled(Step *step)
 {
-    FOR_LANES(lane, step->lanes)
-    {
+    FOR_LANES(lane, step->lanes) {
         bool success = response_in(step, lane).verdict == canceled;
         step_target(step, &step->operands[0].items[0])[lane] = success;
         tensor_cta(step->cta)->saw_failed_cancel |= !success;
@@ -111,8 +109,7 @@ static void run_get_first_ctaid(Step *step)
 {
     const uint32_t *first_axis = step->instr->form;
     const Operand *targets = &step->operands[0];
-    FOR_LANES(lane, step->lanes)
-    {
+    FOR_LANES(lane, step->lanes) {
         Response response = response_in(step, lane);
         if (response.verdict != canceled)
             step_fail(step, FAULT_ILLEGAL, "the request failed, so it names no CTA");

@@ -137,8 +137,7 @@ static void note_factor(const Mma *mma, char side, const Factor *factor, const c
 static void run_mma(Step *step)
 {
     const MmaForm *form = step->instr->form;
-    FOR_LANES(lane, step->lanes)
-    {
+    FOR_LANES(lane, step->lanes) {
         Mma mma = read_mma(step, lane);
         mma_submit(step, lane, &mma);
         if (!census_is_open())

@@ -68,8 +68,7 @@ typedef struct {
 static void complete_commit(Task *task)
 {
     Commit *commit = (Commit *)task;
-    FOR_LANES(rank, commit->ranks)
-    {
+    FOR_LANES(rank, commit->ranks) {
         Mbarrier *barrier =
             mbarrier_for_task(task, &task->cta->cluster->ctas[rank], commit->offset);
         mbarrier_arrive_for_task(barrier, task, commit->base.agent, task->number);
@@ -80,8 +79,7 @@ static void complete_commit(Task *task)
 static void run_commit(Step *step)
 {
     const CommitForm *form = step->instr->form;
-    FOR_LANES(lane, step->lanes)
-    {
+    FOR_LANES(lane, step->lanes) {
         Place place = memory_shared_place(step, form->space, step_value(step, 0, lane), 8);
         uint32_t ranks =
             form->multicast ? step_value(step, 1, lane) & 0xffff : 1U << place.cta->rank;
@@ -121,13 +119,6 @@ typedef struct {
     Region region;
 } Copy;
 
-static uint32_t chunk_address(const SharedMatrix *matrix, uint32_t row, uint32_t chunk)
-{
-    uint32_t step = matrix->span == CHUNK_BYTES ? matrix->leading : CHUNK_BYTES;
-    uint32_t offset = row / 8 * matrix->stride + row % 8 * matrix->span + chunk * step;
-    return memory_swizzle(matrix->start + offset, matrix->span, matrix->atoms_of_32);
-}
-
 static void copy_within(const Copy *copy, Cta *cta)
 {
     const CopyForm *form = copy->base.task.origin.instr->form;
@@ -140,7 +131,8 @@ static void copy_within(const Copy *copy, Cta *cta)
         uint32_t row = form->sources[lane / QUARTER_LANES] * QUARTER_LANES + lane % QUARTER_LANES;
         for (uint32_t chunk = 0; chunk < form->chunks; chunk++)
             memcpy(&cta->tensor->words[lane][copy->region.column + chunk * CHUNK_COLUMNS],
-                   memory_shared(&read, cta, chunk_address(&copy->matrix, row, chunk), CHUNK_BYTES),
+                   memory_shared(&read, cta, matrix_chunk_address(&copy->matrix, row, chunk),
+                                 CHUNK_BYTES),
                    CHUNK_BYTES);
     }
     shadow_finish(&read);
@@ -157,11 +149,8 @@ static void complete_copy(Task *task)
 static void run_copy(Step *step)
 {
     const CopyForm *form = step->instr->form;
-    FOR_LANES(lane, step->lanes)
-    {
+    FOR_LANES(lane, step->lanes) {
         SharedMatrix matrix = pipe_shared_matrix(step, 1, lane, false);
-        if (matrix.base_offset)
-            step_fail(step, FAULT_ILLEGAL, "the simulator lacks copies with a base offset");
         census_note("cp: %u-byte swizzle", matrix.span);
         Copy *copy = pipe_submit(step, lane, sizeof *copy, complete_copy);
         copy->matrix = matrix;
