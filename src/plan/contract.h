@@ -115,6 +115,7 @@ typedef struct {
     int map_count;
     int threads;
     int shared_bytes; /* dynamic */
+    int resident_ctas; /* that must fit in an SM's registers */
     Shape cluster;    /* compiled into the kernel */
     Term clusters;
     /*
@@ -151,6 +152,7 @@ void contract_write_term(const Contract *c, Term term, Text *out);
 void contract_write_json(const Contract *c, Text *out);
 void contract_write_comment(const Contract *c, Text *out);
 const char *tensor_name(Tensor tensor);
+const char *part_suffix(Part part); /* after the tensor's name, it names the argument */
 
 /* Building one. Terms fold constants and are shared. */
 void contract_init(Contract *c);

@@ -1,0 +1,16 @@
+/* Shared-memory matrix descriptors, which wgmma and tcgen05.mma read their operands through. */
+#ifndef EMIT_DESCRIPTOR_H
+#define EMIT_DESCRIPTOR_H
+
+#include "emit/ring.h"
+
+/* A descriptor's low word for the ring's first slot, from `first_row` of the operand on. */
+Val descriptor_base(const Kernel *k, Side side, Val first_row);
+
+/* That word for the first K tile of the cursor's stage. */
+Val descriptor_stage(Val base, Cursor at);
+
+/* The whole descriptor, `row` rows and `depth` values of k further into the stage. */
+Val descriptor(Emit *e, const Gemm *g, Side side, Val stage, int row, int depth);
+
+#endif

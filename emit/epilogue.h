@@ -1,0 +1,53 @@
+/* From sums to stored outputs, a warp at a time. Every target's main loop ends here. */
+#ifndef EMIT_EPILOGUE_H
+#define EMIT_EPILOGUE_H
+
+#include "emit/fragment.h"
+
+/* One warp's state. */
+typedef struct {
+    const Kernel *k;
+    View c, bias, residual, scales[SIDES];
+    Val features; /* of the output: N, or half of it if gated */
+    Val staging;  /* the buffer that the next TMA store leaves from */
+    Val other_staging;
+    Val factor; /* alpha, times the scales that the whole tile shares */
+} Finisher;
+
+/*
+ * A role that holds accumulators opens one finisher, after await_inputs. For each tile it calls
+ * begin_tile, runs or awaits the main loop, and calls the next three in order. Split-K and both
+ * store paths happen behind these calls.
+ */
+Finisher epilogue_open(Emit *e, const Kernel *k);
+void epilogue_begin_tile(Emit *e, Finisher *f, const Tile *tile);
+void epilogue_end_main_loop(Emit *e, const Finisher *f);
+/* `sums` is 16 rows of the tile from `row`, and any width that is whole steps and maybe a tail. */
+void epilogue_take_sums(Emit *e, const Finisher *f, const Tile *tile, Val sums, Val row, Val column);
+void epilogue_end_tile(Emit *e, const Finisher *f, const Tile *tile);
+void epilogue_close(Emit *e, const Finisher *f);
+
+/* The two halves of finishing one step, for a role that does them at different times. */
+int step_count(const Gemm *g, int width);
+Fragment step_of(const Gemm *g, Val sums, Val row, Val column, int step);
+int word_count(const Gemm *g, int width);
+Val declare_words(Emit *e, const Gemm *g, int width);
+void finish_step(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Val words);
+void store_step(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Val words);
+void finish_and_store(Emit *e, const Finisher *f, const Tile *tile, Fragment step);
+
+/* Where a lane's first output of a step lies in C, and how many more are inside from there. */
+typedef struct {
+    Val first[SIDES], left[SIDES];
+} Reach;
+
+Reach lane_reach(Emit *e, const Finisher *f, const Tile *tile, Fragment step);
+Val slot_is_inside(const Gemm *g, const Reach *reach, Side side, int slot);
+Val output_is_inside(const Gemm *g, const Reach *reach, int output);
+
+/* The address of each of a lane's token slots in a tensor that is shaped like C. */
+Val token_addresses(Emit *e, const Gemm *g, View tensor, const Tile *tile, const Reach *reach,
+                    int width);
+Val output_address(const Gemm *g, Val token_addresses, int output);
+
+#endif

@@ -1,0 +1,142 @@
+/* The epilogue's arithmetic, all in fp32: scales, bias, activation, residual, one rounding. */
+#include "emit/activation.h"
+#include "emit/epilogue.h"
+#include "emit/numbers.h"
+
+/* A value for each of a lane's slots along the weights: of the gates, and of their ups. */
+typedef struct {
+    Val of[2];
+} PerWeight;
+
+/* Where one step lies. */
+typedef struct {
+    const Finisher *f;
+    const Tile *tile;
+    int width;
+    Reach reach;
+} Site;
+
+static Val element_address(View vector, Val batch, Val index, bool by_row)
+{
+    return address_of(vector, batch, by_row ? index : V(0), by_row ? V(0) : index);
+}
+
+/* An output's place in a vector where `block` gates alternate with their ups, if any do. */
+static Val skipping_ups(Val output, int block)
+{
+    return block ? add(output, band(output, -block)) : output;
+}
+
+/* A value for each of the lane's slots along a side, the first at element `first`. */
+static Val load_slots(Emit *e, const Site *s, const char *name, View vector, bool by_row, Side side,
+                      Val first, int block)
+{
+    const Gemm *g = s->f->k->g;
+    int run = g->epilogue.paired && side == COLUMNS && !block && !by_row ? 2 : 1;
+    Val values = ptx_declare(e, name, F32, slot_count(g, side, s->width));
+    LET(e, source, element_address(vector, s->tile->batch, first, by_row));
+    vector.data = source;
+    for (int i = 0; i < values.count; i += run)
+        load_floats(e, slice(values, i, run), vector.type,
+                    element_address(vector, V(0), skipping_ups(V(slot_offset(g, side, i)), block), by_row),
+                    slot_is_inside(g, &s->reach, side, i));
+    return values;
+}
+
+/* A scale follows its row of the weights. The bias does too, but is in pairs for blocks8. */
+static PerWeight load_per_weight(Emit *e, const Site *s, const char *name, View vector, bool is_scale)
+{
+    const Gemm *g = s->f->k->g;
+    Side side = weight_side(g);
+    GateUpLayout layout = g->epilogue.layout;
+    bool interleaved = g->epilogue.gate_block && layout != LAYOUT_HALVES;
+    int block = !interleaved ? 0 : is_scale && layout == LAYOUT_BLOCKS8 ? 8 : 1;
+    Val first = skipping_ups(s->reach.first[side], block), to_up = block ? V(block) : s->f->features;
+    PerWeight values = {0};
+    for (int up = 0; up <= (g->epilogue.gate_block != 0); up++)
+        values.of[up] = load_slots(e, s, name, vector, is_scale, side, mad(to_up, up, first), block);
+    return values;
+}
+
+static Val load_residual(Emit *e, const Site *s)
+{
+    const Gemm *g = s->f->k->g;
+    int run = g->epilogue.paired ? 2 : 1;
+    Val rows = token_addresses(e, g, s->f->residual, s->tile, &s->reach, s->width);
+    REGS(e, addend, F32, output_count(g, s->width));
+    for (int i = 0; i < addend.count; i += run)
+        load_floats(e, slice(addend, i, run), g->epilogue.type, output_address(g, rows, i),
+                    output_is_inside(g, &s->reach, i));
+    return addend;
+}
+
+typedef struct {
+    Val factor, token_scales, residual;
+    PerWeight weight_scales, bias;
+} Terms;
+
+static Terms load_terms(Emit *e, const Site *s)
+{
+    const Finisher *f = s->f;
+    const Gemm *g = f->k->g;
+    Side tokens = token_side(g);
+    Terms t = {.factor = f->factor};
+    if (g->scaling == SCALING_ROW) {
+        t.token_scales =
+            load_slots(e, s, "token_scale", f->scales[tokens], true, tokens, s->reach.first[tokens], 0);
+        t.weight_scales = load_per_weight(e, s, "weight_scale", f->scales[weight_side(g)], true);
+    }
+    if (g->epilogue.use_bias)
+        t.bias = load_per_weight(e, s, "shift", f->bias, false);
+    if (g->epilogue.use_residual)
+        t.residual = load_residual(e, s);
+    return t;
+}
+
+static Val scaled_and_shifted(const Gemm *g, const Terms *t, Val sum, Output o, int is_up)
+{
+    int weight = o.slot[weight_side(g)];
+    sum = mul(sum, t->factor);
+    if (g->scaling == SCALING_ROW)
+        sum = mul(mul(sum, at(t->token_scales, o.slot[token_side(g)])),
+                  at(t->weight_scales.of[is_up], weight));
+    return g->epilogue.use_bias ? add(sum, at(t->bias.of[is_up], weight)) : sum;
+}
+
+/* The output's value, as an expression that may use the register `scratch`. */
+static Val compute(Emit *e, const Gemm *g, const Terms *t, Val sums, int i, Val scratch)
+{
+    Output o = output_at(g, i);
+    Val value = scaled_and_shifted(g, t, at(sums, o.sum), o, false);
+    if (g->epilogue.function != EPILOGUE_NONE) {
+        Val up = g->epilogue.gate_block ? scaled_and_shifted(g, t, at(sums, o.up), o, true) : V(0);
+        set(e, scratch, value);
+        activate(e, &g->epilogue, scratch, up);
+        value = scratch;
+    }
+    return g->epilogue.use_residual ? add(value, at(t->residual, i)) : value;
+}
+
+void finish_step(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Val words)
+{
+    const Gemm *g = f->k->g;
+    const EpiloguePlan *plan = &g->epilogue;
+    Site s = {.f = f, .tile = tile, .width = fragment_width(step)};
+    SCOPE(e) {
+        join_gates(e, f->k, step);
+        if (plan->use_bias || plan->use_residual || g->scaling == SCALING_ROW)
+            s.reach = lane_reach(e, f, tile, step);
+        Terms terms = load_terms(e, &s);
+        Val x = plan->function == EPILOGUE_NONE ? V(0) : ptx_declare(e, "x", F32, 2);
+        for (int i = 0; i < output_count(g, s.width); i += 2) {
+            Val low = compute(e, g, &terms, step.sums, i, at(x, 0));
+            Val high = compute(e, g, &terms, step.sums, i + 1, at(x, 1));
+            if (plan->type == TYPE_F32) {
+                set(e, at(words, i), low);
+                set(e, at(words, i + 1), high);
+            } else {
+                set(e, at(words, i / 2), pack(e, plan->type, low, high));
+            }
+        }
+    }
+}

@@ -1,0 +1,14 @@
+/* Grouped products: ranges of tokens, each with its own weights, given by offsets on the device. */
+#ifndef EMIT_GROUPS_H
+#define EMIT_GROUPS_H
+
+#include "emit/kernel.h"
+
+/* For all threads. Builds a table in shared memory, which may be read after a CTA barrier. */
+void groups_count_tiles(Emit *e, const Kernel *k);
+Val groups_tile_count(Emit *e, const Kernel *k);
+
+/* Sets the tile's batch and token_end, and turns `index` into one within the group. */
+void groups_locate(Emit *e, const Kernel *k, Tile *tile, Val *index, Val *first_token);
+
+#endif

@@ -1,0 +1,61 @@
+/* What every role of a GEMM kernel knows: where it stands, and how large the problem is. */
+#ifndef EMIT_KERNEL_H
+#define EMIT_KERNEL_H
+
+#include "emit/entry.h"
+#include "emit/sync.h"
+#include "src/plan/gemm.h"
+
+typedef struct Kernel Kernel;
+
+/* The piece of work that a CTA has in hand. */
+typedef struct {
+    Val index; /* one number for batch or group, position, and slice of K */
+    Val turn;  /* how many tiles this CTA has had before */
+    Val batch; /* or group */
+    Val origin[SIDES];
+    Val token_end;      /* M, or where the group ends */
+    Val k_begin, k_end; /* in stages */
+} Tile;
+
+struct Kernel {
+    const Gemm *g;
+    const Entry *entry;
+    Val ring, reserved; /* shared addresses: of the ring, and of what the plan placed after it */
+    Val thread, warp, lane;
+    Val place[SIDES], slice, rank; /* in the cluster */
+    Val m, n, depth;               /* the caller's M, N and K */
+    Val tile_count;
+    bool is_reducer; /* the second launch of a split through workspace */
+
+    /* For targets that find work by other means than a stride: sets tile->index. */
+    void (*next_tile)(Emit *e, const Kernel *k, const Tile *tile);
+    /* Loads by TMA what else goes with one K tile, the `slot`th of the ring. */
+    void (*load_extras)(Emit *e, const Kernel *k, const Tile *tile, Val k_tile, Val slot, Val full);
+    const void *target; /* whatever those two need */
+};
+
+Kernel kernel_open(Emit *e, const Entry *entry, const Gemm *g);
+
+/*
+ * Setting up, for all threads. In between, warp 0 makes the target's own barriers with
+ * init_barriers. After it, each thread calls join_cluster before it touches another CTA.
+ */
+#define SET_UP(e, k) for (bool once = set_up_begin(e, k); once; once = set_up_end(e, k))
+bool set_up_begin(Emit *e, const Kernel *k);
+bool set_up_end(Emit *e, Kernel *k);
+void init_barriers(Emit *e, const Kernel *k, int offset, int count, int arrivals);
+void join_cluster(Emit *e, const Kernel *k);
+
+/* Waits for the kernel before, if the launch is dependent. No global access may come earlier. */
+void await_inputs(Emit *e, const Kernel *k);
+
+static inline Val reserved(const Kernel *k, int offset)
+{
+    return add(k->reserved, offset);
+}
+
+/* The rank of the CTA at this place, among those that work on our slice of K. */
+Val rank_at(const Kernel *k, Val row_place, Val column_place);
+
+#endif

@@ -1,0 +1,40 @@
+/* A plan's module: the launch contract as a comment, then one entry for each launch. */
+#include "emit/emit.h"
+#include "emit/kernel.h"
+#include "emit/sm90/sm90.h"
+#include "emit/split_k.h"
+#include "emit/writer.h"
+
+static void emit_step(Emit *e, const Step *step, const Contract *contract, const Launch *launch)
+{
+    static void (*const main_loops[])(Emit *, Kernel *) = {
+        [FAMILY_SM90] = sm90_kernel,
+    };
+    Entry entry;
+    entry_open(e, &entry, contract, launch);
+    switch (step->kind) {
+    case STEP_GEMM:
+    case STEP_SPLIT_REDUCE: {
+        Kernel k = kernel_open(e, &entry, &step->gemm);
+        (step->kind == STEP_GEMM ? main_loops[step->gemm.family] : split_reduce_kernel)(e, &k);
+        break;
+    }
+    }
+    entry_close(e);
+}
+
+Status emit_ptx(const Plan *plan, Text *out, Error *err)
+{
+    const Contract *contract = &plan->contract;
+    Emit e;
+    writer_init(&e, out);
+    text_add(out, "// Written by sm100emit.\n//\n");
+    contract_write_comment(contract, out);
+    writer_line(&e, "\n.version $.$", plan->ptx_version / 10, plan->ptx_version % 10);
+    writer_line(&e, ".target $", config_word(FIELD_TARGET, plan->config.target));
+    writer_line(&e, ".address_size 64");
+    writer_line(&e, "\n.extern .shared .align 1024 .b8 dynamic_shared[];");
+    for (int i = 0; i < contract->launch_count; i++)
+        emit_step(&e, &plan->steps[i], contract, &contract->launches[i]);
+    return writer_finish(&e, err);
+}

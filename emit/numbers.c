@@ -1,0 +1,39 @@
+#include "emit/numbers.h"
+
+Val half_of(Emit *e, Val word, int half)
+{
+    return expr(e, B16, half ? "mov.b32 {_, $}, $;" : "mov.b32 {$, _}, $;", word);
+}
+
+Val unpack(Emit *e, DataType type, Val word, int half)
+{
+    if (type == TYPE_F16)
+        return expr(e, F32, "cvt.f32.f16 $, $;", half_of(e, word, half));
+    return expr(e, F32, half ? "and.b32 $, $, 0xFFFF0000;" : "shl.b32 $, $, 16;", word);
+}
+
+Val pack(Emit *e, DataType type, Val low, Val high)
+{
+    return expr(e, S32, type == TYPE_F16 ? "cvt.rn.f16x2.f32 $, $, $;" : "cvt.rn.bf16x2.f32 $, $, $;",
+                high, low);
+}
+
+void load_floats(Emit *e, Val floats, DataType type, Val address, Val inside)
+{
+    int count = MAX(floats.count, 1);
+    if (type == TYPE_F32) {
+        for (int i = 0; i < count && !is_constant(inside); i++)
+            set(e, at(floats, i), 0.0);
+        WHEN(e, inside)
+            op(e, count == 2 ? "ld.global.v2.f32 {$}, [$];" : "ld.global.f32 $, [$];", floats,
+               address);
+        return;
+    }
+    SCOPE(e) {
+        Val bits = is_constant(inside) ? ptx_declare(e, "bits", S32, 0) : ptx_var(e, "bits", V(0));
+        WHEN(e, inside)
+            op(e, "ld.global.u$ $, [$];", 16 * count, bits, address);
+        for (int i = 0; i < count; i++)
+            set(e, at(floats, i), unpack(e, type, bits, i));
+    }
+}

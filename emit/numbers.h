@@ -1,0 +1,19 @@
+/* Moving numbers between memory's types and fp32. */
+#ifndef EMIT_NUMBERS_H
+#define EMIT_NUMBERS_H
+
+#include "emit/ptx.h"
+#include "src/config/config.h"
+
+/* The low or high half of a word of two bf16 or f16 values. */
+Val unpack(Emit *e, DataType type, Val word, int half);
+Val pack(Emit *e, DataType type, Val low, Val high);
+Val half_of(Emit *e, Val word, int half);
+
+/*
+ * Loads one value, or a run of two neighbours, from global memory into F32 registers. They are
+ * zero unless `inside`.
+ */
+void load_floats(Emit *e, Val floats, DataType type, Val address, Val inside);
+
+#endif

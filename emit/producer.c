@@ -1,0 +1,129 @@
+#include "emit/producer.h"
+
+#include "emit/scheduler.h"
+#include "emit/tma.h"
+
+typedef struct {
+    const Kernel *k;
+    const Tile *tile;
+    TmaLoader loaders[SIDES];
+} Loads;
+
+void release_after_wait(Emit *e, const Kernel *k)
+{
+    if (k->g->overlap.level == PDL_AT_BEGINNING)
+        release_next_kernel(e);
+}
+
+void release_near_end(Emit *e, const Kernel *k, const Tile *tile, Val k_stage)
+{
+    int lead = k->g->overlap.release_lead;
+    if (lead)
+        WHEN(e, both(is_last_tile(e, k, tile), ge(add(k_stage, lead + 1), tile->k_end)))
+            release_next_kernel(e);
+}
+
+void release_at_end(Emit *e, const Kernel *k)
+{
+    PdlLevel level = k->g->overlap.level;
+    if (level == PDL_AT_END || level == PDL_NO_WAIT_AT_END)
+        release_next_kernel(e);
+}
+
+/* A pair's loads all count on its leader's barrier. */
+static void claim(Emit *e, const Kernel *k, Cursor put)
+{
+    const Gemm *g = k->g;
+    WHEN(e, eq(rem(k->place[ROWS], g->cta_group), 0))
+        expect_bytes(e, full(put), V(g->cta_group * g->ring.k_group * g->ring.tma_bytes));
+}
+
+static Val landing_barrier(Emit *e, const Kernel *k, Cursor put)
+{
+    return k->g->cta_group == 2 ? in_cta(e, full(put), band(k->rank, ~1)) : full(put);
+}
+
+static void load_side(Emit *e, const Loads *loads, Side side, Cursor put, Val k_stage)
+{
+    const Gemm *g = loads->k->g;
+    if (g->operands[side].loader != LOADER_TMA)
+        return;
+    SCOPE(e) {
+        LET(e, landed, landing_barrier(e, loads->k, put));
+        LET(e, stage, slot_address(put, 0));
+        for (int i = 0; i < g->ring.k_group; i++)
+            tma_load(e, &loads->loaders[side], mad(k_stage, g->ring.k_group, i),
+                     add(stage, i * g->ring.tile_bytes), landed);
+    }
+}
+
+/*
+ * Keeps memory busy while the kernel before drains. A prefetch is safe whatever that kernel still
+ * writes; loads need the caller's promise. Sets `ahead` to the stages whose weights are loaded.
+ */
+static void head_start(Emit *e, const Loads *loads, Val ahead)
+{
+    const Kernel *k = loads->k;
+    const Gemm *g = k->g;
+    const Tile *tile = loads->tile;
+    if (g->overlap.early_loads) {
+        comment(e, "The weights are constant, so they fill the ring before the wait.");
+        set(e, ahead, min(sub(tile->k_end, tile->k_begin), g->ring.stages));
+        FOR(e, early, 0, ahead, 1) {
+            Cursor put = {k, early, V(0)};
+            claim(e, k, put);
+            load_side(e, loads, weight_side(g), put, add(tile->k_begin, early));
+        }
+    }
+    if (g->overlap.prefetch_tiles) {
+        comment(e, "Weights come as far as L2 before the wait.");
+        LET(e, first, mul(add(tile->k_begin, ahead), g->ring.k_group));
+        LET(e, end, min(add(first, g->overlap.prefetch_tiles), mul(tile->k_end, g->ring.k_group)));
+        FOR(e, k_tile, first, end, 1)
+            tma_prefetch(e, &loads->loaders[weight_side(g)], k_tile);
+    }
+}
+
+static void fill_stage(Emit *e, const Loads *loads, StageLoop s, Val ahead)
+{
+    const Kernel *k = loads->k;
+    const Gemm *g = k->g;
+    IF(e, g->overlap.early_loads ? ge(sub(s.k, loads->tile->k_begin), ahead) : V(true)) {
+        await(e, empty(s.at), s.at.phase);
+        claim(e, k, s.at);
+        load_side(e, loads, weight_side(g), s.at, s.k);
+    }
+    load_side(e, loads, token_side(g), s.at, s.k);
+    for (int i = 0; k->load_extras && i < g->ring.k_group; i++)
+        k->load_extras(e, k, loads->tile, mad(s.k, g->ring.k_group, i), slot(s.at, i),
+                       landing_barrier(e, k, s.at));
+    release_near_end(e, k, loads->tile, s.k);
+}
+
+void producer(Emit *e, const Kernel *k)
+{
+    const Gemm *g = k->g;
+    section(e, "Producer: one thread fills the ring");
+    IF(e, elected(e)) {
+        WRITER(e, put, k);
+        FOR_TILES(e, tile, k) {
+            Loads loads = {.k = k, .tile = &tile};
+            for (Side side = 0; side < SIDES; side++)
+                if (g->operands[side].loader == LOADER_TMA)
+                    loads.loaders[side] = tma_loader(e, k, &tile, side);
+
+            Val ahead = g->overlap.early_loads ? ptx_var(e, "ahead", V(0)) : V(0);
+            IF(e, g->overlap.level == PDL_OFF ? V(false) : eq(tile.turn, 0)) {
+                head_start(e, &loads, ahead);
+                await_inputs(e, k);
+                release_after_wait(e, k);
+            }
+            FOR_STAGES(e, s, put, &tile)
+                fill_stage(e, &loads, s, ahead);
+        }
+        release_at_end(e, k);
+        if (is_multicast(g) || g->family == FAMILY_SM100)
+            drain(e, put);
+    }
+    sync_warp(e);
+}

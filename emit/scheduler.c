@@ -1,0 +1,123 @@
+#include "emit/scheduler.h"
+
+#include "emit/groups.h"
+
+/* Slices of K that are tiles of their own, and not shared out within a cluster. */
+static int slices_in_index(const Gemm *g)
+{
+    return g->split.in_cluster ? 1 : g->split.ways;
+}
+
+static Val spans(const Kernel *k, Side side, Val extent)
+{
+    return cdiv(extent, cluster_span(k->g, side));
+}
+
+Val tiles_across(const Kernel *k)
+{
+    return mul(spans(k, weight_side(k->g), k->n), slices_in_index(k->g));
+}
+
+Val dense_tile_count(Emit *e, const Kernel *k)
+{
+    Val per_batch = mul(spans(k, token_side(k->g), k->m), tiles_across(k));
+    return mul(per_batch, param(e, k->entry, "batches"));
+}
+
+/*
+ * The raster direction is walked first, in bands of several tiles abreast, and every other band
+ * backwards. Tiles that run together then share much of what they load.
+ */
+static void rasterize(Emit *e, const Gemm *g, Val index, const Val count[SIDES], Val out[SIDES])
+{
+    Side first = g->schedule.raster == RASTER_ALONG_M ? ROWS : COLUMNS, second = !first;
+    int abreast = MAX(g->schedule.band, 1);
+    LET(e, band, quot(index, mul(count[first], abreast)));
+    LET(e, in_band, sub(index, mul(band, mul(count[first], abreast))));
+    bool is_whole = abreast == 1 || (is_constant(count[second]) && count[second].k % abreast == 0);
+    LET(e, width, is_whole ? V(abreast) : min(sub(count[second], mul(band, abreast)), abreast));
+    LET(e, forward, quot(in_band, width));
+    Val backward = sub(sub(count[first], 1), forward);
+    out[first] = choose(g->schedule.band ? eq(rem(band, 2), 0) : V(true), forward, backward);
+    out[second] = mad(band, abreast, is_constant(width) ? rem(in_band, width)
+                                                        : sub(in_band, mul(forward, width)));
+}
+
+/* An empty slice takes one stage beyond K instead, which loads zeros. */
+static void slice_k(Emit *e, const Kernel *k, Val slice, Tile *tile)
+{
+    const Gemm *g = k->g;
+    int ways = g->split.ways;
+    LET(e, k_stages, cdiv(k->depth, g->tile.k * g->ring.k_group));
+    Val begin = quot(mul(slice, k_stages), ways), end = quot(mul(add(slice, 1), k_stages), ways);
+    LET(e, is_empty, is_constant(k_stages) && k_stages.k >= ways ? V(false) : eq(begin, end));
+    tile->k_begin = ptx_let(e, "k_begin", choose(is_empty, add(k_stages, 1), begin));
+    tile->k_end = ptx_let(e, "k_end", choose(is_empty, add(k_stages, 2), end));
+}
+
+void locate_tile(Emit *e, const Kernel *k, Tile *tile)
+{
+    const Gemm *g = k->g;
+    Side tokens = token_side(g), weights = weight_side(g);
+    Val index = tile->index, first_token = V(0), count[SIDES], position[SIDES];
+    tile->token_end = k->m;
+    if (g->schedule.groups)
+        groups_locate(e, k, tile, &index, &first_token);
+
+    count[tokens] = ptx_let(e, "token_tiles", spans(k, tokens, sub(tile->token_end, first_token)));
+    count[weights] = ptx_let(e, "weight_tiles", spans(k, weights, k->n));
+    slice_k(e, k, add(k->slice, rem(index, slices_in_index(g))), tile);
+    index = quot(index, slices_in_index(g));
+    if (!g->schedule.groups) {
+        LET(e, per_batch, mul(count[ROWS], count[COLUMNS]));
+        tile->batch = ptx_let(e, "batch", quot(index, per_batch));
+        index = sub(index, mul(tile->batch, per_batch));
+    }
+    rasterize(e, g, ptx_let(e, "place", index), count, position);
+
+    for (Side side = 0; side < SIDES; side++) {
+        Val cta = mad(position[side], along(g->cluster, side), k->place[side]);
+        Val origin = mad(cta, along(g->tile, side), side == tokens ? first_token : V(0));
+        tile->origin[side] = ptx_let(e, side == tokens ? "first_token" : "first_weight", origin);
+    }
+}
+
+static Val clusters_in(Emit *e, const Kernel *k, const char *ctas)
+{
+    return quot(special(e, ctas), k->g->cluster.m);
+}
+
+Tile tile_loop_open(Emit *e, const Kernel *k)
+{
+    Tile tile = {0};
+    ptx_open_scope(e);
+    tile.index = ptx_var(e, "tile", clusters_in(e, k, "%ctaid.x"));
+    if (k->g->schedule.one_tile) {
+        ptx_open_if(e, lt(tile.index, k->tile_count));
+    } else {
+        tile.turn = ptx_var(e, "turn", V(0));
+        ptx_open_while(e, "tile", lt(tile.index, k->tile_count));
+    }
+    locate_tile(e, k, &tile);
+    return tile;
+}
+
+void tile_loop_close(Emit *e, const Kernel *k, const Tile *tile)
+{
+    const Schedule *schedule = &k->g->schedule;
+    if (schedule->persistent)
+        set(e, tile->index, add(tile->index, clusters_in(e, k, "%nctaid.x")));
+    else if (!schedule->one_tile)
+        k->next_tile(e, k, tile);
+    if (!schedule->one_tile)
+        set(e, tile->turn, add(tile->turn, 1));
+    ptx_close(e);
+    ptx_close(e);
+}
+
+Val is_last_tile(Emit *e, const Kernel *k, const Tile *tile)
+{
+    if (k->g->schedule.one_tile)
+        return V(true);
+    return ge(add(tile->index, clusters_in(e, k, "%nctaid.x")), k->tile_count);
+}

@@ -1,0 +1,77 @@
+/* Deferred stores: a finished tile leaves while the tensor cores work on the next. */
+#include "emit/sm90/sm90.h"
+
+static int steps_across(const Gemm *g)
+{
+    return step_count(g, g->tile.n);
+}
+
+static int steps(const Gemm *g)
+{
+    return g->sm90.rows / WGMMA_ROWS * steps_across(g);
+}
+
+static Fragment nth_step(const Consumer *c, int n)
+{
+    int block = n / steps_across(c->k->g);
+    return step_of(c->k->g, block_sums(c, block), add(c->first_row, block * WGMMA_ROWS), V(0),
+                   n % steps_across(c->k->g));
+}
+
+static Val words_of(const Backlog *b, Fragment step)
+{
+    const Gemm *g = b->consumer->k->g;
+    return slice(b->words, word_count(g, 2 * step.sums.index), word_count(g, fragment_width(step)));
+}
+
+Backlog backlog_open(Emit *e, const Consumer *c, const Finisher *f)
+{
+    const Gemm *g = c->k->g;
+    Backlog b = {.consumer = c, .finisher = f, .tile.token_end = c->k->m};
+    b.words = declare_words(e, g, 2 * c->sums.count);
+    b.next_step = ptx_var(e, "next_step", V(steps(g)));
+    b.tile.batch = ptx_var(e, "held_batch", V(0));
+    b.tile.origin[ROWS] = ptx_var(e, "held_row", V(0));
+    b.tile.origin[COLUMNS] = ptx_var(e, "held_column", V(0));
+    if (g->schedule.groups)
+        b.tile.token_end = ptx_var(e, "held_end", V(0));
+    return b;
+}
+
+void backlog_fill(Emit *e, const Backlog *b, const Tile *tile)
+{
+    const Gemm *g = b->consumer->k->g;
+    for (int n = 0; n < steps(g); n++) {
+        Fragment step = nth_step(b->consumer, n);
+        finish_step(e, b->finisher, tile, step, words_of(b, step));
+    }
+    set(e, b->next_step, 0);
+    set(e, b->tile.batch, tile->batch);
+    for (Side side = 0; side < SIDES; side++)
+        set(e, b->tile.origin[side], tile->origin[side]);
+    if (g->schedule.groups)
+        set(e, b->tile.token_end, tile->token_end);
+}
+
+static void store_next(Emit *e, const Backlog *b)
+{
+    for (int n = 0; n < steps(b->consumer->k->g); n++) {
+        Fragment step = nth_step(b->consumer, n);
+        IF(e, eq(b->next_step, n))
+            store_step(e, b->finisher, &b->tile, step, words_of(b, step));
+    }
+    set(e, b->next_step, add(b->next_step, 1));
+}
+
+void backlog_store_one(Emit *e, const Backlog *b)
+{
+    comment(e, "While those MMAs run, one step of the tile before leaves.");
+    IF(e, lt(b->next_step, steps(b->consumer->k->g)))
+        store_next(e, b);
+}
+
+void backlog_store_all(Emit *e, const Backlog *b)
+{
+    WHILE(e, lt(b->next_step, steps(b->consumer->k->g)))
+        store_next(e, b);
+}

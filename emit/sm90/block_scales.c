@@ -1,0 +1,125 @@
+/* 128-wide block scales: a warp copies them into the ring, and promotion multiplies by them. */
+#include "emit/scheduler.h"
+#include "emit/sm90/sm90.h"
+
+enum { SCALE_BLOCK = 128, SCALE_BYTES = 4 };
+
+/* The row in memory of the weights' row at this position among the tiles. */
+static Val row_in_memory(const Kernel *k, Val position)
+{
+    const EpiloguePlan *plan = &k->g->epilogue;
+    if (!k->g->operands[weight_side(k->g)].reordered)
+        return position;
+    int block = plan->gate_block;
+    Val gate = mad(quot(position, 2 * block), block, rem(position, block));
+    Val is_up = rem(quot(position, block), 2);
+    return plan->layout == LAYOUT_HALVES ? mad(is_up, quot(k->n, 2), gate) : mad(gate, 2, is_up);
+}
+
+/* Rows past the edge repeat the last one's scale: their products are zero, or never stored. */
+static Val first_scale(const Kernel *k, const Tile *tile, View scales, Side side, Val nth)
+{
+    const Gemm *g = k->g;
+    Val row;
+    if (side == token_side(g)) {
+        row = min(add(tile->origin[side], nth), sub(tile->token_end, 1));
+    } else {
+        Val position = mad(nth, g->sm90.scale_rows, tile->origin[side]);
+        row = quot(min(row_in_memory(k, position), sub(k->n, 1)), SCALE_BLOCK);
+    }
+    return address_of(scales, tile->batch, row, 0);
+}
+
+static void copy_scales(Emit *e, const Kernel *k, const Tile *tile, Side side, Val k_tile, Val slot)
+{
+    const Gemm *g = k->g;
+    bool of_tokens = side == token_side(g);
+    View scales = view(k->entry, of_tokens ? TENSOR_SCALE_A : TENSOR_SCALE_B, TYPE_F32);
+    int count = along(g->tile, side) / (of_tokens ? 1 : g->sm90.scale_rows);
+    int first = of_tokens ? 0 : along(g->tile, token_side(g));
+    SCOPE(e) {
+        LET(e, bytes, choose(lt(mul(k_tile, SCALE_BLOCK), k->depth), SCALE_BYTES, 0));
+        LET(e, along_k, mul(mul(choose(eq(bytes, 0), 0, k_tile), SCALE_BYTES), scales.column_stride));
+        for (int i = 0; i < count; i += WARP) {
+            Val nth = add(k->lane, i);
+            WHEN(e, count - i < WARP ? lt(nth, count) : V(true))
+                op(e, "cp.async.ca.shared.global [$], [$], 4, $;",
+                   mad(add(nth, first), SCALE_BYTES, slot),
+                   add(first_scale(k, tile, scales, side, nth), along_k), bytes);
+        }
+    }
+}
+
+void scale_loader(Emit *e, const Kernel *k)
+{
+    const Gemm *g = k->g;
+    section(e, "One warp copies each K tile's scales: the tokens', then the weights'");
+    WRITER(e, put, k);
+    await_inputs(e, k);
+    FOR_TILES(e, tile, k)
+        FOR_STAGES(e, s, put, &tile) {
+            await(e, empty(s.at), s.at.phase);
+            for (int i = 0; i < g->ring.k_group; i++)
+                for (Side side = 0; side < SIDES; side++)
+                    copy_scales(e, k, &tile, side, mad(s.k, g->ring.k_group, i),
+                                slot_scales(s.at, i));
+            op(e, "cp.async.mbarrier.arrive.noinc.shared.b64 [$];", full(s.at));
+        }
+    op(e, "cp.async.wait_all;");
+}
+
+/* So many neighbours along a side have one scale. */
+static int sharing(const Gemm *g, Side side)
+{
+    return side == token_side(g) ? 1 : g->sm90.scale_rows;
+}
+
+/* How far a sum lies from the lane's first, and the first of the lane's sums with its scale. */
+static int offset_of(Side side, int sum)
+{
+    return side == ROWS ? sum / 2 % 2 * 8 : sum / 4 * 8 + sum % 2;
+}
+
+static int scale_index(const Gemm *g, Side side, int sum)
+{
+    if (side == ROWS)
+        return sharing(g, ROWS) >= FRAGMENT_ROWS ? 0 : sum / 2 % 2;
+    int span = power_of_two_in(g->mma.n, sharing(g, COLUMNS));
+    return span >= 8 ? offset_of(COLUMNS, sum) / span : sum / 4 * 2 + sum % 2;
+}
+
+BlockScales read_scales(Emit *e, const Consumer *c, Val slot_scales, int row, int column)
+{
+    const Kernel *k = c->k;
+    const Gemm *g = k->g;
+    BlockScales scales = {0};
+    for (Side side = 0; side < SIDES && g->scaling == SCALING_BLOCK128; side++) {
+        int sums = g->mma.n / 2, shared = sharing(g, side);
+        Val corner = side == ROWS ? add(c->first_row, row) : V(column);
+        Val in_block = side == ROWS ? quot(k->lane, 4) : mul(rem(k->lane, 4), 2);
+        Val table = add(slot_scales, side == token_side(g) ? 0 : along(g->tile, !side) * SCALE_BYTES);
+        scales.of[side] = ptx_declare(e, "scale", F32, scale_index(g, side, sums - 1) + 1);
+        for (int sum = 0, next = 0; sum < sums; sum++) {
+            if (scale_index(g, side, sum) != next)
+                continue;
+            Val position = add(add(corner, shared < 8 ? in_block : V(0)), offset_of(side, sum));
+            op(e, "ld.shared.f32 $, [$];", at(scales.of[side], next++),
+               mad(quot(position, shared), SCALE_BYTES, table));
+        }
+    }
+    return scales;
+}
+
+void add_scaled(Emit *e, const Gemm *g, const BlockScales *scales, Val sums, Val products)
+{
+    for (int i = 0; i < sums.count; i++) {
+        Val sum = at(sums, i), product = at(products, i);
+        if (g->scaling != SCALING_BLOCK128) {
+            set(e, sum, add(sum, product));
+            continue;
+        }
+        Val scale = mul(at(scales->of[ROWS], scale_index(g, ROWS, i)),
+                        at(scales->of[COLUMNS], scale_index(g, COLUMNS, i)));
+        set(e, sum, mad(product, scale, sum));
+    }
+}

@@ -1,0 +1,151 @@
+#include "emit/producer.h"
+#include "emit/scheduler.h"
+#include "emit/sm90/sm90.h"
+
+enum { FIRST_TURN_BARRIER = 1, WARPGROUP = WARPGROUP_WARPS * WARP };
+
+/* Each CTA that loads into our stages must hear that we are done. Lane i tells the ith of them. */
+typedef struct {
+    Val has_peer, peer;
+} Release;
+
+static Release plan_releases(Emit *e, const Kernel *k)
+{
+    const Gemm *g = k->g;
+    int across = g->operands[ROWS].sharers, down = g->operands[COLUMNS].sharers;
+    Val x = k->place[ROWS], y = k->place[COLUMNS];
+    Release r;
+    r.has_peer = ptx_let(e, "has_peer", lt(k->lane, across + down - 1));
+    if (is_multicast(g)) {
+        Val in_column = rank_at(k, down > 1 ? k->lane : x, y);
+        Val in_row = rank_at(k, x, rem(add(add(y, k->lane), 1 - down), across));
+        r.peer = ptx_let(e, "peer", across > 1 ? choose(lt(k->lane, down), in_column, in_row)
+                                               : in_column);
+    }
+    return r;
+}
+
+static void release(Emit *e, const Kernel *k, Release r, Val barrier)
+{
+    WHEN(e, r.has_peer) {
+        if (is_multicast(k->g))
+            arrive_at(e, barrier, r.peer);
+        else
+            arrive(e, barrier);
+    }
+}
+
+/* In ping-pong, the consumer that has just issued its last MMA wakes the other. */
+static void pass_turn(Emit *e, const char *verb, const Tile *tile)
+{
+    op(e, "bar.$ $, $;", verb, add(rem(tile->turn, 2), FIRST_TURN_BARRIER), 2 * WARPGROUP);
+}
+
+/* One stage's MMAs stay in flight while the next stage's are issued. */
+static void main_loop(Emit *e, const Consumer *c, const Tile *tile, Cursor get, Release r,
+                      const Backlog *backlog)
+{
+    VAR(e, previous, 0);
+    FOR_STAGES(e, s, get, tile) {
+        await(e, full(s.at), s.at.phase);
+        multiply_stage(e, c, s.at, eq(s.k, tile->k_begin));
+        op(e, "wgmma.wait_group.sync.aligned 1;");
+        WHEN(e, gt(s.k, tile->k_begin))
+            release(e, c->k, r, previous);
+        set(e, previous, empty(s.at));
+        if (backlog)
+            backlog_store_one(e, backlog);
+    }
+    if (c->k->g->sm90.ping_pong)
+        pass_turn(e, "arrive", tile);
+    op(e, "wgmma.wait_group.sync.aligned 0;");
+    release(e, c->k, r, previous);
+}
+
+static void promoting_loop(Emit *e, const Consumer *c, const Tile *tile, Cursor get, Release r,
+                           const Backlog *backlog)
+{
+    for (int i = 0; i < c->sums.count; i++)
+        set(e, at(c->sums, i), 0.0);
+    FOR_STAGES(e, s, get, tile) {
+        await(e, full(s.at), s.at.phase);
+        multiply_and_promote(e, c, s.at);
+        if (c->k->g->sm90.scale_warp)
+            sync_warp(e); /* every lane has read the scales */
+        release(e, c->k, r, empty(s.at));
+        if (backlog)
+            backlog_store_one(e, backlog);
+    }
+    if (c->k->g->sm90.ping_pong)
+        pass_turn(e, "arrive", tile);
+}
+
+static void finish_tile(Emit *e, const Consumer *c, const Finisher *f, const Tile *tile)
+{
+    epilogue_end_main_loop(e, f);
+    for (int block = 0; block < c->k->g->sm90.rows / WGMMA_ROWS; block++)
+        epilogue_take_sums(e, f, tile, block_sums(c, block), add(c->first_row, block * WGMMA_ROWS),
+                           V(0));
+    epilogue_end_tile(e, f, tile);
+}
+
+static void consumer(Emit *e, const Kernel *k)
+{
+    const Gemm *g = k->g;
+    const Sm90 *plan = &g->sm90;
+    section(e, "Consumers: each warpgroup multiplies $ rows by $ columns", plan->rows, g->tile.n);
+    LET(e, group, plan->consumers > 1 ? quot(k->warp, WARPGROUP_WARPS) : V(0));
+    Consumer c = consumer_open(e, k, mul(group, plan->ping_pong ? 0 : plan->rows));
+    Release releases = plan_releases(e, k);
+    Finisher finisher = epilogue_open(e, k);
+    Backlog held = plan->defers_stores ? backlog_open(e, &c, &finisher) : (Backlog){0};
+    const Backlog *backlog = plan->defers_stores ? &held : NULL;
+    READER(e, get, k);
+    join_cluster(e, k);
+
+    FOR_TILES(e, tile, k) {
+        IF(e, plan->ping_pong ? eq(rem(tile.turn, 2), group) : V(true)) {
+            await_inputs(e, k);
+            epilogue_begin_tile(e, &finisher, &tile);
+            (plan->promotes ? promoting_loop : main_loop)(e, &c, &tile, get, releases, backlog);
+            section(e, "Epilogue");
+            if (backlog) {
+                backlog_store_all(e, backlog);
+                backlog_fill(e, backlog, &tile);
+            } else {
+                finish_tile(e, &c, &finisher, &tile);
+            }
+        }
+        ELSE(e) {
+            comment(e, "The other consumer's tile");
+            skip_stages(e, get, sub(tile.k_end, tile.k_begin));
+            pass_turn(e, "sync", &tile);
+        }
+    }
+    if (backlog)
+        backlog_store_all(e, backlog);
+    epilogue_close(e, &finisher);
+}
+
+void sm90_kernel(Emit *e, Kernel *k)
+{
+    const Gemm *g = k->g;
+    const Sm90 *plan = &g->sm90;
+    SET_UP(e, k) {
+    }
+    IF(e, ge(k->warp, g->warps.epilogue)) {
+        if (plan->producer_registers)
+            op(e, "setmaxnreg.dec.sync.aligned.u32 $;", plan->producer_registers);
+        IF(e, eq(k->warp, g->warps.producer))
+            producer(e, k);
+        if (plan->scale_warp)
+            IF(e, eq(k->warp, plan->scale_warp))
+                scale_loader(e, k);
+        join_cluster(e, k);
+    }
+    ELSE(e) {
+        if (plan->consumer_registers)
+            op(e, "setmaxnreg.inc.sync.aligned.u32 $;", plan->consumer_registers);
+        consumer(e, k);
+    }
+}

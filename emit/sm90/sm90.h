@@ -1,0 +1,57 @@
+/* The Hopper kernel: a TMA producer, and warpgroups that run wgmma and finish their own sums. */
+#ifndef EMIT_SM90_H
+#define EMIT_SM90_H
+
+#include "emit/epilogue.h"
+#include "emit/ring.h"
+
+void sm90_kernel(Emit *e, Kernel *k);
+
+/* One warpgroup's state. */
+typedef struct {
+    const Kernel *k;
+    Val sums;               /* for each 64 of its rows, the tile's whole width */
+    Val first_row;          /* of this warp's 16, within the tile */
+    Val descriptors[SIDES]; /* of the ring's first slot */
+} Consumer;
+
+/* `first_row` is the warpgroup's, within the tile. */
+Consumer consumer_open(Emit *e, const Kernel *k, Val first_row);
+
+/* The sums of the consumer's `block`th 64 rows. */
+static inline Val block_sums(const Consumer *c, int block)
+{
+    int count = c->k->g->tile.n / 2;
+    return slice(c->sums, block * count, count);
+}
+
+/* Starts one stage's MMAs. They add to the sums unless `is_first`. */
+void multiply_stage(Emit *e, const Consumer *c, Cursor at, Val is_first);
+/* For FP8: multiplies one stage, and adds its products to the sums in true fp32. */
+void multiply_and_promote(Emit *e, const Consumer *c, Cursor at);
+
+/* The warp that brings block scales to the ring. */
+void scale_loader(Emit *e, const Kernel *k);
+
+/* The block scales of one MMA's sums: for a lane's two rows, and for its columns. */
+typedef struct {
+    Val of[SIDES];
+} BlockScales;
+
+BlockScales read_scales(Emit *e, const Consumer *c, Val slot_scales, int row, int column);
+void add_scaled(Emit *e, const Gemm *g, const BlockScales *scales, Val sums, Val products);
+
+/* Finished outputs, which wait in registers and leave a step at a time. */
+typedef struct {
+    const Consumer *consumer;
+    const Finisher *finisher;
+    Tile tile;
+    Val words, next_step;
+} Backlog;
+
+Backlog backlog_open(Emit *e, const Consumer *c, const Finisher *f);
+void backlog_fill(Emit *e, const Backlog *b, const Tile *tile);
+void backlog_store_one(Emit *e, const Backlog *b);
+void backlog_store_all(Emit *e, const Backlog *b);
+
+#endif

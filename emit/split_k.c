@@ -1,0 +1,160 @@
+#include "emit/split_k.h"
+
+#include "emit/groups.h"
+#include "emit/scheduler.h"
+
+/* A unit lies as vectors of four sums, lane after lane, and its slices lie one after another. */
+enum { VECTOR = 4, VECTOR_BYTES = 16 };
+
+static int units_across(const Gemm *g)
+{
+    return g->tile.n / g->epilogue.step.width;
+}
+
+static Val slice_address(const Kernel *k, Val buffer, Val position, Val slice)
+{
+    Val offset = mul(mad(position, k->g->split.ways, slice), split_unit_bytes(k->g));
+    return add(add(buffer, offset), mul(k->lane, VECTOR_BYTES));
+}
+
+static int vector_offset(int first_register)
+{
+    return first_register / VECTOR * WARP * VECTOR_BYTES;
+}
+
+static Val inbox(const Kernel *k)
+{
+    return k->g->split.reuses_ring ? k->ring : reserved(k, k->g->split.buffer);
+}
+
+static Val rank_of_slice(const Kernel *k, Val slice)
+{
+    Kernel peer = *k;
+    peer.slice = slice;
+    return rank_at(&peer, k->place[ROWS], k->place[COLUMNS]);
+}
+
+static Val units_owned(const Kernel *k)
+{
+    return cdiv(sub(split_units(k->g), k->slice), k->g->split.ways);
+}
+
+void split_set_up(Emit *e, const Kernel *k)
+{
+    const Gemm *g = k->g;
+    const SplitK *split = &g->split;
+    init_barriers(e, k, split->landed, 1, 1);
+    if (split->reuses_ring)
+        init_barriers(e, k, split->vacant, 1, split->ways * g->warps.epilogue);
+    WHEN(e, eq(k->lane, 0))
+        expect_bytes(e, reserved(k, split->landed),
+                     mul(units_owned(k), split->ways * split_unit_bytes(g)));
+}
+
+void split_await_vacant_rings(Emit *e, const Kernel *k)
+{
+    Val vacant = reserved(k, k->g->split.vacant);
+    comment(e, "Partial sums will land in the rings, so every slice must be done with its own.");
+    IF(e, lt(k->lane, k->g->split.ways))
+        arrive_at(e, vacant, rank_of_slice(k, k->lane));
+    await(e, vacant, V(0));
+}
+
+static void send_to_owner(Emit *e, const Kernel *k, Val unit, Val sums)
+{
+    int ways = k->g->split.ways;
+    LET(e, owner, rank_of_slice(k, rem(unit, ways)));
+    LET(e, target, in_cta(e, slice_address(k, inbox(k), quot(unit, ways), k->slice), owner));
+    LET(e, landed, in_cta(e, reserved(k, k->g->split.landed), owner));
+    for (int i = 0; i < sums.count; i += VECTOR)
+        op(e, "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [$], {$}, [$];",
+           add(target, vector_offset(i)), slice(sums, i, VECTOR), landed);
+}
+
+static void send_to_workspace(Emit *e, const Kernel *k, const Tile *tile, Val unit, Val sums)
+{
+    const Gemm *g = k->g;
+    Val cta = mad(quot(tile->index, g->split.ways), cluster_size(g), k->rank);
+    LET(e, target,
+        slice_address(k, param(e, k->entry, "partials"), mad(wide(cta), split_units(g), unit),
+                      rem(tile->index, g->split.ways)));
+    for (int i = 0; i < sums.count; i += VECTOR)
+        op(e, "st.global.v4.f32 [$], {$};", add(target, vector_offset(i)), slice(sums, i, VECTOR));
+}
+
+void split_send(Emit *e, const Kernel *k, const Tile *tile, Fragment f)
+{
+    const Gemm *g = k->g;
+    SCOPE(e) {
+        LET(e, unit,
+            mad(quot(f.corner[ROWS], FRAGMENT_ROWS), units_across(g),
+                quot(f.corner[COLUMNS], g->epilogue.step.width)));
+        if (g->split.in_cluster)
+            send_to_owner(e, k, unit, f.sums);
+        else
+            send_to_workspace(e, k, tile, unit, f.sums);
+    }
+}
+
+static void sum_unit(Emit *e, const Finisher *f, const Tile *tile, Val unit, Val slices)
+{
+    const Gemm *g = f->k->g;
+    int width = g->epilogue.step.width;
+    LET(e, source, slices);
+    REGS(e, total, F32, width / 2);
+    REGS(e, part, F32, VECTOR);
+    for (int s = 0; s < g->split.ways; s++)
+        for (int i = 0; i < total.count; i += VECTOR) {
+            op(e, "ld.$.v4.f32 {$}, [$];", g->split.in_cluster ? "shared" : "global",
+               s ? part : slice(total, i, VECTOR),
+               add(source, s * split_unit_bytes(g) + vector_offset(i)));
+            for (int j = 0; s && j < VECTOR; j++)
+                set(e, at(total, i + j), add(at(total, i + j), at(part, j)));
+        }
+    LET(e, unit_row, mul(quot(unit, units_across(g)), FRAGMENT_ROWS));
+    LET(e, unit_column, mul(rem(unit, units_across(g)), width));
+    finish_and_store(e, f, tile, (Fragment){total, {unit_row, unit_column}});
+}
+
+void split_sum_own_units(Emit *e, const Finisher *f, const Tile *tile)
+{
+    const Kernel *k = f->k;
+    const Gemm *g = k->g;
+    comment(e, "Sum the units that this CTA owns, slice by slice.");
+    await_peers(e, reserved(k, g->split.landed), V(0));
+    LET(e, owned, units_owned(k));
+    FOR(e, nth, k->warp, owned, g->warps.epilogue)
+        sum_unit(e, f, tile, mad(nth, g->split.ways, k->slice), slice_address(k, inbox(k), nth, V(0)));
+}
+
+void split_reduce_kernel(Emit *e, Kernel *k)
+{
+    const Gemm *g = k->g;
+    int warps = g->warps.epilogue;
+    k->is_reducer = true;
+    if (g->overlap.level != PDL_OFF) {
+        await_previous_kernel(e);
+        release_next_kernel(e);
+    }
+    if (g->schedule.groups) {
+        groups_count_tiles(e, k);
+        sync_cta(e);
+        k->tile_count = groups_tile_count(e, k);
+    }
+
+    section(e, "Each warp sums one unit at a time, slice by slice, and finishes it");
+    Finisher f = epilogue_open(e, k);
+    LET(e, units, mul(wide(quot(k->tile_count, g->split.ways)), cluster_size(g) * split_units(g)));
+    FOR(e, nth, mad(special(e, "%ctaid.x"), warps, k->warp), units,
+        mul(special(e, "%nctaid.x"), warps)) {
+        LET(e, cta, narrow(quot(nth, split_units(g))));
+        k->place[ROWS] = rem(cta, g->cluster.m);
+        k->place[COLUMNS] = rem(quot(cta, g->cluster.m), g->cluster.n);
+        Tile tile = {.index = mul(quot(cta, cluster_size(g)), g->split.ways)};
+        locate_tile(e, k, &tile);
+        epilogue_begin_tile(e, &f, &tile);
+        sum_unit(e, &f, &tile, narrow(rem(nth, split_units(g))),
+                 slice_address(k, param(e, k->entry, "partials"), nth, V(0)));
+    }
+    epilogue_close(e, &f);
+}

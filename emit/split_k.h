@@ -1,0 +1,25 @@
+/*
+ * Split-K. Every slice sends its partial sums away in units of one epilogue step. Whoever owns a
+ * unit adds its slices in order, so the bits never vary, and finishes it like any other step.
+ */
+#ifndef EMIT_SPLIT_K_H
+#define EMIT_SPLIT_K_H
+
+#include "emit/epilogue.h"
+
+void split_send(Emit *e, const Kernel *k, const Tile *tile, Fragment unit);
+
+/* Within a cluster, the CTAs own the units in turn and receive them in shared memory. */
+void split_set_up(Emit *e, const Kernel *k);
+void split_await_vacant_rings(Emit *e, const Kernel *k);
+void split_sum_own_units(Emit *e, const Finisher *f, const Tile *tile);
+
+/* Otherwise the units go through workspace to a kernel of their own. */
+void split_reduce_kernel(Emit *e, Kernel *k);
+
+static inline bool split_leaves_kernel(const Kernel *k)
+{
+    return k->g->split.ways > 1 && !k->g->split.in_cluster && !k->is_reducer;
+}
+
+#endif

@@ -1,0 +1,30 @@
+/* How threads, CTAs and kernels wait for each other. */
+#ifndef EMIT_SYNC_H
+#define EMIT_SYNC_H
+
+#include "emit/ptx.h"
+
+/* True in one lane of a converged warp, always the same. */
+Val elected(Emit *e);
+
+/* The address in the CTA of this rank of what lies at `address` in our own shared memory. */
+Val in_cta(Emit *e, Val address, Val rank);
+
+/* Waits until the mbarrier's phase of this parity is over. */
+void await(Emit *e, Val barrier, Val parity);
+/* The same, when other CTAs' threads wrote what it guards. */
+void await_peers(Emit *e, Val barrier, Val parity);
+
+void arrive(Emit *e, Val barrier);
+/* It publishes nothing: a wider scope would cost a memory barrier. Use it to hand buffers back. */
+void arrive_at(Emit *e, Val barrier, Val rank);
+void expect_bytes(Emit *e, Val barrier, Val bytes);
+
+void sync_warp(Emit *e);
+void sync_cta(Emit *e);
+
+/* Programmatic dependent launch. */
+void await_previous_kernel(Emit *e);
+void release_next_kernel(Emit *e);
+
+#endif

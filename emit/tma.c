@@ -1,0 +1,97 @@
+#include "emit/tma.h"
+
+Val sharers_mask(const Kernel *k, Side side)
+{
+    const Gemm *g = k->g;
+    int apart = side == ROWS ? g->cluster.m : g->cta_group, pattern = 0;
+    for (int i = 0; i < g->operands[side].sharers; i++)
+        pattern |= 1 << i * apart;
+    Val lowest = side == ROWS ? rank_at(k, k->place[ROWS], V(0))
+                              : rank_at(k, rem(k->place[ROWS], g->cta_group), k->place[COLUMNS]);
+    return shl(pattern, lowest);
+}
+
+TmaLoader tma_loader(Emit *e, const Kernel *k, const Tile *tile, Side side)
+{
+    const Gemm *g = k->g;
+    const Operand *o = &g->operands[side];
+    bool is_a = side == token_side(g);
+    TmaLoader l = {.g = g, .operand = o, .map = param(e, k->entry, is_a ? "a_map" : "b_map")};
+    Val step = param(e, k->entry, is_a ? "a_batch_step" : "b_batch_step");
+    l.batch = ptx_let(e, is_a ? "a_batch" : "b_batch", mul(tile->batch, step));
+
+    /* Each CTA of a pair holds half of the columns. */
+    Val half = side == COLUMNS ? rem(k->place[ROWS], g->cta_group) : V(0);
+    l.first_row = mad(half, o->rows, tile->origin[side]);
+    Val sharer = side == ROWS ? k->place[COLUMNS] : quot(k->place[ROWS], g->cta_group);
+    l.sends = o->senders < o->sharers ? lt(sharer, o->senders) : V(true);
+    if (o->senders > 1)
+        l.first_line = ptx_let(e, "first_line", mul(sharer, o->lines / o->senders));
+    if (o->sharers > 1)
+        l.receivers =
+            ptx_let(e, "receivers", expr(e, B16, "cvt.u16.u32 $, $;", sharers_mask(k, side)));
+    if (o->evict_first)
+        l.policy = ptx_let(e, "read_once",
+                           expr(e, U64, "createpolicy.fractional.L2::evict_first.b64 $, 1.0;"));
+    return l;
+}
+
+static int rank_of(const TmaLoader *l)
+{
+    return l->operand->reordered ? 5 : 3;
+}
+
+/* Where the box at this panel and line of a K tile lies in the tensor map. */
+static Val coordinates(Emit *e, const TmaLoader *l, Val k_tile, int panel, Val line)
+{
+    const Operand *o = l->operand;
+    int bytes = MAX(type_bits(o->type) / 8, 1), within = panel * o->swizzle / bytes;
+    Val k = mul(k_tile, K_TILE_BYTES / bytes);
+    if (!o->k_major)
+        return list(e, VALS(add(l->first_row, within), add(k, line), l->batch));
+    Val row = add(l->first_row, line);
+    if (o->reordered)
+        return list(e, VALS(add(k, within), 0, 0, quot(row, 2 * l->g->epilogue.gate_block),
+                            l->batch));
+    return list(e, VALS(add(k, within), row, l->batch));
+}
+
+static void load_box(Emit *e, const TmaLoader *l, Val target, Val box, Val barrier)
+{
+    const Operand *o = l->operand;
+    Val operands[] = {l->receivers, l->policy};
+    int first = o->sharers == 1, count = 1 + o->evict_first - first;
+    op(e,
+       "cp.async.bulk.tensor.$d.shared::cluster.global.mbarrier::complete_tx::bytes$$$"
+       " [$], [$, {$}], [$]$$;",
+       rank_of(l), o->sharers > 1 ? ".multicast::cluster" : "",
+       l->g->cta_group == 2 ? ".cta_group::2" : "", o->evict_first ? ".L2::cache_hint" : "", target,
+       l->map, box, barrier, count ? ", " : "", count ? list(e, count, operands + first) : V(""));
+}
+
+/* With no barrier, the boxes go only as far as L2. */
+static void for_each_box(Emit *e, const TmaLoader *l, Val k_tile, Val slot, const Val *barrier)
+{
+    const Operand *o = l->operand;
+    WHEN(e, l->sends)
+        for (int panel = 0; panel < o->panels; panel++)
+            for (int first = 0; first < o->lines / o->senders; first += o->box_lines) {
+                Val line = add(l->first_line, first), box = coordinates(e, l, k_tile, panel, line);
+                Val target = mad(add(line, panel * o->lines), o->swizzle, add(slot, o->offset));
+                if (barrier)
+                    load_box(e, l, target, box, *barrier);
+                else
+                    op(e, "cp.async.bulk.prefetch.tensor.$d.L2.global [$, {$}];", rank_of(l),
+                       l->map, box);
+            }
+}
+
+void tma_load(Emit *e, const TmaLoader *loader, Val k_tile, Val slot, Val barrier)
+{
+    for_each_box(e, loader, k_tile, slot, &barrier);
+}
+
+void tma_prefetch(Emit *e, const TmaLoader *loader, Val k_tile)
+{
+    for_each_box(e, loader, k_tile, V(0), NULL);
+}

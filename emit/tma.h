@@ -1,0 +1,26 @@
+/* Loading an operand's K tiles by TMA. */
+#ifndef EMIT_TMA_H
+#define EMIT_TMA_H
+
+#include "emit/kernel.h"
+
+/* This CTA's share of one operand of one tile. */
+typedef struct {
+    const Gemm *g;
+    const Operand *operand;
+    Val map, batch, first_row;
+    Val sends, first_line;
+    Val receivers; /* a mask of ranks */
+    Val policy;
+} TmaLoader;
+
+TmaLoader tma_loader(Emit *e, const Kernel *k, const Tile *tile, Side side);
+
+/* `slot` is the address of the K tile in the ring; the bytes count on `barrier`. */
+void tma_load(Emit *e, const TmaLoader *loader, Val k_tile, Val slot, Val barrier);
+void tma_prefetch(Emit *e, const TmaLoader *loader, Val k_tile);
+
+/* The ranks that hold the same rows of this side as we do, as a mask. */
+Val sharers_mask(const Kernel *k, Side side);
+
+#endif

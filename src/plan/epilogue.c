@@ -1,0 +1,112 @@
+/* What happens to the sums, and by which path they reach memory. */
+#include "src/plan/planning.h"
+
+enum { WIDEST_STEP = 64, WIDEST_STAGED_ROW = 128, TMA_GRAIN = 16 };
+
+static StoreBox store_box(const Gemm *g, int width)
+{
+    int halving = g->epilogue.gate_block ? 2 : 1;
+    StoreBox box = {
+        .width = width,
+        .tokens = g->swapped ? width : FRAGMENT_ROWS,
+        .features = (g->swapped ? FRAGMENT_ROWS : width) / halving,
+    };
+    int row_bytes = box.features * type_bits(g->epilogue.type) / 8;
+    box.swizzle = row_bytes >= 32 && is_power_of_two(row_bytes) ? row_bytes : 0;
+    return box;
+}
+
+/* Why TMA cannot store these boxes, or NULL. */
+static const char *tma_obstacle(const Planning *p)
+{
+    const Gemm *g = p->gemm;
+    int bytes = type_bits(g->epilogue.type) / 8;
+    if (g->family == FAMILY_SM80)
+        return "this target's kernel uses no TMA";
+    if (p->config->c_alignment < TMA_GRAIN)
+        return "TMA needs an output that is aligned to 16 bytes";
+    if (g->epilogue.step.features * bytes > WIDEST_STAGED_ROW)
+        return "TMA stores at most 128 bytes of a row in one step";
+    bool tail_suits = !g->epilogue.tail.width || g->epilogue.tail.features * bytes % TMA_GRAIN == 0;
+    if (g->epilogue.step.features * bytes % TMA_GRAIN || !tail_suits)
+        return "TMA needs 16 bytes of a row in each step, and this tile's steps have fewer";
+    return NULL;
+}
+
+/* The seeds give the step as (OM, ON), and turn it round when A and B are swapped. */
+static Status resolve_step(Planning *p)
+{
+    Config *c = p->config;
+    Gemm *g = p->gemm;
+    const FamilyPlanner *family = family_planner(g->family);
+    int span = family->warp_width(g), height = g->cta_group == 2 ? 128 : g->tile.m;
+    int grain = g->epilogue.gate_block == 8 && !g->swapped ? 16 : 8;
+    bool must_divide = g->split.ways > 1;
+
+    int width = MIN(family->step_width(p), span);
+    if (c->c_type == TYPE_F32 && !g->swapped && !g->epilogue.gate_block)
+        width = MIN(width, WIDEST_STAGED_ROW / 4);
+    if (must_divide)
+        width = power_of_two_in(span, MAX(power_of_two_in(width, WIDEST_STEP), grain));
+    settle_shape(p, &c->output_tile_shape, FIELD_OUTPUT_TILE_SHAPE,
+                 g->swapped ? (Shape){width, height, 1} : (Shape){height, width, 1},
+                 "one step of the epilogue");
+
+    Shape asked = c->output_tile_shape;
+    int asked_width = g->swapped ? asked.m : asked.n;
+    if ((g->swapped ? asked.n : asked.m) != height || asked_width % grain ||
+        asked_width > MIN(span, WIDEST_STEP) || (must_divide && span % asked_width))
+        return REFUSE(p, FIELD_OUTPUT_TILE_SHAPE,
+                      "a step is %d high and a multiple of %d wide, up to %d%s; try %dx%d", height,
+                      grain, MIN(span, WIDEST_STEP),
+                      must_divide ? ", and under split-K it divides the tile" : "",
+                      g->swapped ? width : height, g->swapped ? height : width);
+    g->epilogue.step = store_box(g, asked_width);
+    g->epilogue.tail = store_box(g, span % asked_width);
+    return SM100EMIT_OK;
+}
+
+static void reserve_staging(Planning *p)
+{
+    Gemm *g = p->gemm;
+    EpiloguePlan *ep = &g->epilogue;
+    int bytes = ep->step.tokens * ep->step.features * type_bits(ep->type) / 8;
+    int pattern = MAX(8 * MAX(ep->step.swizzle, ep->tail.swizzle), 128);
+    int steps = g->tile.m / FRAGMENT_ROWS * CEIL_DIV(g->tile.n, ep->step.width);
+    /* Deferred steps are a K tile apart, which is time enough for the last one to leave. */
+    bool back_to_back = steps > g->warps.epilogue && p->config->defer_stores != true;
+    ep->buffers = back_to_back ? 2 : 1;
+    ep->staging_bytes = ROUND_UP(bytes, pattern);
+    ep->staging = reserve_shared(g, g->warps.epilogue * ep->buffers * ep->staging_bytes, pattern);
+}
+
+Status resolve_epilogue(Planning *p)
+{
+    Config *c = p->config;
+    Gemm *g = p->gemm;
+    EpiloguePlan *ep = &g->epilogue;
+    ep->function = c->epilogue;
+    ep->limit = c->swiglu_limit;
+    ep->alpha = c->swiglu_alpha;
+    ep->up_offset = c->swiglu_up_offset;
+    ep->layout = ep->gate_block ? c->gate_up_layout : LAYOUT_PAIRS;
+    ep->use_bias = c->use_bias;
+    ep->use_residual = c->use_residual;
+    ep->use_alpha = c->use_alpha;
+    ep->type = c->c_type;
+    ep->paired = !g->swapped && ep->gate_block != 1 && c->n != AUTO && c->n % 2 == 0 &&
+                 c->c_alignment >= type_bits(ep->type) / 4;
+    TRY(resolve_step(p));
+
+    const char *obstacle = tma_obstacle(p);
+    if (g->family == FAMILY_SM80 && c->store_path == STORE_TMA)
+        c->store_path = AUTO; /* the seeds' default, register_swiglu = false */
+    SETTLE(p, store_path, FIELD_STORE_PATH, obstacle ? STORE_REGISTER : STORE_TMA,
+           obstacle ? obstacle : "whole rows leave in the background");
+    if (c->store_path == STORE_TMA && obstacle)
+        return REFUSE(p, FIELD_STORE_PATH, "%s; try store_path = register", obstacle);
+    ep->path = c->store_path;
+    if (ep->path == STORE_TMA)
+        reserve_staging(p);
+    return SM100EMIT_OK;
+}

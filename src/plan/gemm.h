@@ -1,0 +1,187 @@
+/*
+ * One GEMM kernel with every choice made. The emitter prints this and decides nothing.
+ *
+ * The caller's M counts tokens and N counts weight rows. The MMA has rows and columns. Unswapped,
+ * tokens are its rows; swapped, they are its columns. Shapes here are the MMA's: m is rows.
+ */
+#ifndef PLAN_GEMM_H
+#define PLAN_GEMM_H
+
+#include "src/plan/sm100/sm100.h"
+#include "src/plan/sm80/sm80.h"
+#include "src/plan/sm90/sm90.h"
+#include "src/plan/target.h"
+
+typedef enum { ROWS, COLUMNS, SIDES } Side;
+
+enum {
+    WARP = 32,
+    K_TILE_BYTES = 128, /* of one row */
+    FRAGMENT_ROWS = 16, /* of the accumulators that a warp hands to the epilogue at a time */
+    BARRIER_BYTES = 8,
+};
+
+typedef enum { LOADER_TMA, LOADER_COPY } Loader;
+
+/*
+ * One side's K tile in shared memory: panels side by side along the contiguous dimension, each of
+ * `lines` lines of `swizzle` bytes. A line is a row if K-major, and one value of k if not.
+ */
+typedef struct {
+    DataType type;
+    bool k_major;
+    int rows;
+    int swizzle, panels, lines;
+    int offset, bytes; /* within the K tile */
+
+    Loader loader;
+    int alignment;
+    bool gathered; /* row i is row_index[i] of the tensor */
+    bool reordered; /* gate and up rows arrive in another order than they have in memory */
+    int sharers;   /* CTAs that multicast it to each other */
+    int senders;   /* the first so many of them each load an equal share of the lines */
+    int box_lines;
+    bool evict_first;
+} Operand;
+
+/* Stages of `k_group` K tiles each, at the start of shared memory. Other offsets follow them. */
+typedef struct {
+    int stages, k_group;
+    int tile_bytes;   /* of one K tile of both operands */
+    int scale_bytes;  /* that go with one K tile, kept apart at `scales` */
+    int tma_bytes;    /* that one K tile adds to a full barrier's count, in each CTA */
+    int full, empty, scales;
+    int full_arrivals, empty_arrivals;
+    bool unrolled;
+} RingPlan;
+
+typedef struct {
+    int count;
+    int epilogue; /* so many warps, from warp 0, hold accumulators */
+    int producer; /* the one that issues TMA loads */
+    int first_copier, copiers;
+} Warps;
+
+typedef struct {
+    RasterOrder raster;
+    int band;       /* cluster tiles abreast across the raster direction; 0 for none */
+    bool one_tile;  /* each cluster computes the tile of its own index and exits */
+    bool persistent; /* clusters stride over the tiles; if neither, the target finds them work */
+    int groups;     /* experts, each with its own range of tokens; 0 if dense */
+    int group_table;
+} Schedule;
+
+typedef struct {
+    int ways;
+    bool in_cluster; /* otherwise partial sums go through workspace to a second launch */
+    bool reuses_ring;
+    int buffer, buffer_bytes;
+    int landed, vacant; /* barriers */
+} SplitK;
+
+/* What one warp stores by one TMA instruction: 16 rows by `width` columns of the accumulator. */
+typedef struct {
+    int width;
+    int tokens, features;
+    int swizzle;
+} StoreBox;
+
+typedef struct {
+    Epilogue function;
+    float limit, alpha, up_offset; /* of the clamped SwiGLU */
+    GateUpLayout layout;
+    int gate_block; /* along the tile, so many gates alternate with their ups: 8, 1, or 0 for none */
+    bool use_bias, use_residual, use_alpha;
+    DataType type;
+    bool paired; /* a thread's two neighbouring outputs move as one */
+
+    StorePath path;
+    StoreBox step, tail; /* the tail, if it has a width, follows the last whole step */
+    int staging, staging_bytes, buffers; /* each warp has `buffers` of `staging_bytes` */
+} EpiloguePlan;
+
+typedef struct {
+    PdlLevel level;
+    bool early_loads;   /* weights fill the ring before the wait */
+    int prefetch_tiles; /* K tiles of weights that go to L2 before the wait, after those */
+    int release_lead;
+} Overlap;
+
+typedef struct {
+    Family family;
+    Shape mma;
+    int cta_group;
+    Shape tile;    /* one CTA's accumulators, and the depth of a K tile */
+    Shape cluster; /* k counts the split within it */
+    bool swapped;
+    Scaling scaling;
+    ScaleLayout scale_layout;
+    int ctas_per_sm;
+
+    Operand operands[SIDES];
+    RingPlan ring;
+    Warps warps;
+    Schedule schedule;
+    SplitK split;
+    EpiloguePlan epilogue;
+    Overlap overlap;
+    int reserved_bytes; /* of shared memory after the ring */
+
+    Sm80 sm80;
+    Sm90 sm90;
+    Sm100 sm100;
+} Gemm;
+
+static inline Side token_side(const Gemm *g)
+{
+    return g->swapped ? COLUMNS : ROWS;
+}
+
+static inline Side weight_side(const Gemm *g)
+{
+    return g->swapped ? ROWS : COLUMNS;
+}
+
+static inline int along(Shape shape, Side side)
+{
+    return side == ROWS ? shape.m : shape.n;
+}
+
+static inline int cluster_size(const Gemm *g)
+{
+    return g->cluster.m * g->cluster.n * g->cluster.k;
+}
+
+/* How far one cluster's tile reaches along a side. */
+static inline int cluster_span(const Gemm *g, Side side)
+{
+    return along(g->tile, side) * along(g->cluster, side);
+}
+
+static inline bool is_multicast(const Gemm *g)
+{
+    return g->operands[ROWS].sharers * g->operands[COLUMNS].sharers > 1;
+}
+
+static inline int stage_bytes(const Gemm *g)
+{
+    return g->ring.k_group * g->ring.tile_bytes;
+}
+
+static inline int ring_bytes(const Gemm *g)
+{
+    return g->ring.stages * stage_bytes(g);
+}
+
+/* Split-K sums a tile in units of one epilogue step. */
+static inline int split_units(const Gemm *g)
+{
+    return g->tile.m / FRAGMENT_ROWS * (g->tile.n / g->epilogue.step.width);
+}
+
+static inline int split_unit_bytes(const Gemm *g)
+{
+    return FRAGMENT_ROWS * g->epilogue.step.width * (int)sizeof(float);
+}
+
+#endif

@@ -1,0 +1,185 @@
+/* From a config that names its mma_shape to a Gemm: the parts that every target shares. */
+#include "src/plan/planning.h"
+
+static const char *const by_default = "the default beside a named mma_shape";
+
+static Status resolve_cluster(Planning *p)
+{
+    Config *c = p->config;
+    Gemm *g = p->gemm;
+    bool has_clusters = g->family != FAMILY_SM80;
+    bool usual = c->cluster_shape.m == 2 && c->cluster_shape.n == 1 && c->cluster_shape.k == 1;
+    if (!has_clusters && usual)
+        c->cluster_shape.m = AUTO;
+    settle_shape(p, &c->cluster_shape, FIELD_CLUSTER_SHAPE,
+                 (Shape){has_clusters && c->max_sms != 1 ? 2 : 1, 1, 1}, by_default);
+    SETTLE(p, num_split_k, FIELD_NUM_SPLIT_K, c->cluster_shape.k, by_default);
+
+    Shape cluster = c->cluster_shape;
+    int area = cluster.m * cluster.n, most = has_clusters ? MAX_CLUSTER_SIZE : 1;
+    if (g->family == FAMILY_SM100)
+        most = 2 * MAX_CLUSTER_SIZE;
+    if (area * cluster.k > most)
+        return REFUSE(p, FIELD_CLUSTER_SHAPE, "%s allows at most %d CTA%s in a cluster; try %s",
+                      config_word(FIELD_TARGET, c->target), most, most > 1 ? "s" : "",
+                      has_clusters ? "2x1x1" : "1x1x1");
+    if (cluster.m % g->cta_group)
+        return REFUSE(p, FIELD_CLUSTER_SHAPE,
+                      "the first side must be even when cta_group is 2; try %dx%dx1, or "
+                      "cta_group = 1",
+                      cluster.m + 1, cluster.n);
+    if (cluster.k != 1 && cluster.k != c->num_split_k)
+        return REFUSE(p, FIELD_CLUSTER_SHAPE, "the last side must be 1, or num_split_k (%d)",
+                      c->num_split_k);
+    if (c->max_sms != AUTO && c->max_sms < area)
+        return REFUSE(p, FIELD_MAX_SMS, "one cluster alone needs %d SMs", area);
+    if (c->num_split_k > 1 && c->batch_invariant && c->line[FIELD_NUM_SPLIT_K] == NOT_GIVEN)
+        return REFUSE(p, FIELD_BATCH_INVARIANT, "a split of K that varies with M changes the bits");
+
+    /* A cluster that splits K computes one tile, so it needs the whole grid. */
+    g->split.ways = c->num_split_k;
+    g->split.in_cluster = g->split.ways > 1 && has_clusters && c->max_sms == AUTO &&
+                          area * g->split.ways <= MAX_CLUSTER_SIZE &&
+                          c->num_clc_pipeline_stages <= 0;
+    g->cluster = (Shape){cluster.m, cluster.n, g->split.in_cluster ? g->split.ways : 1};
+    return SM100EMIT_OK;
+}
+
+static Status resolve_schedule(Planning *p)
+{
+    Config *c = p->config;
+    Gemm *g = p->gemm;
+    SETTLE(p, raster_order, FIELD_RASTER_ORDER, RASTER_ALONG_M, by_default);
+    SETTLE(p, block_swizzle_size, FIELD_BLOCK_SWIZZLE_SIZE, 0, by_default);
+    g->schedule.raster = c->raster_order;
+    g->schedule.band = c->block_swizzle_size;
+    g->schedule.groups = c->kind == KIND_GROUPED ? c->num_experts : 0;
+    if (c->max_sms != AUTO || c->num_clc_pipeline_stages == AUTO)
+        g->schedule.persistent = !g->split.in_cluster;
+    g->schedule.one_tile = !g->schedule.persistent && c->num_clc_pipeline_stages <= 0;
+    return SM100EMIT_OK;
+}
+
+static Status resolve_overlap(Planning *p)
+{
+    Config *c = p->config;
+    Gemm *g = p->gemm;
+    if (p->target->capability < 90)
+        TRY(not_applicable(p, &c->pdl_level, FIELD_PDL_LEVEL, PDL_OFF,
+                           "dependent launch needs sm_90 or later"));
+    SETTLE(p, pdl_level, FIELD_PDL_LEVEL, PDL_OFF, by_default);
+    g->overlap.level = c->pdl_level;
+
+    /* Which expert's weights a tile needs is not known before the wait. */
+    bool waits = c->pdl_level == PDL_AT_END || c->pdl_level == PDL_AT_BEGINNING;
+    if (waits && !g->schedule.groups && g->operands[weight_side(g)].loader == LOADER_TMA) {
+        SETTLE(p, num_prefetch_tiles, FIELD_NUM_PREFETCH_TILES, 0, by_default);
+        g->overlap.prefetch_tiles = c->num_prefetch_tiles;
+        g->overlap.early_loads = c->weights_constant;
+    } else {
+        TRY(not_applicable(p, &c->num_prefetch_tiles, FIELD_NUM_PREFETCH_TILES, 0,
+                           "only dense, aligned weights are prefetched, and only in a launch that "
+                           "waits (pdl_level 1 or 2)"));
+    }
+
+    bool knows_last_tile = g->schedule.one_tile || g->schedule.persistent;
+    if (c->pdl_level != PDL_AT_END || !knows_last_tile)
+        return not_applicable(p, &c->release_lead, FIELD_RELEASE_LEAD, 0,
+                              "it needs pdl_level = 1, and no cluster launch control");
+    SETTLE(p, release_lead, FIELD_RELEASE_LEAD, 0, by_default);
+    g->overlap.release_lead = c->release_lead;
+    return SM100EMIT_OK;
+}
+
+static int shared_budget(const Planning *p)
+{
+    enum { DRIVERS_SHARE = 1024 }; /* of each CTA */
+    return (p->target->shared_bytes + DRIVERS_SHARE) / p->gemm->ctas_per_sm - DRIVERS_SHARE;
+}
+
+/* Small partial sums get a buffer of their own, and so can leave while peers still compute. */
+static void place_partial_sums(Gemm *g)
+{
+    enum { SMALL = 16 * 1024 };
+    SplitK *split = &g->split;
+    split->buffer_bytes = ROUND_UP(split_units(g), split->ways) * split_unit_bytes(g);
+    split->reuses_ring = split->buffer_bytes > SMALL;
+    if (!split->reuses_ring)
+        split->buffer = reserve_shared(g, split->buffer_bytes, 16);
+    split->landed = reserve_shared(g, BARRIER_BYTES, BARRIER_BYTES);
+    split->vacant = reserve_shared(g, BARRIER_BYTES, BARRIER_BYTES);
+}
+
+static Status resolve_ring(Planning *p, const FamilyPlanner *family)
+{
+    enum { SCALE_ALIGNMENT = 128, MOST_TILES = 64 };
+    Config *c = p->config;
+    Gemm *g = p->gemm;
+    RingPlan *ring = &g->ring;
+    int group = ring->k_group;
+    if (ring->scale_bytes)
+        reserve_shared(g, 0, SCALE_ALIGNMENT);
+    int room = shared_budget(p) - ROUND_UP(g->reserved_bytes, BARRIER_BYTES);
+    int stage = group * (ring->tile_bytes + ring->scale_bytes) + 2 * BARRIER_BYTES;
+    int fit = MIN(room / stage, MOST_TILES / group) * group;
+    if (fit < 2 * group && (c->num_pipeline_stages == AUTO || fit < group))
+        return REFUSE(p, group > 1 ? FIELD_K_GROUP_SIZE : FIELD_MMA_SHAPE,
+                      "two stages of %d bytes do not fit in the %d that are left of shared memory; "
+                      "try a smaller tile or k_group_size",
+                      stage, MAX(room, 0));
+
+    int wanted = family->ring_depth ? MAX(family->ring_depth(p), 2 * group) : fit;
+    SETTLE(p, num_pipeline_stages, FIELD_NUM_PIPELINE_STAGES, MIN(fit, wanted / group * group),
+           "what shared memory has room for");
+    if (c->num_pipeline_stages > fit)
+        return REFUSE(p, FIELD_NUM_PIPELINE_STAGES,
+                      "at %d bytes each, shared memory has room for %d; try that",
+                      ring->tile_bytes, fit);
+    if (c->num_pipeline_stages % group)
+        return REFUSE(p, FIELD_NUM_PIPELINE_STAGES, "k_group_size (%d) must divide it; try %d",
+                      group, MIN(ROUND_UP(c->num_pipeline_stages, group), fit));
+    ring->stages = c->num_pipeline_stages / group;
+    if (g->split.reuses_ring && ring_bytes(g) < g->split.buffer_bytes)
+        return REFUSE(p, FIELD_NUM_SPLIT_K,
+                      "the partial sums (%d bytes) do not fit in the ring (%d); try more stages "
+                      "or a smaller tile",
+                      g->split.buffer_bytes, ring_bytes(g));
+
+    ring->scales = reserve_shared(g, c->num_pipeline_stages * ring->scale_bytes, 1);
+    ring->full = reserve_shared(g, ring->stages * BARRIER_BYTES, BARRIER_BYTES);
+    ring->empty = reserve_shared(g, ring->stages * BARRIER_BYTES, BARRIER_BYTES);
+    SETTLE(p, unroll_stages, FIELD_UNROLL_STAGES, false, "a rolled ring compiles sooner");
+    ring->unrolled = c->unroll_stages;
+    return SM100EMIT_OK;
+}
+
+Status resolve_kernel(Planning *p)
+{
+    Config *c = p->config;
+    Gemm *g = p->gemm;
+    const FamilyPlanner *family = family_planner(p->target->family);
+    SETTLE(p, swap_ab, FIELD_SWAP_AB, false, by_default);
+    SETTLE(p, k_group_size, FIELD_K_GROUP_SIZE, 1, by_default);
+    SETTLE(p, ctas_per_sm, FIELD_CTAS_PER_SM, 1, by_default);
+    *g = (Gemm){
+        .family = p->target->family,
+        .swapped = c->swap_ab,
+        .scaling = c->scaling,
+        .scale_layout = c->scale_layout,
+        .ctas_per_sm = c->ctas_per_sm,
+        .ring.k_group = c->k_group_size,
+    };
+
+    TRY(family->shape(p));
+    TRY(resolve_cluster(p));
+    TRY(resolve_schedule(p));
+    TRY(resolve_operands(p));
+    TRY(resolve_epilogue(p));
+    TRY(resolve_overlap(p));
+    if (g->split.in_cluster)
+        place_partial_sums(g);
+    if (g->schedule.groups)
+        g->schedule.group_table = reserve_shared(g, (g->schedule.groups + 1) * 8, 8);
+    TRY(family->roles(p));
+    return resolve_ring(p, family);
+}

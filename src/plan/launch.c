@@ -1,0 +1,259 @@
+/* A Gemm's launches: names, parameters, tensor maps and grids. */
+#include <stdio.h>
+
+#include "src/plan/planning.h"
+
+static Term part(Planning *p, Tensor tensor, Part which)
+{
+    return argument(p, TENSOR_ARG(tensor, which));
+}
+
+/* Groups share one A and one C, and each has its own weights. */
+static Term batch_count(Planning *p, Tensor tensor)
+{
+    int groups = p->gemm->schedule.groups;
+    if (!groups)
+        return argument(p, ARG_BATCH);
+    return term_constant(&p->plan->contract, tensor == TENSOR_B ? groups : 1);
+}
+
+static unsigned by_batch(const Planning *p, Tensor tensor)
+{
+    bool per_group = tensor == TENSOR_B || tensor == TENSOR_SCALE_B || tensor == TENSOR_BIAS;
+    return (p->gemm->schedule.groups ? per_group : tensor != TENSOR_BIAS) ? BY_BATCH : 0;
+}
+
+static Term in_bytes(Contract *c, Term elements, DataType type)
+{
+    int bits = type_bits(type);
+    return bits < 8 ? term_by(c, TERM_CEIL_DIV, elements, 8 / bits)
+                    : term_by(c, TERM_MUL, elements, bits / 8);
+}
+
+/* A map cannot have an empty side. What stands in for one is never read. */
+static void add_side(Contract *c, TensorMap *map, Term length, Term stride_bytes, int box)
+{
+    map->dims[map->rank] = term_by(c, TERM_MAX, length, 1);
+    map->strides[map->rank] = map->rank ? term_by(c, TERM_MAX, stride_bytes, 16) : 0;
+    map->box[map->rank++] = box;
+}
+
+/* Ends a map with its batches, and returns the step of their coordinate: 0 broadcasts. */
+static Term add_batches(Planning *p, TensorMap *map, Tensor tensor, DataType type)
+{
+    Contract *c = &p->plan->contract;
+    Term stride = by_batch(p, tensor) ? part(p, tensor, PART_BATCH_STRIDE) : 0;
+    Term step = term_by(c, TERM_MIN, stride, 1);
+    add_side(c, map, term_op(c, TERM_MUL, batch_count(p, tensor), step), in_bytes(c, stride, type),
+             1);
+    return step;
+}
+
+/* Rows as (gates of a block, gate or up, block): any layout then arrives in the tile's order. */
+static void add_reordered_rows(Planning *p, TensorMap *map, Term row_bytes, int box_lines)
+{
+    Contract *c = &p->plan->contract;
+    int block = p->gemm->epilogue.gate_block;
+    bool pairs = p->gemm->epilogue.layout == LAYOUT_PAIRS;
+    Term gates = term_by(c, TERM_CEIL_DIV, argument(p, ARG_N), 2);
+    Term next_gate = term_by(c, TERM_MUL, row_bytes, pairs ? 2 : 1);
+    Term its_up = pairs ? row_bytes : term_op(c, TERM_MUL, row_bytes, gates);
+    add_side(c, map, term_constant(c, block), next_gate, block);
+    add_side(c, map, term_constant(c, 2), its_up, 2);
+    add_side(c, map, term_by(c, TERM_CEIL_DIV, gates, block),
+             term_by(c, TERM_MUL, next_gate, block), box_lines / (2 * block));
+}
+
+static Term add_operand_map(Planning *p, Launch *launch, Tensor tensor, const Operand *o)
+{
+    Contract *c = &p->plan->contract;
+    int bytes = MAX(type_bits(o->type) / 8, 1);
+    Term rows = argument(p, tensor == TENSOR_A ? ARG_M : ARG_N);
+    Term depth = term_by(c, TERM_CEIL_DIV, argument(p, ARG_K), o->type == TYPE_E2M1 ? 2 : 1);
+    Term line_bytes = in_bytes(c, part(p, tensor, PART_ROW_STRIDE), o->type);
+    TensorMap map = {
+        .type = bytes == 1 ? TYPE_UE8M0 : o->type,
+        .address = part(p, tensor, PART_DATA),
+        .swizzle = o->swizzle,
+        .l2_promotion = 256,
+    };
+    add_side(c, &map, o->k_major ? depth : rows, 0, o->swizzle / bytes);
+    if (o->reordered)
+        add_reordered_rows(p, &map, line_bytes, o->box_lines);
+    else
+        add_side(c, &map, o->k_major ? rows : depth, line_bytes, o->box_lines);
+    Term step = add_batches(p, &map, tensor, o->type);
+    contract_add_map(c, launch, tensor == TENSOR_A ? "a_map" : "b_map", &map);
+    return step;
+}
+
+static void add_output_map(Planning *p, Launch *launch, const char *name, StoreBox box)
+{
+    Contract *c = &p->plan->contract;
+    const EpiloguePlan *ep = &p->gemm->epilogue;
+    TensorMap map = {ep->type, .address = part(p, TENSOR_C, PART_DATA), .swizzle = box.swizzle};
+    Term features = term_by(c, TERM_CEIL_DIV, argument(p, ARG_N), ep->gate_block ? 2 : 1);
+    add_side(c, &map, features, 0, box.features);
+    add_side(c, &map, argument(p, ARG_M), in_bytes(c, part(p, TENSOR_C, PART_ROW_STRIDE), ep->type),
+             box.tokens);
+    add_batches(p, &map, TENSOR_C, ep->type);
+    contract_add_map(c, launch, name, &map);
+}
+
+static void pass_operands(Planning *p, Launch *launch)
+{
+    const Gemm *g = p->gemm;
+    for (Tensor tensor = TENSOR_A; tensor <= TENSOR_B; tensor++) {
+        const Operand *o = &g->operands[tensor == TENSOR_A ? token_side(g) : weight_side(g)];
+        if (o->loader == LOADER_TMA) {
+            Term step = add_operand_map(p, launch, tensor, o);
+            contract_add_param(&p->plan->contract, launch,
+                               tensor == TENSOR_A ? "a_batch_step" : "b_batch_step", PARAM_S32,
+                               step);
+        } else {
+            pass_tensor(p, launch, tensor, BY_ROW | by_batch(p, tensor));
+        }
+    }
+}
+
+static void pass_scales(Planning *p, Launch *launch)
+{
+    const Gemm *g = p->gemm;
+    unsigned strides = g->scale_layout == SCALES_TILED ? 0
+                       : g->scaling == SCALING_TENSOR  ? 0
+                       : g->scaling == SCALING_ROW     ? BY_ROW
+                                                       : BY_ROW | BY_COLUMN;
+    for (Tensor tensor = TENSOR_SCALE_A; tensor <= TENSOR_SCALE_B; tensor++) {
+        bool single = g->scaling == SCALING_TENSOR && !g->schedule.groups;
+        pass_tensor(p, launch, tensor, strides | (single ? 0 : by_batch(p, tensor)));
+    }
+    if (g->scaling == SCALING_NVFP4) {
+        pass_tensor(p, launch, TENSOR_GLOBAL_SCALE_A, 0);
+        pass_tensor(p, launch, TENSOR_GLOBAL_SCALE_B, 0);
+    }
+}
+
+static void pass_outputs(Planning *p, Launch *launch)
+{
+    const Gemm *g = p->gemm;
+    const EpiloguePlan *ep = &g->epilogue;
+    if (ep->path == STORE_TMA)
+        add_output_map(p, launch, "c_map", ep->step);
+    if (ep->path == STORE_TMA && ep->tail.width)
+        add_output_map(p, launch, "c_tail_map", ep->tail);
+    /* TMA cannot stop at the end of a group, so the rows there leave from registers. */
+    if (ep->path == STORE_REGISTER || g->schedule.groups)
+        pass_tensor(p, launch, TENSOR_C, BY_ROW | by_batch(p, TENSOR_C));
+    if (ep->use_bias)
+        pass_tensor(p, launch, TENSOR_BIAS, by_batch(p, TENSOR_BIAS));
+    if (ep->use_residual)
+        pass_tensor(p, launch, TENSOR_RESIDUAL, BY_ROW | by_batch(p, TENSOR_RESIDUAL));
+    if (ep->use_alpha)
+        contract_add_param(&p->plan->contract, launch, "alpha", PARAM_F32, argument(p, ARG_ALPHA));
+}
+
+/* What both a product and its reducing launch need to find their tiles. */
+static void pass_problem(Planning *p, Launch *launch)
+{
+    const Gemm *g = p->gemm;
+    Contract *c = &p->plan->contract;
+    contract_add_param(c, launch, "M", PARAM_S32, argument(p, ARG_M));
+    contract_add_param(c, launch, "N", PARAM_S32, argument(p, ARG_N));
+    contract_add_param(c, launch, "K", PARAM_S32, argument(p, ARG_K));
+    contract_add_param(c, launch, "batches", PARAM_S32, batch_count(p, TENSOR_C));
+    if (g->schedule.groups)
+        pass_tensor(p, launch, TENSOR_OFFSETS, 0);
+    if (g->operands[token_side(g)].gathered)
+        pass_tensor(p, launch, TENSOR_ROW_INDEX, 0);
+    if (g->scaling != SCALING_NONE)
+        pass_scales(p, launch);
+}
+
+/* For groups this is a bound: each may end in a partial tile, but no tile is empty. */
+static Term cluster_tiles(Planning *p)
+{
+    const Gemm *g = p->gemm;
+    Contract *c = &p->plan->contract;
+    Term m = argument(p, ARG_M);
+    Term tokens = term_by(c, TERM_CEIL_DIV, m, cluster_span(g, token_side(g)));
+    Term weights = term_by(c, TERM_CEIL_DIV, argument(p, ARG_N), cluster_span(g, weight_side(g)));
+    if (g->schedule.groups)
+        tokens = term_op(c, TERM_MIN, m, term_by(c, TERM_ADD, tokens, g->schedule.groups - 1));
+    return term_op(c, TERM_MUL, term_op(c, TERM_MUL, tokens, weights), batch_count(p, TENSOR_C));
+}
+
+static void name_launch(const Planning *p, Launch *launch, const char *what)
+{
+    const Config *c = p->config;
+    const Gemm *g = p->gemm;
+    char function[48] = "", split[16] = "";
+    if (c->epilogue != EPILOGUE_NONE)
+        snprintf(function, sizeof function, "_%s%s%s", config_word(FIELD_EPILOGUE, c->epilogue),
+                 g->epilogue.gate_block ? "_" : "",
+                 g->epilogue.gate_block ? config_word(FIELD_GATE_UP_LAYOUT, c->gate_up_layout) : "");
+    if (g->split.ways > 1)
+        snprintf(split, sizeof split, "_split%d", g->split.ways);
+    snprintf(launch->entry, sizeof launch->entry, "sm%d_%s%s%s%s_%s_%s_%dx%dx%d_%dx%d%s%s_%dstages%s",
+             p->target->capability, p->role ? p->role : config_word(FIELD_KIND, c->kind), what,
+             c->use_bias ? "_bias" : "", function, type_name(c->a_type), type_name(c->c_type),
+             g->tile.m * g->cta_group, g->tile.n, g->tile.k, g->cluster.m, g->cluster.n,
+             g->cta_group == 2 ? "_2sm" : "", split, c->num_pipeline_stages,
+             g->swapped ? "_swap" : "");
+}
+
+static Launch *add_launch(Planning *p, StepKind kind)
+{
+    Step *step;
+    Launch *launch = add_step(p, kind, &step);
+    step->gemm = *p->gemm;
+    name_launch(p, launch, kind == STEP_GEMM ? "" : "_reduce");
+    launch->dependent = p->gemm->overlap.level != PDL_OFF;
+    return launch;
+}
+
+/* Each warp sums one unit at a time, over all the slices of K. */
+static void add_reducing_launch(Planning *p, Term ctas, Term partials)
+{
+    const Gemm *g = p->gemm;
+    Contract *c = &p->plan->contract;
+    Launch *launch = add_launch(p, STEP_SPLIT_REDUCE);
+    pass_outputs(p, launch);
+    pass_problem(p, launch);
+    contract_add_param(c, launch, "partials", PARAM_U64, partials);
+    launch->threads = g->warps.epilogue * WARP;
+    launch->shared_bytes = g->reserved_bytes;
+    launch->clusters =
+        term_by(c, TERM_CEIL_DIV, term_by(c, TERM_MUL, ctas, split_units(g)), g->warps.epilogue);
+    launch->ctas_per_sm = 4;
+}
+
+void add_gemm_launches(Planning *p)
+{
+    const Gemm *g = p->gemm;
+    const FamilyPlanner *family = family_planner(g->family);
+    Contract *c = &p->plan->contract;
+    bool through_workspace = g->split.ways > 1 && !g->split.in_cluster;
+    Term tiles = cluster_tiles(p);
+
+    Launch *launch = add_launch(p, STEP_GEMM);
+    pass_operands(p, launch);
+    if (!through_workspace)
+        pass_outputs(p, launch);
+    pass_problem(p, launch);
+    if (family->parameters)
+        family->parameters(p, launch);
+    launch->threads = g->warps.count * WARP;
+    launch->shared_bytes = ring_bytes(g) + g->reserved_bytes;
+    launch->cluster = g->cluster;
+    launch->resident_ctas = g->ctas_per_sm;
+    launch->clusters = term_by(c, TERM_MUL, tiles, through_workspace ? g->split.ways : 1);
+    launch->ctas_per_sm = g->schedule.persistent ? g->ctas_per_sm : 0;
+
+    if (through_workspace) {
+        Term ctas = term_by(c, TERM_MUL, tiles, cluster_size(g));
+        int bytes_each = g->split.ways * split_units(g) * split_unit_bytes(g);
+        Term partials = contract_reserve(c, term_by(c, TERM_MUL, ctas, bytes_each));
+        contract_add_param(c, launch, "partials", PARAM_U64, partials);
+        add_reducing_launch(p, ctas, partials);
+    }
+}

@@ -1,0 +1,107 @@
+/* How each operand's K tile lies in shared memory, and who loads it. */
+#include "src/plan/planning.h"
+
+enum { MAX_BOX_SIDE = 256, SWIZZLE_LINES = 8 };
+
+/*
+ * With gates and ups in blocks of eight, a thread holds both, and its outputs lie as a plain
+ * product's do. Pairs suit any size, but their outputs leave one at a time.
+ */
+static Status order_gates(Planning *p)
+{
+    const Config *c = p->config;
+    Gemm *g = p->gemm;
+    int rows = g->swapped ? g->tile.m : g->tile.n / g->cta_group;
+    bool tile_suits = rows % 16 == 0;
+    if (c->gate_up_layout == LAYOUT_BLOCKS8 && !tile_suits)
+        return REFUSE(p, FIELD_MMA_SHAPE,
+                      "weights in blocks8 need N to be a multiple of %d; try %d, or swapAB",
+                      16 * g->cta_group, ROUND_UP(g->mma.n, 16 * g->cta_group));
+
+    bool whole_blocks = c->n != AUTO && c->n % 16 == 0;
+    bool can_reorder = c->transpose_b || c->gate_up_layout == LAYOUT_HALVES;
+    /* Block scales stay with the rows' order in memory, where the tile can keep it. */
+    bool keeps_pairs = c->gate_up_layout == LAYOUT_PAIRS && c->scaling >= SCALING_MXFP8;
+    bool narrow_step = !g->swapped && c->output_tile_shape.m != AUTO && c->output_tile_shape.n % 16;
+    bool blocks = tile_suits && whole_blocks && can_reorder && !keeps_pairs && !narrow_step;
+    g->epilogue.gate_block = blocks || c->gate_up_layout == LAYOUT_BLOCKS8 ? 8 : 1;
+    g->operands[weight_side(g)].reordered =
+        c->gate_up_layout != (g->epilogue.gate_block == 8 ? LAYOUT_BLOCKS8 : LAYOUT_PAIRS);
+    return SM100EMIT_OK;
+}
+
+static Status lay_out(Planning *p, Side side, int *swizzle, Field field)
+{
+    Gemm *g = p->gemm;
+    Operand *o = &g->operands[side];
+    int bytes = type_bits(o->type) / 8;
+    o->rows = side == ROWS ? g->tile.m : g->tile.n / g->cta_group;
+    if (o->k_major) {
+        settle(p, swizzle, field, K_TILE_BYTES, "the whole row of a K tile");
+        o->panels = K_TILE_BYTES / *swizzle;
+        o->lines = o->rows;
+    } else {
+        /* Each MMA's rows begin a panel. A last panel that is too wide loads rows to spare. */
+        int per_mma = along(g->mma, side) / g->cta_group;
+        int step = g->family == FAMILY_SM80 ? o->rows : per_mma;
+        int widest = MAX(power_of_two_in((int64_t)step * bytes, 128), 32);
+        settle(p, swizzle, field, widest, "the widest that divides one MMA's rows");
+        if (step < o->rows && step * bytes % *swizzle)
+            return REFUSE(p, field,
+                          "this operand's rows are contiguous, so the swizzle must divide one "
+                          "MMA's %d bytes; try a smaller one, or one MMA a tile",
+                          step * bytes);
+        o->panels = CEIL_DIV(o->rows * bytes, *swizzle);
+        o->lines = g->tile.k;
+    }
+    o->swizzle = *swizzle;
+    o->offset = g->ring.tile_bytes;
+    o->bytes = o->panels * o->lines * o->swizzle;
+    g->ring.tile_bytes += o->bytes;
+    return SM100EMIT_OK;
+}
+
+/* A box holds whole swizzle patterns, and whole blocks of gates with their ups. */
+static void share_out(const Planning *p, Side side)
+{
+    Gemm *g = p->gemm;
+    Operand *o = &g->operands[side];
+    int grain = MAX(SWIZZLE_LINES, o->reordered ? 2 * g->epilogue.gate_block : 0);
+    o->sharers = side == ROWS ? g->cluster.n : g->cluster.m / g->cta_group;
+    o->senders = p->config->partitioned_multicast ? o->sharers : 1;
+    while (o->lines % (o->senders * grain))
+        o->senders--;
+    int share = o->lines / o->senders;
+    o->box_lines = MIN(share, MAX_BOX_SIDE);
+    while (share % o->box_lines)
+        o->box_lines -= grain;
+    g->ring.tma_bytes += o->bytes;
+}
+
+Status resolve_operands(Planning *p)
+{
+    Config *c = p->config;
+    Gemm *g = p->gemm;
+    Operand *tokens = &g->operands[token_side(g)], *weights = &g->operands[weight_side(g)];
+    SETTLE(p, partitioned_multicast, FIELD_PARTITIONED_MULTICAST, true, "all CTAs share the work");
+    SETTLE(p, evict_weights, FIELD_EVICT_WEIGHTS, false, "other tiles may read them again");
+
+    *tokens = (Operand){.type = c->a_type, .k_major = !c->transpose_a, .alignment = c->a_alignment};
+    *weights = (Operand){.type = c->b_type, .k_major = c->transpose_b, .alignment = c->b_alignment};
+    tokens->gathered = p->bindings[TENSOR_ARG(TENSOR_ROW_INDEX, PART_DATA)] != UNBOUND;
+    weights->evict_first = c->evict_weights;
+    if (epilogue_is_gated(c->epilogue))
+        TRY(order_gates(p));
+
+    for (Side side = 0; side < SIDES; side++) {
+        Operand *o = &g->operands[side];
+        TRY(side == ROWS ? lay_out(p, side, &c->a_swizzle, FIELD_A_SWIZZLE)
+                         : lay_out(p, side, &c->b_swizzle, FIELD_B_SWIZZLE));
+        o->sharers = 1;
+        if (g->family == FAMILY_SM80 || needs_copier(p, o == tokens ? TENSOR_A : TENSOR_B))
+            o->loader = LOADER_COPY;
+        else
+            share_out(p, side);
+    }
+    return SM100EMIT_OK;
+}

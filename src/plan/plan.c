@@ -1,0 +1,93 @@
+/* From a config to a plan: the kinds of work, and what they all end with. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "src/plan/planning.h"
+
+Status plan_gemm(Planning *p)
+{
+    Gemm gemm;
+    p->gemm = &gemm;
+    Status status = resolve_problem(p);
+    if (!status)
+        status = choose_and_resolve(p);
+    if (!status)
+        add_gemm_launches(p);
+    p->gemm = NULL;
+    return status;
+}
+
+static Status plan_product(Planning *p)
+{
+    Config *c = p->config;
+    if (c->kind == KIND_GEMM)
+        TRY(not_applicable(p, &c->num_experts, FIELD_NUM_EXPERTS, AUTO, "a gemm has no experts"));
+    TRY(not_applicable(p, &c->top_k, FIELD_TOP_K, AUTO, "only an MoE layer routes tokens"));
+    static const Field of_layers[] = {FIELD_ID_TYPE, FIELD_USE_EXPERT_MAP, FIELD_ATOMICS,
+                                      FIELD_USE_NORM, FIELD_NORM_OFFSET};
+    for (int i = 0; i < COUNT_OF(of_layers); i++)
+        if (config_is_set(c, of_layers[i]))
+            return REFUSE(p, of_layers[i], "has no effect when kind is %s; leave it out",
+                          config_word(FIELD_KIND, c->kind));
+    TRY(plan_gemm(p));
+    declare_gemm_tensors(p);
+    return SM100EMIT_OK;
+}
+
+static Status plan_kind(Planning *p)
+{
+    switch (p->config->kind) {
+    case KIND_GEMM:
+    case KIND_GROUPED:
+        return plan_product(p);
+    default:
+        return REFUSE(p, FIELD_KIND, "is not built yet");
+    }
+}
+
+Status plan_make(Plan *plan, const Config *config, const PlanOptions *options, Error *err)
+{
+    if (config->target == TARGET_NATIVE)
+        return config_refuse(config, FIELD_TARGET, err, "native needs a GPU; name a target");
+    Config asked = *config; /* it may be the plan's own */
+    memset(plan, 0, sizeof *plan);
+    plan->config = asked;
+    plan->ptx_version = target_info(asked.target)->ptx_version;
+    contract_init(&plan->contract);
+
+    Planning p;
+    planning_init(&p, plan, &plan->config, options, err);
+    p.reasons = plan->reasons;
+    TRY(plan_kind(&p));
+
+    Contract *contract = &plan->contract;
+    contract->n = asked.n;
+    contract->k = asked.k;
+    contract->max_sms = asked.max_sms;
+    for (int i = 0; i < contract->launch_count; i++) {
+        char *entry = contract->launches[i].entry;
+        size_t length = strlen(entry);
+        snprintf(entry + length, sizeof contract->launches->entry - length, "_%016" PRIx64,
+                 plan->hash);
+    }
+    if (contract->overflowed)
+        return fail(err, SM100EMIT_EINTERNAL, "the launch contract outgrew its tables");
+    return SM100EMIT_OK;
+}
+
+int plan_candidates(const Config *config, const PlanOptions *options, Config *out, int capacity)
+{
+    Config problem = *config;
+    Planning p;
+    if (config->target == TARGET_NATIVE || capacity < 1)
+        return 0;
+    planning_init(&p, NULL, &problem, options, NULL);
+    if (config->kind > KIND_GROUPED || config->mma_shape.m != AUTO) {
+        *out = *config;
+        return 1;
+    }
+    if (resolve_problem(&p))
+        return 0;
+    const FamilyPlanner *family = family_planner(p.target->family);
+    return (family->explore ? family->explore : family->propose)(&p, out, capacity);
+}

@@ -1,0 +1,100 @@
+#include "src/plan/planning.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+void planning_init(Planning *p, Plan *plan, Config *config, const PlanOptions *options, Error *err)
+{
+    *p = (Planning){.plan = plan, .config = config, .err = err};
+    p->target = target_info(config->target);
+    if (options)
+        p->options = *options;
+    if (!p->options.device)
+        p->options.device = &p->target->device;
+    for (int arg = 0; arg < ARG_COUNT; arg++)
+        p->bindings[arg] = UNBOUND;
+}
+
+const FamilyPlanner *family_planner(Family family)
+{
+    static const FamilyPlanner *const planners[] = {
+        [FAMILY_SM80] = NULL,
+        [FAMILY_SM90] = &sm90_planner,
+        [FAMILY_SM100] = NULL,
+    };
+    return planners[family];
+}
+
+void settle(Planning *p, int *member, Field field, int value, const char *reason)
+{
+    if (*member != AUTO)
+        return;
+    *member = value;
+    if (p->reasons)
+        p->reasons[field] = reason;
+}
+
+void settle_shape(Planning *p, Shape *member, Field field, Shape value, const char *reason)
+{
+    if (member->m != AUTO)
+        return;
+    settle(p, &member->m, field, value.m, reason);
+    *member = value;
+}
+
+Status not_applicable(Planning *p, int *member, Field field, int usual, const char *because)
+{
+    if (*member != AUTO && *member != usual)
+        return REFUSE(p, field, "%s; leave it out", because);
+    *member = AUTO;
+    return SM100EMIT_OK;
+}
+
+Term argument(Planning *p, Arg arg)
+{
+    Contract *contract = &p->plan->contract;
+    int baked = arg == ARG_N ? p->config->n : arg == ARG_K ? p->config->k : AUTO;
+    if (baked != AUTO)
+        return term_constant(contract, baked);
+    return p->bindings[arg] == UNBOUND ? term_arg(contract, arg) : p->bindings[arg];
+}
+
+/* Of the fields that shape the kernel, and not of those that only steered the choices. */
+static uint64_t kernel_hash(const Config *config)
+{
+    Config kernel = *config;
+    kernel.m = kernel.m_end = kernel.batch_size = kernel.alignment = kernel.planner = AUTO;
+    kernel.prioritize_compute_over_ctas = false;
+    return config_hash(&kernel);
+}
+
+Launch *add_step(Planning *p, StepKind kind, Step **step)
+{
+    Plan *plan = p->plan;
+    uint64_t hash = kernel_hash(p->config);
+    plan->hash = XXH3_64bits_withSeed(&hash, sizeof hash, plan->hash);
+
+    Launch *launch = contract_add_launch(&plan->contract);
+    *step = &plan->steps[launch - plan->contract.launches];
+    (*step)->kind = kind;
+    return launch;
+}
+
+void pass_tensor(Planning *p, Launch *launch, Tensor tensor, unsigned parts)
+{
+    for (Part part = 0; part < PART_COUNT; part++) {
+        if (part != PART_DATA && !(parts & 1U << part))
+            continue;
+        char name[2 * sizeof launch->params->name];
+        stpcpy(stpcpy(name, tensor_name(tensor)), part_suffix(part));
+        Term value = argument(p, TENSOR_ARG(tensor, part));
+        contract_add_param(&p->plan->contract, launch, name, PARAM_U64, value);
+    }
+}
+
+int reserve_shared(Gemm *g, int bytes, int alignment)
+{
+    int offset = ROUND_UP(g->reserved_bytes, alignment);
+    g->reserved_bytes = offset + bytes;
+    return offset;
+}

@@ -1,0 +1,104 @@
+/* What the planner's parts share while they work on one kernel. */
+#ifndef PLAN_PLANNING_H
+#define PLAN_PLANNING_H
+
+#include "src/base/math.h"
+#include "src/plan/plan.h"
+
+enum { UNBOUND = -1 };
+
+typedef struct {
+    Plan *plan;
+    Config *config;       /* of this kernel; choices are written back into it */
+    const char **reasons; /* by Field; may be NULL */
+    const TargetInfo *target;
+    PlanOptions options; /* `device` is never NULL */
+    /*
+     * Where this kernel's arguments come from, when it is one of several: a product inside a layer
+     * reads its A from the workspace, say. UNBOUND means the caller's argument of that name.
+     */
+    Term bindings[ARG_COUNT];
+    const char *role; /* goes into the kernel's name, or NULL */
+    Gemm *gemm;
+    Error *err;
+} Planning;
+
+#define REFUSE(p, field, ...) config_refuse((p)->config, field, (p)->err, __VA_ARGS__)
+
+/* Gives a field that the user left out a value, and says why. */
+#define SETTLE(p, member, field, value, reason) settle(p, &(p)->config->member, field, value, reason)
+void settle(Planning *p, int *member, Field field, int value, const char *reason);
+void settle_shape(Planning *p, Shape *member, Field field, Shape value, const char *reason);
+
+/* For a field that has no effect here: accepts it unsaid or at `usual`, and then unsets it. */
+Status not_applicable(Planning *p, int *member, Field field, int usual, const char *because);
+
+void planning_init(Planning *p, Plan *plan, Config *config, const PlanOptions *options, Error *err);
+
+/* An argument as this kernel sees it. */
+Term argument(Planning *p, Arg arg);
+
+/* Appends a launch and its step. The plan's hash covers the config of each. */
+Launch *add_step(Planning *p, StepKind kind, Step **step);
+
+/* Passes a tensor's address and the strides named by `parts`, a mask of 1 << Part. */
+void pass_tensor(Planning *p, Launch *launch, Tensor tensor, unsigned parts);
+enum {
+    BY_ROW = 1 << PART_ROW_STRIDE,
+    BY_COLUMN = 1 << PART_COLUMN_STRIDE,
+    BY_BATCH = 1 << PART_BATCH_STRIDE,
+};
+
+/* Sets shared memory aside after the ring, and returns its offset from the ring's end. */
+int reserve_shared(Gemm *g, int bytes, int alignment);
+
+/* One product, in the order of the work. plan_gemm does it all, but for declaring the tensors. */
+Status plan_gemm(Planning *p);
+Status resolve_problem(Planning *p);  /* what is computed: types, layouts, alignments */
+void declare_gemm_tensors(Planning *p); /* what the caller must pass for it */
+Status choose_and_resolve(Planning *p); /* finds a tile if none was named */
+Status resolve_kernel(Planning *p);   /* from a config that names its mma_shape to p->gemm */
+Status resolve_operands(Planning *p);
+Status resolve_epilogue(Planning *p);
+void add_gemm_launches(Planning *p);
+
+/* Whether an operand, TENSOR_A or TENSOR_B, is one that TMA cannot load. */
+bool needs_copier(const Planning *p, Tensor operand);
+
+/* What a family of targets supplies. */
+typedef struct {
+    /* Configs for the problem that name an mma_shape and keep the user's choices, best first. */
+    int (*propose)(const Planning *p, Config *out, int capacity);
+    /* Like `propose`, but wider, for tuning. May be NULL. */
+    int (*explore)(const Planning *p, Config *out, int capacity);
+    /* Settles its own fields, and sets the Gemm's mma, cta_group, tile and warps.epilogue. */
+    Status (*shape)(Planning *p);
+    /*
+     * With operands and epilogue known: sets the other warps and the ring's arrivals, and reserves
+     * its own shared memory.
+     */
+    Status (*roles)(Planning *p);
+    /* How many K tiles an automatic ring should have, if fewer than fit. May be NULL. */
+    int (*ring_depth)(const Planning *p);
+    /* Columns of one epilogue step, and of all the fragments that a warp has side by side. */
+    int (*step_width)(const Planning *p);
+    int (*warp_width)(const Gemm *g);
+    /* Adds parameters and tensor maps of its own. May be NULL. */
+    void (*parameters)(Planning *p, Launch *launch);
+} FamilyPlanner;
+
+const FamilyPlanner *family_planner(Family family);
+extern const FamilyPlanner sm90_planner;
+
+/* Sizes for steering choices. One that the config leaves open is taken to be large. */
+static inline int size_or_large(int size)
+{
+    return size == AUTO ? 4096 : MAX(size, 1);
+}
+
+static inline int k_tile_depth(const Config *c)
+{
+    return K_TILE_BYTES * 8 / type_bits(c->a_type);
+}
+
+#endif

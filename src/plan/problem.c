@@ -1,0 +1,197 @@
+/* What a product computes: its types, layouts and alignments, and the tensors that it takes. */
+#include "src/plan/planning.h"
+
+static const char *const by_default = "the default";
+
+static Status resolve_types(Planning *p)
+{
+    Config *c = p->config;
+    bool four_bits = c->scaling == SCALING_MXFP4 || c->scaling == SCALING_NVFP4;
+    int usual = four_bits ? TYPE_E2M1 : c->scaling != SCALING_NONE ? TYPE_E4M3 : TYPE_BF16;
+    if (c->b_type != AUTO)
+        SETTLE(p, a_type, FIELD_A_TYPE, c->b_type, "as b_type");
+    SETTLE(p, a_type, FIELD_A_TYPE, usual, by_default);
+    SETTLE(p, b_type, FIELD_B_TYPE, c->a_type, "as a_type");
+    SETTLE(p, c_type, FIELD_C_TYPE, c->a_type == TYPE_F16 ? TYPE_F16 : TYPE_BF16, by_default);
+
+    int bits = type_bits(c->a_type);
+    if (c->a_type == TYPE_F32 || c->a_type > TYPE_E2M1)
+        return REFUSE(p, FIELD_A_TYPE, "inputs are bf16, f16, e4m3, e5m2 or e2m1");
+    if (bits == 8 ? c->b_type != TYPE_E4M3 && c->b_type != TYPE_E5M2 : c->b_type != c->a_type)
+        return REFUSE(p, FIELD_B_TYPE, "%s cannot be multiplied by a_type %s; try %s",
+                      type_name(c->b_type), type_name(c->a_type), type_name(c->a_type));
+    if (c->c_type > TYPE_F32)
+        return REFUSE(p, FIELD_C_TYPE, "the output is bf16, f16 or f32");
+    if (c->accum_type != TYPE_F32)
+        return REFUSE(p, FIELD_ACCUM_TYPE, "sums are always f32");
+
+    if (bits == 4 && !four_bits)
+        return REFUSE(p, FIELD_SCALING, "e2m1 needs block scales; try mxfp4 or nvfp4");
+    if (c->scaling != SCALING_NONE && bits != (four_bits ? 4 : 8))
+        return REFUSE(p, FIELD_SCALING, "%s is for %s inputs, and a_type is %s",
+                      config_word(FIELD_SCALING, c->scaling), four_bits ? "e2m1" : "e4m3 or e5m2",
+                      type_name(c->a_type));
+    if (c->scale_layout == SCALES_TILED && c->scaling < SCALING_MXFP8)
+        return REFUSE(p, FIELD_SCALE_LAYOUT, "only mxfp8, mxfp4 and nvfp4 scales come in tiles");
+    if (bits == 4 && c->k != AUTO && c->k % 2)
+        return REFUSE(p, FIELD_K, "e2m1 packs two values in a byte, so K must be even");
+    return SM100EMIT_OK;
+}
+
+static Status resolve_gating(Planning *p)
+{
+    Config *c = p->config;
+    SETTLE(p, epilogue, FIELD_EPILOGUE, EPILOGUE_NONE, by_default);
+    for (Field field = FIELD_SWIGLU_LIMIT; field <= FIELD_SWIGLU_UP_OFFSET; field++)
+        if (c->epilogue != EPILOGUE_SWIGLU_CLAMPED && config_is_set(c, field))
+            return REFUSE(p, field, "has no effect unless epilogue is swiglu_clamped");
+    if (!epilogue_is_gated(c->epilogue))
+        return not_applicable(p, &c->gate_up_layout, FIELD_GATE_UP_LAYOUT, LAYOUT_PAIRS,
+                              "only a gated epilogue, such as swiglu, has gate and up rows");
+
+    if (c->swap_ab == true && c->gate_up_layout == AUTO)
+        return REFUSE(p, FIELD_SWAP_AB,
+                      "swapped gated weights come in two orders, so name gate_up_layout: pairs if "
+                      "row 2i is a gate and row 2i+1 its up, or blocks8 if eight gate rows "
+                      "alternate with their eight up rows");
+    SETTLE(p, gate_up_layout, FIELD_GATE_UP_LAYOUT, LAYOUT_PAIRS, by_default);
+    int multiple = c->gate_up_layout == LAYOUT_BLOCKS8 ? 16 : 2;
+    if (c->n != AUTO && c->n % multiple)
+        return REFUSE(p, FIELD_N, "gate and up rows in %s need a multiple of %d; try %d",
+                      config_word(FIELD_GATE_UP_LAYOUT, c->gate_up_layout), multiple,
+                      ROUND_UP(c->n, multiple));
+    return SM100EMIT_OK;
+}
+
+/* Unless the user promises more, rows are taken to be dense. */
+static void settle_alignment(Planning *p, int *member, Field field, DataType type, int row_length)
+{
+    int bits = type_bits(type), promised = p->config->alignment;
+    int dense = row_length == AUTO ? 16 : power_of_two_in((int64_t)row_length * bits / 8, 16);
+    if (promised != AUTO)
+        settle(p, member, field, promised, "as alignment");
+    settle(p, member, field, dense, dense < 16 ? "dense rows allow no more" : by_default);
+    *member = MAX(*member, bits / 8);
+}
+
+Status resolve_problem(Planning *p)
+{
+    Config *c = p->config;
+    if (!family_planner(p->target->family))
+        return REFUSE(p, FIELD_TARGET, "is not built yet");
+    TRY(resolve_types(p));
+    TRY(resolve_gating(p));
+    if (c->m_end != AUTO && c->m_end <= MAX(c->m, 0))
+        return REFUSE(p, FIELD_M_END, "the range [M, M_end) is empty; try %d", MAX(c->m, 0) + 1);
+    if (c->kind == KIND_GROUPED) {
+        if (c->num_experts == AUTO)
+            return REFUSE(p, FIELD_NUM_EXPERTS, "a grouped product must say how many groups");
+        if (c->transpose_a)
+            return REFUSE(p, FIELD_TRANSPOSE_A, "groups are ranges of rows of A as [M,K]");
+        TRY(not_applicable(p, &c->batch_size, FIELD_BATCH_SIZE, 1, "groups are not batched"));
+    }
+
+    int features = c->n != AUTO && epilogue_is_gated(c->epilogue) ? c->n / 2 : c->n;
+    settle_alignment(p, &c->a_alignment, FIELD_A_ALIGNMENT, c->a_type,
+                     c->transpose_a ? AUTO : c->k);
+    settle_alignment(p, &c->b_alignment, FIELD_B_ALIGNMENT, c->b_type,
+                     c->transpose_b ? c->k : c->n);
+    settle_alignment(p, &c->c_alignment, FIELD_C_ALIGNMENT, c->c_type, features);
+    return SM100EMIT_OK;
+}
+
+bool needs_copier(const Planning *p, Tensor operand)
+{
+    const Config *c = p->config;
+    if (operand == TENSOR_A)
+        return c->a_alignment < 16 ||
+               p->bindings[TENSOR_ARG(TENSOR_ROW_INDEX, PART_DATA)] != UNBOUND;
+    /* No tensor map can interleave the two halves of a row. */
+    return c->b_alignment < 16 || (c->gate_up_layout == LAYOUT_HALVES && !c->transpose_b);
+}
+
+static TensorSpec *declare(Planning *p, Tensor tensor, DataType type, Term batches, Term rows,
+                           Term columns)
+{
+    TensorSpec *spec = &p->plan->contract.tensors[tensor];
+    *spec = (TensorSpec){.used = true, .type = type, .alignment = MAX(type_bits(type) / 8, 1)};
+    spec->batches = batches;
+    spec->rows = rows;
+    spec->columns = columns;
+    return spec;
+}
+
+static TensorSpec *declare_scales(Planning *p, Tensor tensor, Term batches, Term rows)
+{
+    const Config *c = p->config;
+    Contract *contract = &p->plan->contract;
+    Term one = term_constant(contract, 1), columns = one;
+    DataType type = c->scaling == SCALING_NVFP4   ? TYPE_E4M3
+                    : c->scaling >= SCALING_MXFP8 ? TYPE_UE8M0
+                                                  : TYPE_F32;
+    if (c->scaling == SCALING_TENSOR) {
+        rows = one;
+        batches = c->kind == KIND_GROUPED ? batches : one;
+    } else if (c->scaling != SCALING_ROW) {
+        int block = c->scaling == SCALING_BLOCK128 ? 128 : c->scaling == SCALING_NVFP4 ? 16 : 32;
+        columns = term_by(contract, TERM_CEIL_DIV, argument(p, ARG_K), block);
+    }
+    if (c->scaling == SCALING_BLOCK128 && tensor == TENSOR_SCALE_B)
+        rows = term_by(contract, TERM_CEIL_DIV, rows, 128);
+    if (c->scale_layout == SCALES_TILED) {
+        Term tiles = term_op(contract, TERM_MUL, term_by(contract, TERM_CEIL_DIV, rows, 128),
+                             term_by(contract, TERM_CEIL_DIV, columns, 4));
+        TensorSpec *spec =
+            declare(p, tensor, type, batches, one, term_by(contract, TERM_MUL, tiles, 512));
+        spec->alignment = 16;
+        return spec;
+    }
+    TensorSpec *spec = declare(p, tensor, type, batches, rows, columns);
+    spec->strided = true;
+    return spec;
+}
+
+void declare_gemm_tensors(Planning *p)
+{
+    const Config *c = p->config;
+    Contract *contract = &p->plan->contract;
+    bool grouped = c->kind == KIND_GROUPED, gated = epilogue_is_gated(c->epilogue);
+    Term one = term_constant(contract, 1);
+    Term m = argument(p, ARG_M), n = argument(p, ARG_N), k = argument(p, ARG_K);
+    Term features = term_by(contract, TERM_CEIL_DIV, n, gated ? 2 : 1);
+    Term batches = grouped ? one : argument(p, ARG_BATCH);
+    Term weight_batches = grouped ? term_constant(contract, c->num_experts) : batches;
+
+    contract->batched = !grouped;
+    contract->uses_alpha = c->use_alpha;
+    contract->n_multiple = c->gate_up_layout == LAYOUT_BLOCKS8 ? 16 : gated ? 2 : 1;
+    contract->k_multiple = c->a_type == TYPE_E2M1 ? 2 : 1;
+
+    TensorSpec *t = contract->tensors;
+    declare(p, TENSOR_A, c->a_type, batches, c->transpose_a ? k : m, c->transpose_a ? m : k);
+    declare(p, TENSOR_B, c->b_type, weight_batches, c->transpose_b ? n : k, c->transpose_b ? k : n);
+    declare(p, TENSOR_C, c->c_type, batches, m, features)->written = true;
+    t[TENSOR_A].alignment = c->a_alignment;
+    t[TENSOR_B].alignment = c->b_alignment;
+    t[TENSOR_B].constant = c->weights_constant;
+    t[TENSOR_C].alignment = c->c_alignment;
+
+    int pair_alignment = MIN(c->c_alignment, type_bits(c->c_type) / 4);
+    if (c->use_bias)
+        declare(p, TENSOR_BIAS, c->c_type, grouped ? weight_batches : one, one, n)->alignment =
+            pair_alignment;
+    if (c->use_residual)
+        declare(p, TENSOR_RESIDUAL, c->c_type, batches, m, features)->alignment = pair_alignment;
+    if (c->scaling != SCALING_NONE) {
+        declare_scales(p, TENSOR_SCALE_A, batches, m);
+        declare_scales(p, TENSOR_SCALE_B, weight_batches, n);
+    }
+    if (c->scaling == SCALING_NVFP4) {
+        declare(p, TENSOR_GLOBAL_SCALE_A, TYPE_F32, one, one, one)->optional = true;
+        declare(p, TENSOR_GLOBAL_SCALE_B, TYPE_F32, one, one, one)->optional = true;
+    }
+    if (grouped) {
+        declare(p, TENSOR_OFFSETS, TYPE_I32, one, one, weight_batches);
+        t[TENSOR_B].per_expert = t[TENSOR_BIAS].per_expert = t[TENSOR_SCALE_B].per_expert = true;
+    }
+}

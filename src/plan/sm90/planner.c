@@ -1,0 +1,193 @@
+/* The wgmma kernel's own choices: instruction, consumers and registers. */
+#include "src/plan/sm90/planner.h"
+
+enum {
+    /* What a consumer needs beside its accumulators. */
+    WORKING_REGISTERS = 32,
+    SCHEDULER_REGISTERS = 512, /* for each lane of one of the SM's four schedulers */
+};
+
+static Status refuse_other_targets_fields(Planning *p)
+{
+    Config *c = p->config;
+    const char *blackwell = "it needs sm_100a";
+    if (c->cta_group == 1)
+        c->cta_group = AUTO;
+    if (c->num_accum_pipeline_stages == 1)
+        c->num_accum_pipeline_stages = AUTO;
+    if (c->num_clc_pipeline_stages != 0)
+        TRY(not_applicable(p, &c->num_clc_pipeline_stages, FIELD_NUM_CLC_PIPELINE_STAGES, 2,
+                           blackwell));
+    TRY(not_applicable(p, &c->cta_group, FIELD_CTA_GROUP, 2, blackwell));
+    TRY(not_applicable(p, &c->num_accum_pipeline_stages, FIELD_NUM_ACCUM_PIPELINE_STAGES, 2,
+                       blackwell));
+    return not_applicable(p, &c->is_small_bn, FIELD_IS_SMALL_BN, false, blackwell);
+}
+
+static Status select_instruction(Planning *p)
+{
+    const Config *c = p->config;
+    Shape mma = c->mma_shape;
+    int bits = type_bits(c->a_type), depth = 256 / bits;
+    if (c->scaling >= SCALING_MXFP8)
+        return REFUSE(p, FIELD_SCALING, "%s needs sm_100a; sm_90a has tensor, row and block128",
+                      config_word(FIELD_SCALING, c->scaling));
+    if (bits == 8 && (c->transpose_a || !c->transpose_b))
+        return REFUSE(p, c->transpose_a ? FIELD_TRANSPOSE_A : FIELD_TRANSPOSE_B,
+                      "on sm_90a, FP8 needs A as [M,K] and B as [N,K]");
+    if (c->fast_accum && (bits != 8 || c->scaling == SCALING_BLOCK128))
+        return REFUSE(p, FIELD_FAST_ACCUM, "it is for FP8 without block scales; leave it out");
+    if (mma.m != WGMMA_ROWS || mma.k != depth)
+        return REFUSE(p, FIELD_MMA_SHAPE,
+                      "one wgmma on %s is 64xNx%d; try 64x%dx%d, with block_tile_shape for more "
+                      "rows",
+                      type_name(c->a_type), depth, MIN(ROUND_UP(mma.n, 8), 256), depth);
+    if (mma.n % 8 || mma.n > 256)
+        return REFUSE(p, FIELD_MMA_SHAPE, "N must be a multiple of 8 up to 256; try %d or %d",
+                      MIN(MAX(mma.n / 8 * 8, 8), 248), MIN(mma.n / 8 * 8 + 8, 256));
+    p->gemm->mma = mma;
+    p->gemm->cta_group = 1;
+    p->gemm->sm90.promotes = bits == 8 && !c->fast_accum;
+    return SM100EMIT_OK;
+}
+
+static Status shape(Planning *p)
+{
+    Config *c = p->config;
+    Gemm *g = p->gemm;
+    TRY(refuse_other_targets_fields(p));
+    TRY(select_instruction(p));
+
+    SETTLE(p, ping_pong, FIELD_PING_PONG, false, "consumers share each tile");
+    bool pairs_up = c->block_tile_shape.m == AUTO || c->block_tile_shape.m % (2 * WGMMA_ROWS) == 0;
+    int unpaired = c->block_tile_shape.m % (3 * WGMMA_ROWS) ? 1 : 3;
+    SETTLE(p, num_consumer, FIELD_NUM_CONSUMER, c->ping_pong || pairs_up ? 2 : unpaired,
+           "warpgroups that run MMAs");
+    if (c->ping_pong && c->num_consumer != 2)
+        return REFUSE(p, FIELD_NUM_CONSUMER, "ping_pong is a game for 2");
+
+    int sharing = c->ping_pong ? 1 : c->num_consumer, depth = k_tile_depth(c);
+    settle_shape(p, &c->block_tile_shape, FIELD_BLOCK_TILE_SHAPE,
+                 (Shape){sharing * WGMMA_ROWS, g->mma.n, depth}, "one MMA for each consumer");
+    Shape tile = c->block_tile_shape;
+    if (tile.m % (sharing * WGMMA_ROWS) || tile.n % g->mma.n || tile.k != depth)
+        return REFUSE(p, FIELD_BLOCK_TILE_SHAPE,
+                      "a tile is whole MMAs for %d consumer%s, and %d deep (k_group_size joins "
+                      "tiles along K); try %dx%dx%d",
+                      sharing, sharing > 1 ? "s" : "", depth, ROUND_UP(tile.m, sharing * WGMMA_ROWS),
+                      ROUND_UP(tile.n, g->mma.n), depth);
+    g->tile = tile;
+    g->warps.epilogue = c->num_consumer * WARPGROUP_WARPS;
+    g->sm90.consumers = c->num_consumer;
+    g->sm90.rows = tile.m / sharing;
+    g->sm90.ping_pong = c->ping_pong;
+    SETTLE(p, defer_stores, FIELD_DEFER_STORES, false, "each tile is stored when it is done");
+    g->sm90.defers_stores = c->defer_stores;
+    return SM100EMIT_OK;
+}
+
+int sm90_registers(const Config *c, int consumer_rows, int columns, int mma_columns, bool defers)
+{
+    int sums = consumer_rows / WGMMA_ROWS * columns / 2;
+    int partial = type_bits(c->a_type) == 8 && !c->fast_accum ? mma_columns / 2 : 0;
+    int held = sums * type_bits(c->c_type) / (epilogue_is_gated(c->epilogue) ? 64 : 32);
+    if (c->scaling == SCALING_BLOCK128)
+        partial += c->swap_ab ? mma_columns / 4 : mma_columns / 8;
+    return sums + partial + (defers ? held : 0) + WORKING_REGISTERS;
+}
+
+static int registers_each(int warps, int ctas_per_sm)
+{
+    return MIN(SCHEDULER_REGISTERS / CEIL_DIV(warps * ctas_per_sm, 4) / 8 * 8, 255);
+}
+
+int sm90_register_limit(int consumers, int ctas_per_sm, int producer_registers)
+{
+    int groups = consumers + 1, each = registers_each(groups * WARPGROUP_WARPS, ctas_per_sm);
+    return MIN((each / 8 * 8 * groups - producer_registers) / consumers / 8 * 8, 256);
+}
+
+/* Where an even share is too little, the producer's warpgroup hands registers to the consumers. */
+static Status share_registers(Planning *p)
+{
+    enum { COMFORT = 24 };
+    Gemm *g = p->gemm;
+    Sm90 *s = &g->sm90;
+    int needed = sm90_registers(p->config, s->rows, g->tile.n, g->mma.n, s->defers_stores);
+    int even_share = registers_each(g->warps.count, g->ctas_per_sm);
+    if (needed + COMFORT <= even_share || (s->consumers == 1 && needed <= even_share))
+        return SM100EMIT_OK;
+
+    bool only_tma = g->warps.count == g->warps.epilogue + 1;
+    g->warps.count = g->warps.epilogue + WARPGROUP_WARPS;
+    s->producer_registers = only_tma ? 40 : 56;
+    if (only_tma && needed > sm90_register_limit(s->consumers, g->ctas_per_sm, 40))
+        s->producer_registers = 24;
+    s->consumer_registers = sm90_register_limit(s->consumers, g->ctas_per_sm, s->producer_registers);
+    int at_entry = registers_each(g->warps.count, g->ctas_per_sm);
+    if (needed > s->consumer_registers || g->mma.n / 2 + WORKING_REGISTERS > at_entry ||
+        s->producer_registers > at_entry)
+        return REFUSE(p, FIELD_MMA_SHAPE,
+                      "a consumer would need %d registers and can have %d; try a smaller tile%s",
+                      needed, needed > s->consumer_registers ? s->consumer_registers : at_entry,
+                      s->promotes        ? " or MMA, or fast_accum"
+                      : s->defers_stores ? ", or defer_stores = false"
+                                         : "");
+    return SM100EMIT_OK;
+}
+
+static Status roles(Planning *p)
+{
+    Config *c = p->config;
+    Gemm *g = p->gemm;
+    if (g->operands[ROWS].loader == LOADER_COPY || g->operands[COLUMNS].loader == LOADER_COPY)
+        return REFUSE(p, FIELD_ALIGNMENT, "operands that TMA cannot load are not built yet");
+    if (g->sm90.defers_stores && g->split.ways > 1)
+        return REFUSE(p, FIELD_DEFER_STORES, "split-K has no stores to defer; leave it out");
+    if (g->sm90.ping_pong && g->schedule.one_tile)
+        return REFUSE(p, FIELD_PING_PONG, "a CTA that computes one tile has no turns to take");
+    if (!g->sm90.promotes && c->num_pipeline_stages == g->ring.k_group)
+        return REFUSE(p, FIELD_NUM_PIPELINE_STAGES,
+                      "MMAs of two stages are in flight at once; try %d", 2 * g->ring.k_group);
+
+    g->warps.producer = g->warps.epilogue;
+    g->warps.count = g->warps.producer + 1;
+    g->ring.full_arrivals = 1;
+    if (g->scaling == SCALING_BLOCK128) {
+        g->sm90.scale_warp = g->warps.count++;
+        g->ring.full_arrivals += WARP;
+        /* Reordered gates and ups alternate between blocks that may lie far apart. */
+        bool whole_blocks = !g->operands[weight_side(g)].reordered;
+        int weights = along(g->tile, weight_side(g));
+        g->sm90.scale_rows = whole_blocks ? power_of_two_in(weights, 128) : g->epilogue.gate_block;
+        int count = along(g->tile, token_side(g)) + weights / g->sm90.scale_rows;
+        g->ring.scale_bytes = ROUND_UP(count * (int)sizeof(float), 16);
+    }
+    int readers = g->operands[ROWS].sharers + g->operands[COLUMNS].sharers - 1;
+    g->ring.empty_arrivals = readers * (g->sm90.ping_pong ? WARPGROUP_WARPS : g->warps.epilogue);
+    return share_registers(p);
+}
+
+static int step_width(const Planning *p)
+{
+    const Gemm *g = p->gemm;
+    if (g->split.ways == 1)
+        return 64;
+    /* Narrow units give every warp of every CTA some to sum. */
+    int share = g->tile.m / FRAGMENT_ROWS * g->tile.n / (g->split.ways * g->warps.epilogue);
+    return share >= 32 ? 32 : share >= 16 || (g->epilogue.gate_block && !g->swapped) ? 16 : 8;
+}
+
+static int warp_width(const Gemm *g)
+{
+    return g->tile.n;
+}
+
+const FamilyPlanner sm90_planner = {
+    .propose = sm90_propose,
+    .explore = sm90_explore,
+    .shape = shape,
+    .roles = roles,
+    .step_width = step_width,
+    .warp_width = warp_width,
+};

@@ -1,0 +1,14 @@
+/* What the parts of the SM90 planner share. */
+#ifndef PLAN_SM90_PLANNER_H
+#define PLAN_SM90_PLANNER_H
+
+#include "src/plan/planning.h"
+
+/* Registers that a consumer thread needs, and the most that setmaxnreg can give it. */
+int sm90_registers(const Config *c, int consumer_rows, int columns, int mma_columns, bool defers);
+int sm90_register_limit(int consumers, int ctas_per_sm, int producer_registers);
+
+int sm90_propose(const Planning *p, Config *out, int capacity);
+int sm90_explore(const Planning *p, Config *out, int capacity);
+
+#endif

@@ -1,0 +1,20 @@
+/* What only the wgmma kernel needs to know. */
+#ifndef PLAN_SM90_H
+#define PLAN_SM90_H
+
+#include <stdbool.h>
+
+enum { WGMMA_ROWS = 64, WARPGROUP_WARPS = 4 };
+
+typedef struct {
+    int consumers;  /* warpgroups */
+    int rows;       /* of the tile, that each of them computes */
+    bool ping_pong; /* they take turns on whole tiles; otherwise they share each one */
+    bool promotes;  /* FP8: each K tile is summed from zero, then added in true fp32 */
+    bool defers_stores;
+    int scale_warp; /* brings block scales to the ring; 0 if there is none */
+    int scale_rows; /* a K tile has a scale for each token, then one for each so many weight rows */
+    int consumer_registers, producer_registers; /* for setmaxnreg; 0 if it is not needed */
+} Sm90;
+
+#endif
