@@ -28,12 +28,10 @@ static Val gelu_tanh(Emit *e, Val x)
     return over_one_plus_exp2(e, x, mul(x, mad(mul(x, x), cubic, linear)));
 }
 
-/* relu(x) - |x| Φ(-|x|). The polynomial is log2 Φ(-a), fitted to give Φ within 1e-6. */
+/* relu(x) - |x| Φ(-|x|). The polynomial is log2 Φ(-a), fitted to give Φ within 6e-7. */
 static Val gelu(Emit *e, Val x)
 {
-    static const double coefficients[] = {-1.40537753e-6, 5.36643666e-5, -8.74562291e-4,
-                                          8.3178528e-3,   -5.36382066e-2, -0.458718234,
-                                          -1.15117534,    -1};
+    static const double coefficients[] = {-1.80136525e-7, 2.33279903e-6, 2.31812286e-5, -7.49871409e-4, 8.04723808e-3, -5.33357831e-2, -0.458872072, -1.15115, -1};
     LET(e, a, min(expr(e, F32, "abs.f32 $, $;", x), 16.0));
     Val log_tail = V(coefficients[0]);
     for (int i = 1; i < COUNT_OF(coefficients); i++)

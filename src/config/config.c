@@ -12,8 +12,10 @@ void config_init(Config *config)
 void config_fill_defaults(Config *config)
 {
     bool has_mlp = config->kind == KIND_MOE || config->kind == KIND_MLP;
+    int scaled_type = config->scaling >= SCALING_MXFP4 ? TYPE_E2M1 : TYPE_E4M3;
+    int usual_type = config->scaling == SCALING_NONE ? TYPE_BF16 : scaled_type;
     if (config->a_type == AUTO)
-        config->a_type = config->b_type == AUTO ? TYPE_BF16 : config->b_type;
+        config->a_type = config->b_type == AUTO ? usual_type : config->b_type;
     if (config->b_type == AUTO)
         config->b_type = config->a_type;
     if (config->c_type == AUTO)

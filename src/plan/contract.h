@@ -108,7 +108,7 @@ enum { MAX_TERMS = 512, MAX_PARAMS = 48, MAX_MAPS = 6, MAX_LAUNCHES = 8 };
 
 /* The grid is (clusters × cluster.m, cluster.n, cluster.k). With no clusters, skip the launch. */
 typedef struct {
-    char entry[192];
+    char entry[256];
     Param params[MAX_PARAMS];
     int param_count;
     TensorMap maps[MAX_MAPS];

@@ -186,7 +186,7 @@ static void name_launch(const Planning *p, Launch *launch, const char *what)
 {
     const Config *c = p->config;
     const Gemm *g = p->gemm;
-    char function[48] = "", split[16] = "";
+    char function[48] = "", split[24] = "";
     if (c->epilogue != EPILOGUE_NONE)
         snprintf(function, sizeof function, "_%s%s%s", config_word(FIELD_EPILOGUE, c->epilogue),
                  g->epilogue.gate_block ? "_" : "",

@@ -1,7 +1,6 @@
 #include "src/plan/planning.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
+#include "src/base/hash.h"
 
 void planning_init(Planning *p, Plan *plan, Config *config, const PlanOptions *options, Error *err)
 {
@@ -72,7 +71,7 @@ Launch *add_step(Planning *p, StepKind kind, Step **step)
 {
     Plan *plan = p->plan;
     uint64_t hash = kernel_hash(p->config);
-    plan->hash = XXH3_64bits_withSeed(&hash, sizeof hash, plan->hash);
+    plan->hash = hash_bytes(&hash, sizeof hash, plan->hash);
 
     Launch *launch = contract_add_launch(&plan->contract);
     *step = &plan->steps[launch - plan->contract.launches];

@@ -7,12 +7,11 @@ static Status resolve_types(Planning *p)
 {
     Config *c = p->config;
     bool four_bits = c->scaling == SCALING_MXFP4 || c->scaling == SCALING_NVFP4;
-    int usual = four_bits ? TYPE_E2M1 : c->scaling != SCALING_NONE ? TYPE_E4M3 : TYPE_BF16;
-    if (c->b_type != AUTO)
-        SETTLE(p, a_type, FIELD_A_TYPE, c->b_type, "as b_type");
-    SETTLE(p, a_type, FIELD_A_TYPE, usual, by_default);
-    SETTLE(p, b_type, FIELD_B_TYPE, c->a_type, "as a_type");
-    SETTLE(p, c_type, FIELD_C_TYPE, c->a_type == TYPE_F16 ? TYPE_F16 : TYPE_BF16, by_default);
+    Config usual = *c;
+    config_fill_defaults(&usual);
+    SETTLE(p, a_type, FIELD_A_TYPE, usual.a_type, by_default);
+    SETTLE(p, b_type, FIELD_B_TYPE, usual.b_type, by_default);
+    SETTLE(p, c_type, FIELD_C_TYPE, usual.c_type, by_default);
 
     int bits = type_bits(c->a_type);
     if (c->a_type == TYPE_F32 || c->a_type > TYPE_E2M1)

@@ -1,1 +1,8 @@
-## Appends to c_tests, script_tests and EXTRA_DIST.
+c_tests += \
+    tests/check/activations \
+    tests/check/edges \
+    tests/check/number \
+    tests/check/reference \
+    tests/check/rows
+check_PROGRAMS += tests/check/large
+EXTRA_DIST += tests/check/kernels.h tests/check/support.h

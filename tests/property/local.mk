@@ -1,1 +1,9 @@
-## Appends to c_tests, script_tests and EXTRA_DIST.
+check_PROGRAMS += tests/property/random
+tests_property_random_SOURCES = \
+    src/cli/files.c src/cli/options.c \
+    tests/property/choices.c \
+    tests/property/draw.c tests/property/draw.h \
+    tests/property/main.c \
+    tests/property/modes.c tests/property/modes.h \
+    tests/property/pool.c tests/property/pool.h \
+    tests/property/shrink.c
