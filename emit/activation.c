@@ -13,7 +13,8 @@ static Val exp2_of(Emit *e, Val x)
 /* x / (1 + 2^exponent). tanh.approx would be one step fewer, but loses the negative tail. */
 static Val over_one_plus_exp2(Emit *e, Val x, Val exponent)
 {
-    return mul(max(x, FLOOR), expr(e, F32, "rcp.approx.ftz.f32 $, $;", add(exp2_of(e, exponent), 1.0)));
+    return mul(max(x, FLOOR),
+               expr(e, F32, "rcp.approx.ftz.f32 $, $;", add(exp2_of(e, exponent), 1.0)));
 }
 
 static Val swish(Emit *e, Val x, double slope)
@@ -31,7 +32,9 @@ static Val gelu_tanh(Emit *e, Val x)
 /* relu(x) - |x| Φ(-|x|). The polynomial is log2 Φ(-a), fitted to give Φ within 6e-7. */
 static Val gelu(Emit *e, Val x)
 {
-    static const double coefficients[] = {-1.80136525e-7, 2.33279903e-6, 2.31812286e-5, -7.49871409e-4, 8.04723808e-3, -5.33357831e-2, -0.458872072, -1.15115, -1};
+    static const double coefficients[] = {-1.80136525e-7, 2.33279903e-6, 2.31812286e-5,
+                                          -7.49871409e-4, 8.04723808e-3, -5.33357831e-2,
+                                          -0.458872072,   -1.15115,      -1};
     LET(e, a, min(expr(e, F32, "abs.f32 $, $;", x), 16.0));
     Val log_tail = V(coefficients[0]);
     for (int i = 1; i < COUNT_OF(coefficients); i++)

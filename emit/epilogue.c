@@ -1,4 +1,5 @@
-/* The order of the epilogue's work. emit/finish.c has its arithmetic and emit/store.c its stores. */
+/* The order of the epilogue's work. emit/finish.c has its arithmetic and emit/store.c its stores.
+ */
 #include "emit/epilogue.h"
 
 #include "emit/split_k.h"
@@ -22,8 +23,8 @@ Finisher epilogue_open(Emit *e, const Kernel *k)
         int each = plan->buffers * plan->staging_bytes;
         f.staging = ptx_var(e, "staging", mad(k->warp, each, reserved(k, plan->staging)));
         if (plan->buffers == 2)
-            f.other_staging = ptx_let(e, "other_staging",
-                                      bxor(f.staging, add(f.staging, plan->staging_bytes)));
+            f.other_staging =
+                ptx_let(e, "other_staging", bxor(f.staging, add(f.staging, plan->staging_bytes)));
     }
     return f;
 }
@@ -42,8 +43,8 @@ static Val common_factor(Emit *e, const Finisher *f, const Tile *tile)
         Val address = address_of(view(k->entry, t, TYPE_F32), tile->batch, 0, 0);
         factor = mul(factor, load_scalar(e, address));
     }
-    for (Tensor t = TENSOR_GLOBAL_SCALE_A; g->scaling == SCALING_NVFP4 && t <= TENSOR_GLOBAL_SCALE_B;
-         t++) {
+    for (Tensor t = TENSOR_GLOBAL_SCALE_A;
+         g->scaling == SCALING_NVFP4 && t <= TENSOR_GLOBAL_SCALE_B; t++) {
         Val address = view(k->entry, t, TYPE_F32).data;
         VAR(e, global_scale, 1.0);
         WHEN(e, ne(address, 0))
@@ -228,5 +229,6 @@ Val output_address(const Gemm *g, Val token_addresses, int output)
 {
     Output o = output_at(g, output);
     int feature = slot_offset(g, weight_side(g), o.slot[weight_side(g)]);
-    return add(at(token_addresses, o.slot[token_side(g)]), feature * type_bits(g->epilogue.type) / 8);
+    return add(at(token_addresses, o.slot[token_side(g)]),
+               feature * type_bits(g->epilogue.type) / 8);
 }

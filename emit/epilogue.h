@@ -23,7 +23,8 @@ Finisher epilogue_open(Emit *e, const Kernel *k);
 void epilogue_begin_tile(Emit *e, Finisher *f, const Tile *tile);
 void epilogue_end_main_loop(Emit *e, const Finisher *f);
 /* `sums` is 16 rows of the tile from `row`, and any width that is whole steps and maybe a tail. */
-void epilogue_take_sums(Emit *e, const Finisher *f, const Tile *tile, Val sums, Val row, Val column);
+void epilogue_take_sums(Emit *e, const Finisher *f, const Tile *tile, Val sums, Val row,
+                        Val column);
 void epilogue_end_tile(Emit *e, const Finisher *f, const Tile *tile);
 void epilogue_close(Emit *e, const Finisher *f);
 

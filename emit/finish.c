@@ -37,24 +37,28 @@ static Val load_slots(Emit *e, const Site *s, const char *name, View vector, boo
     LET(e, source, element_address(vector, s->tile->batch, first, by_row));
     vector.data = source;
     for (int i = 0; i < values.count; i += run)
-        load_floats(e, slice(values, i, run), vector.type,
-                    element_address(vector, V(0), skipping_ups(V(slot_offset(g, side, i)), block), by_row),
-                    slot_is_inside(g, &s->reach, side, i));
+        load_floats(
+            e, slice(values, i, run), vector.type,
+            element_address(vector, V(0), skipping_ups(V(slot_offset(g, side, i)), block), by_row),
+            slot_is_inside(g, &s->reach, side, i));
     return values;
 }
 
 /* A scale follows its row of the weights. The bias does too, but is in pairs for blocks8. */
-static PerWeight load_per_weight(Emit *e, const Site *s, const char *name, View vector, bool is_scale)
+static PerWeight load_per_weight(Emit *e, const Site *s, const char *name, View vector,
+                                 bool is_scale)
 {
     const Gemm *g = s->f->k->g;
     Side side = weight_side(g);
     GateUpLayout layout = g->epilogue.layout;
     bool interleaved = g->epilogue.gate_block && layout != LAYOUT_HALVES;
     int block = !interleaved ? 0 : is_scale && layout == LAYOUT_BLOCKS8 ? 8 : 1;
-    Val first = skipping_ups(s->reach.first[side], block), to_up = block ? V(block) : s->f->features;
+    Val first = skipping_ups(s->reach.first[side], block),
+        to_up = block ? V(block) : s->f->features;
     PerWeight values = {0};
     for (int up = 0; up <= (g->epilogue.gate_block != 0); up++)
-        values.of[up] = load_slots(e, s, name, vector, is_scale, side, mad(to_up, up, first), block);
+        values.of[up] =
+            load_slots(e, s, name, vector, is_scale, side, mad(to_up, up, first), block);
     return values;
 }
 
@@ -82,8 +86,8 @@ static Terms load_terms(Emit *e, const Site *s)
     Side tokens = token_side(g);
     Terms t = {.factor = f->factor};
     if (g->scaling == SCALING_ROW) {
-        t.token_scales =
-            load_slots(e, s, "token_scale", f->scales[tokens], true, tokens, s->reach.first[tokens], 0);
+        t.token_scales = load_slots(e, s, "token_scale", f->scales[tokens], true, tokens,
+                                    s->reach.first[tokens], 0);
         t.weight_scales = load_per_weight(e, s, "weight_scale", f->scales[weight_side(g)], true);
     }
     if (g->epilogue.use_bias)

@@ -55,7 +55,8 @@ bool set_up_begin(Emit *e, const Kernel *k)
 {
     const Gemm *g = k->g;
     const Launch *launch = k->entry->launch;
-    section(e, "Set-up: a stage is full when its loads have landed, and empty when all have read it");
+    section(e,
+            "Set-up: a stage is full when its loads have landed, and empty when all have read it");
     IF(e, launch->map_count ? eq(k->warp, g->warps.producer) : V(false))
         WHEN(e, elected(e))
             for (int i = 0; i < launch->param_count; i++)

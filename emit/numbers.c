@@ -14,8 +14,9 @@ Val unpack(Emit *e, DataType type, Val word, int half)
 
 Val pack(Emit *e, DataType type, Val low, Val high)
 {
-    return expr(e, S32, type == TYPE_F16 ? "cvt.rn.f16x2.f32 $, $, $;" : "cvt.rn.bf16x2.f32 $, $, $;",
-                high, low);
+    return expr(e, S32,
+                type == TYPE_F16 ? "cvt.rn.f16x2.f32 $, $, $;" : "cvt.rn.bf16x2.f32 $, $, $;", high,
+                low);
 }
 
 void load_floats(Emit *e, Val floats, DataType type, Val address, Val inside)

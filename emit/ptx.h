@@ -27,9 +27,9 @@
 #define ELSE(e) for (ptx_open_else(e); ptx_in_block(e);)
 /* Predicates the body's instructions in place of branching round them. No control flow inside. */
 #define WHEN(e, condition) for (ptx_open_when(e, V(condition)); ptx_in_block(e);)
-#define FOR(e, name, begin, end, step) \
+#define FOR(e, name, begin, end, step)                                       \
     for (const Val name = ptx_open_for(e, #name, V(begin), V(end), V(step)); \
- (void)(name), ptx_in_block(e);)
+         (void)(name), ptx_in_block(e);)
 #define WHILE(e, condition) for (ptx_open_while(e, "while", V(condition)); ptx_in_block(e);)
 /* Repeats the body until it has set the predicate `name`. */
 #define UNTIL(e, name) for (const Val name = ptx_open_until(e, #name); ptx_in_block(e);)

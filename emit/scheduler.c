@@ -39,8 +39,8 @@ static void rasterize(Emit *e, const Gemm *g, Val index, const Val count[SIDES],
     LET(e, forward, quot(in_band, width));
     Val backward = sub(sub(count[first], 1), forward);
     out[first] = choose(g->schedule.band ? eq(rem(band, 2), 0) : V(true), forward, backward);
-    out[second] = mad(band, abreast, is_constant(width) ? rem(in_band, width)
-                                                        : sub(in_band, mul(forward, width)));
+    out[second] = mad(band, abreast,
+                      is_constant(width) ? rem(in_band, width) : sub(in_band, mul(forward, width)));
 }
 
 /* An empty slice takes one stage beyond K instead, which loads zeros. */

@@ -4,7 +4,7 @@
 
 #include "emit/kernel.h"
 
-#define FOR_TILES(e, name, k)                                      \
+#define FOR_TILES(e, name, k)                                     \
     for (Tile name = tile_loop_open(e, k), *once = &(name); once; \
          tile_loop_close(e, k, &(name)), once = NULL)
 Tile tile_loop_open(Emit *e, const Kernel *k);

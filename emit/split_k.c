@@ -124,7 +124,8 @@ void split_sum_own_units(Emit *e, const Finisher *f, const Tile *tile)
     await_peers(e, reserved(k, g->split.landed), V(0));
     LET(e, owned, units_owned(k));
     FOR(e, nth, k->warp, owned, g->warps.epilogue)
-        sum_unit(e, f, tile, mad(nth, g->split.ways, k->slice), slice_address(k, inbox(k), nth, V(0)));
+        sum_unit(e, f, tile, mad(nth, g->split.ways, k->slice),
+                 slice_address(k, inbox(k), nth, V(0)));
 }
 
 void split_reduce_kernel(Emit *e, Kernel *k)

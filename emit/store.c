@@ -42,8 +42,9 @@ static Val staged_at(const Finisher *f, StoreBox box, Val offset)
 static Val offset_of_output(const Gemm *g, StoreBox box, int i)
 {
     Output o = output_at(g, i);
-    return in_box(g, box, (Val[]){V(slot_offset(g, ROWS, o.slot[ROWS])),
-                                  V(slot_offset(g, COLUMNS, o.slot[COLUMNS]))});
+    return in_box(g, box,
+                  (Val[]){V(slot_offset(g, ROWS, o.slot[ROWS])),
+                          V(slot_offset(g, COLUMNS, o.slot[COLUMNS]))});
 }
 
 /* Each word is part of an 8×8 matrix. Lane l gives the address of line l%8 of matrix l/8. */
@@ -59,8 +60,8 @@ static void stage_matrices(Emit *e, const Finisher *f, StoreBox box, Val words)
     for (int i = 0, count; i < words.count; i += count) {
         count = words.count - i >= 4 ? 4 : words.count - i >= 2 ? 2 : 1;
         op(e, "stmatrix.sync.aligned.m8n8.x$$.shared.b16 [$], {$};", count,
-           g->swapped ? ".trans" : "", staged_at(f, box, add(line, offset_of_output(g, box, 2 * i))),
-           slice(words, i, count));
+           g->swapped ? ".trans" : "",
+           staged_at(f, box, add(line, offset_of_output(g, box, 2 * i))), slice(words, i, count));
     }
 }
 

@@ -51,8 +51,8 @@ static Val coordinates(Emit *e, const TmaLoader *l, Val k_tile, int panel, Val l
         return list(e, VALS(add(l->first_row, within), add(k, line), l->batch));
     Val row = add(l->first_row, line);
     if (o->reordered)
-        return list(e, VALS(add(k, within), 0, 0, quot(row, 2 * l->g->epilogue.gate_block),
-                            l->batch));
+        return list(e,
+                    VALS(add(k, within), 0, 0, quot(row, 2 * l->g->epilogue.gate_block), l->batch));
     return list(e, VALS(add(k, within), row, l->batch));
 }
 

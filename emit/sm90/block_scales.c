@@ -39,7 +39,8 @@ static void copy_scales(Emit *e, const Kernel *k, const Tile *tile, Side side, V
     int first = of_tokens ? 0 : along(g->tile, token_side(g));
     SCOPE(e) {
         LET(e, bytes, choose(lt(mul(k_tile, SCALE_BLOCK), k->depth), SCALE_BYTES, 0));
-        LET(e, along_k, mul(mul(choose(eq(bytes, 0), 0, k_tile), SCALE_BYTES), scales.column_stride));
+        LET(e, along_k,
+            mul(mul(choose(eq(bytes, 0), 0, k_tile), SCALE_BYTES), scales.column_stride));
         for (int i = 0; i < count; i += WARP) {
             Val nth = add(k->lane, i);
             WHEN(e, count - i < WARP ? lt(nth, count) : V(true))
@@ -97,7 +98,8 @@ BlockScales read_scales(Emit *e, const Consumer *c, Val slot_scales, int row, in
         int sums = g->mma.n / 2, shared = sharing(g, side);
         Val corner = side == ROWS ? add(c->first_row, row) : V(column);
         Val in_block = side == ROWS ? quot(k->lane, 4) : mul(rem(k->lane, 4), 2);
-        Val table = add(slot_scales, side == token_side(g) ? 0 : along(g->tile, !side) * SCALE_BYTES);
+        Val table =
+            add(slot_scales, side == token_side(g) ? 0 : along(g->tile, !side) * SCALE_BYTES);
         scales.of[side] = ptx_declare(e, "scale", F32, scale_index(g, side, sums - 1) + 1);
         for (int sum = 0, next = 0; sum < sums; sum++) {
             if (scale_index(g, side, sum) != next)

@@ -19,8 +19,8 @@ static Release plan_releases(Emit *e, const Kernel *k)
     if (is_multicast(g)) {
         Val in_column = rank_at(k, down > 1 ? k->lane : x, y);
         Val in_row = rank_at(k, x, rem(add(add(y, k->lane), 1 - down), across));
-        r.peer = ptx_let(e, "peer", across > 1 ? choose(lt(k->lane, down), in_column, in_row)
-                                               : in_column);
+        r.peer = ptx_let(e, "peer",
+                         across > 1 ? choose(lt(k->lane, down), in_column, in_row) : in_column);
     }
     return r;
 }

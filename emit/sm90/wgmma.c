@@ -57,7 +57,8 @@ void multiply_stage(Emit *e, const Consumer *c, Cursor at, Val is_first)
     op(e, "wgmma.commit_group.sync.aligned;");
 }
 
-/* The tensor cores keep only about 14 bits of an FP8 sum, so no more than a K tile is left to them. */
+/* The tensor cores keep only about 14 bits of an FP8 sum, so no more than a K tile is left to them.
+ */
 static void multiply_k_tile(Emit *e, const Gemm *g, Val products, Source s)
 {
     op(e, "wgmma.fence.sync.aligned;");

@@ -9,11 +9,6 @@
 
 typedef Status View(const sm100emit_plan *plan, char **text, Error *err);
 
-#pragma weak sm100emit_plan_make
-#pragma weak sm100emit_plan_free
-#pragma weak sm100emit_plan_ptx
-#pragma weak sm100emit_plan_explain
-#pragma weak sm100emit_plan_contract
 
 /* Frees the request. */
 static Status render(Request *request, View *view, char **text, Error *err)

@@ -35,9 +35,8 @@ static Status from_table(Planning *p, const TableRow *row)
     snprintf(p->plan->origin, sizeof p->plan->origin, "the tuning table's row at %s:%d",
              row->config.source, row->line);
 
-    Status status = choice.mma_shape.m == AUTO
-                        ? REFUSE(p, FIELD_MMA_SHAPE, "a row must name one")
-                        : attempt(p, &choice, "from the tuning table");
+    Status status = choice.mma_shape.m == AUTO ? REFUSE(p, FIELD_MMA_SHAPE, "a row must name one")
+                                               : attempt(p, &choice, "from the tuning table");
     if (status && p->err) {
         Error cause = *p->err;
         fail(p->err, status, "%s:%d: this row cannot run: %s", row->config.source, row->line,
@@ -63,8 +62,8 @@ static Status from_model(Planning *p)
 {
     Config proposals[PROPOSALS];
     int count = family_planner(p->target->family)->propose(p, proposals, PROPOSALS);
-    strcpy(p->plan->origin, p->options.table ? "the planner: no row of the tuning table fits"
-                                             : "the planner");
+    strcpy(p->plan->origin,
+           p->options.table ? "the planner: no row of the tuning table fits" : "the planner");
     for (int i = 0; i < count; i++)
         if (!attempt(p, &proposals[i], "expected to be fastest"))
             return SM100EMIT_OK;

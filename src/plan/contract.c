@@ -28,7 +28,7 @@ void contract_evaluate(const Contract *c, const int64_t args[ARG_COUNT], int64_t
         TermNode node = c->nodes[i];
         values[i] = node.op == TERM_CONSTANT ? node.left
                     : node.op == TERM_ARG    ? args[node.left]
-                                             : apply(node.op, values[node.left], values[node.right]);
+                                          : apply(node.op, values[node.left], values[node.right]);
     }
 }
 

@@ -114,9 +114,9 @@ typedef struct {
     TensorMap maps[MAX_MAPS];
     int map_count;
     int threads;
-    int shared_bytes; /* dynamic */
+    int shared_bytes;  /* dynamic */
     int resident_ctas; /* that must fit in an SM's registers */
-    Shape cluster;    /* compiled into the kernel */
+    Shape cluster;     /* compiled into the kernel */
     Term clusters;
     /*
      * If not 0, the kernel is persistent: any number of clusters from 1 up computes everything.

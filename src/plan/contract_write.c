@@ -39,8 +39,8 @@ const char *part_suffix(Part part)
 
 static void write_arg(int arg, Text *out)
 {
-    static const char *const scalars[ARG_TENSORS] = {"M",     "N",   "K",        "batch",
-                                                     "global_experts", "alpha", "eps", "workspace"};
+    static const char *const scalars[ARG_TENSORS] = {
+        "M", "N", "K", "batch", "global_experts", "alpha", "eps", "workspace"};
     if (arg < ARG_TENSORS) {
         text_add(out, scalars[arg]);
         return;

@@ -36,10 +36,10 @@ typedef struct {
 
     Loader loader;
     int alignment;
-    bool gathered; /* row i is row_index[i] of the tensor */
+    bool gathered;  /* row i is row_index[i] of the tensor */
     bool reordered; /* gate and up rows arrive in another order than they have in memory */
-    int sharers;   /* CTAs that multicast it to each other */
-    int senders;   /* the first so many of them each load an equal share of the lines */
+    int sharers;    /* CTAs that multicast it to each other */
+    int senders;    /* the first so many of them each load an equal share of the lines */
     int box_lines;
     bool evict_first;
 } Operand;
@@ -47,9 +47,9 @@ typedef struct {
 /* Stages of `k_group` K tiles each, at the start of shared memory. Other offsets follow them. */
 typedef struct {
     int stages, k_group;
-    int tile_bytes;   /* of one K tile of both operands */
-    int scale_bytes;  /* that go with one K tile, kept apart at `scales` */
-    int tma_bytes;    /* that one K tile adds to a full barrier's count, in each CTA */
+    int tile_bytes;  /* of one K tile of both operands */
+    int scale_bytes; /* that go with one K tile, kept apart at `scales` */
+    int tma_bytes;   /* that one K tile adds to a full barrier's count, in each CTA */
     int full, empty, scales;
     int full_arrivals, empty_arrivals;
     bool unrolled;
@@ -64,10 +64,10 @@ typedef struct {
 
 typedef struct {
     RasterOrder raster;
-    int band;       /* cluster tiles abreast across the raster direction; 0 for none */
-    bool one_tile;  /* each cluster computes the tile of its own index and exits */
+    int band;        /* cluster tiles abreast across the raster direction; 0 for none */
+    bool one_tile;   /* each cluster computes the tile of its own index and exits */
     bool persistent; /* clusters stride over the tiles; if neither, the target finds them work */
-    int groups;     /* experts, each with its own range of tokens; 0 if dense */
+    int groups;      /* experts, each with its own range of tokens; 0 if dense */
     int group_table;
 } Schedule;
 
@@ -90,7 +90,8 @@ typedef struct {
     Epilogue function;
     float limit, alpha, up_offset; /* of the clamped SwiGLU */
     GateUpLayout layout;
-    int gate_block; /* along the tile, so many gates alternate with their ups: 8, 1, or 0 for none */
+    int gate_block; /* along the tile, so many gates alternate with their ups: 8, 1, or 0 for none
+                     */
     bool use_bias, use_residual, use_alpha;
     DataType type;
     bool paired; /* a thread's two neighbouring outputs move as one */

@@ -133,8 +133,8 @@ static Status resolve_ring(Planning *p, const FamilyPlanner *family)
            "what shared memory has room for");
     if (c->num_pipeline_stages > fit)
         return REFUSE(p, FIELD_NUM_PIPELINE_STAGES,
-                      "at %d bytes each, shared memory has room for %d; try that",
-                      ring->tile_bytes, fit);
+                      "at %d bytes each, shared memory has room for %d; try that", ring->tile_bytes,
+                      fit);
     if (c->num_pipeline_stages % group)
         return REFUSE(p, FIELD_NUM_PIPELINE_STAGES, "k_group_size (%d) must divide it; try %d",
                       group, MIN(ROUND_UP(c->num_pipeline_stages, group), fit));

@@ -190,15 +190,16 @@ static void name_launch(const Planning *p, Launch *launch, const char *what)
     if (c->epilogue != EPILOGUE_NONE)
         snprintf(function, sizeof function, "_%s%s%s", config_word(FIELD_EPILOGUE, c->epilogue),
                  g->epilogue.gate_block ? "_" : "",
-                 g->epilogue.gate_block ? config_word(FIELD_GATE_UP_LAYOUT, c->gate_up_layout) : "");
+                 g->epilogue.gate_block ? config_word(FIELD_GATE_UP_LAYOUT, c->gate_up_layout)
+                                        : "");
     if (g->split.ways > 1)
         snprintf(split, sizeof split, "_split%d", g->split.ways);
-    snprintf(launch->entry, sizeof launch->entry, "sm%d_%s%s%s%s_%s_%s_%dx%dx%d_%dx%d%s%s_%dstages%s",
-             p->target->capability, p->role ? p->role : config_word(FIELD_KIND, c->kind), what,
-             c->use_bias ? "_bias" : "", function, type_name(c->a_type), type_name(c->c_type),
-             g->tile.m * g->cta_group, g->tile.n, g->tile.k, g->cluster.m, g->cluster.n,
-             g->cta_group == 2 ? "_2sm" : "", split, c->num_pipeline_stages,
-             g->swapped ? "_swap" : "");
+    snprintf(launch->entry, sizeof launch->entry,
+             "sm%d_%s%s%s%s_%s_%s_%dx%dx%d_%dx%d%s%s_%dstages%s", p->target->capability,
+             p->role ? p->role : config_word(FIELD_KIND, c->kind), what, c->use_bias ? "_bias" : "",
+             function, type_name(c->a_type), type_name(c->c_type), g->tile.m * g->cta_group,
+             g->tile.n, g->tile.k, g->cluster.m, g->cluster.n, g->cta_group == 2 ? "_2sm" : "",
+             split, c->num_pipeline_stages, g->swapped ? "_swap" : "");
 }
 
 static Launch *add_launch(Planning *p, StepKind kind)

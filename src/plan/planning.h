@@ -26,7 +26,8 @@ typedef struct {
 #define REFUSE(p, field, ...) config_refuse((p)->config, field, (p)->err, __VA_ARGS__)
 
 /* Gives a field that the user left out a value, and says why. */
-#define SETTLE(p, member, field, value, reason) settle(p, &(p)->config->member, field, value, reason)
+#define SETTLE(p, member, field, value, reason) \
+    settle(p, &(p)->config->member, field, value, reason)
 void settle(Planning *p, int *member, Field field, int value, const char *reason);
 void settle_shape(Planning *p, Shape *member, Field field, Shape value, const char *reason);
 
@@ -54,10 +55,10 @@ int reserve_shared(Gemm *g, int bytes, int alignment);
 
 /* One product, in the order of the work. plan_gemm does it all, but for declaring the tensors. */
 Status plan_gemm(Planning *p);
-Status resolve_problem(Planning *p);  /* what is computed: types, layouts, alignments */
+Status resolve_problem(Planning *p);    /* what is computed: types, layouts, alignments */
 void declare_gemm_tensors(Planning *p); /* what the caller must pass for it */
 Status choose_and_resolve(Planning *p); /* finds a tile if none was named */
-Status resolve_kernel(Planning *p);   /* from a config that names its mma_shape to p->gemm */
+Status resolve_kernel(Planning *p);     /* from a config that names its mma_shape to p->gemm */
 Status resolve_operands(Planning *p);
 Status resolve_epilogue(Planning *p);
 void add_gemm_launches(Planning *p);

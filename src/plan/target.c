@@ -6,9 +6,12 @@ enum { KB = 1024 };
 
 /* Cards without clusters have only clusters of one. */
 static const TargetInfo targets[] = {
-    [TARGET_SM100A] = {FAMILY_SM100, 100, 86, 227 * KB, {148, {0, 148, 74, 45, 33, 26, 22, 15, 15}}},
-    [TARGET_SM100F] = {FAMILY_SM100, 100, 88, 227 * KB, {148, {0, 148, 74, 45, 33, 26, 22, 15, 15}}},
-    [TARGET_SM103A] = {FAMILY_SM100, 103, 88, 227 * KB, {148, {0, 148, 74, 45, 33, 26, 22, 15, 15}}},
+    [TARGET_SM100A] =
+        {FAMILY_SM100, 100, 86, 227 * KB, {148, {0, 148, 74, 45, 33, 26, 22, 15, 15}}},
+    [TARGET_SM100F] =
+        {FAMILY_SM100, 100, 88, 227 * KB, {148, {0, 148, 74, 45, 33, 26, 22, 15, 15}}},
+    [TARGET_SM103A] =
+        {FAMILY_SM100, 103, 88, 227 * KB, {148, {0, 148, 74, 45, 33, 26, 22, 15, 15}}},
     [TARGET_SM90A] = {FAMILY_SM90, 90, 80, 227 * KB, {132, {0, 132, 66, 39, 30, 22, 17, 15, 15}}},
     [TARGET_SM80] = {FAMILY_SM80, 80, 71, 163 * KB, {108, {0, 108}}},
     [TARGET_SM86] = {FAMILY_SM80, 86, 71, 99 * KB, {84, {0, 84}}},

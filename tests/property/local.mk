@@ -1,6 +1,6 @@
 check_PROGRAMS += tests/property/random
 tests_property_random_SOURCES = \
-    src/cli/files.c src/cli/options.c \
+    src/cli/options.c \
     tests/property/choices.c \
     tests/property/draw.c tests/property/draw.h \
     tests/property/main.c \

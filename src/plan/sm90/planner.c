@@ -74,8 +74,8 @@ static Status shape(Planning *p)
         return REFUSE(p, FIELD_BLOCK_TILE_SHAPE,
                       "a tile is whole MMAs for %d consumer%s, and %d deep (k_group_size joins "
                       "tiles along K); try %dx%dx%d",
-                      sharing, sharing > 1 ? "s" : "", depth, ROUND_UP(tile.m, sharing * WGMMA_ROWS),
-                      ROUND_UP(tile.n, g->mma.n), depth);
+                      sharing, sharing > 1 ? "s" : "", depth,
+                      ROUND_UP(tile.m, sharing * WGMMA_ROWS), ROUND_UP(tile.n, g->mma.n), depth);
     g->tile = tile;
     g->warps.epilogue = c->num_consumer * WARPGROUP_WARPS;
     g->sm90.consumers = c->num_consumer;
@@ -123,7 +123,8 @@ static Status share_registers(Planning *p)
     s->producer_registers = only_tma ? 40 : 56;
     if (only_tma && needed > sm90_register_limit(s->consumers, g->ctas_per_sm, 40))
         s->producer_registers = 24;
-    s->consumer_registers = sm90_register_limit(s->consumers, g->ctas_per_sm, s->producer_registers);
+    s->consumer_registers =
+        sm90_register_limit(s->consumers, g->ctas_per_sm, s->producer_registers);
     int at_entry = registers_each(g->warps.count, g->ctas_per_sm);
     if (needed > s->consumer_registers || g->mma.n / 2 + WORKING_REGISTERS > at_entry ||
         s->producer_registers > at_entry)

@@ -46,7 +46,9 @@ Status plan_swap_ab_small_m(Config *c, const Device *device, Error *err)
     else /* the rule's cluster runs along the caller's M and N, and the kernel's is swapped */
         c->cluster_shape = (Shape){c->cluster_shape.n, c->cluster_shape.m, c->cluster_shape.k};
     if (c->k_group_size == AUTO)
-        c->k_group_size = width <= 48 && k_tiles % 4 == 0 ? 4 : width <= 64 && k_tiles % 2 == 0 ? 2 : 1;
+        c->k_group_size = width <= 48 && k_tiles % 4 == 0   ? 4
+                          : width <= 64 && k_tiles % 2 == 0 ? 2
+                                                            : 1;
     if (c->num_pipeline_stages == AUTO) {
         int room = hopper->shared_bytes - 128 * rows * output_bytes;
         int stages = room / ((rows + width) * K_TILE_BYTES + 2 * BARRIER_BYTES);
