@@ -236,6 +236,9 @@ void add_gemm_launches(Planning *p)
     bool through_workspace = g->split.ways > 1 && !g->split.in_cluster;
     Term tiles = cluster_tiles(p);
 
+    if (g->split.in_cluster)
+        p->plan->ptx_version = MAX(p->plan->ptx_version, 81); /* st.async */
+
     Launch *launch = add_launch(p, STEP_GEMM);
     pass_operands(p, launch);
     if (!through_workspace)
