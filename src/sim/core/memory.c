@@ -79,7 +79,8 @@ static bool knows_start(const Clock *clock, const Cta *cta)
 void memory_visit(const Access *access, Cta *cta)
 {
     const Event *event = &access->event;
-    if (!cta->live_warps)
+    bool own_read = event->origin.cta == cta->number && event->kind == ACCESS_READ;
+    if (!cta->live_warps && !(own_read && access->machine->lenient))
         machine_fail(access->machine, &event->origin, FAULT_ADDRESS,
                      "it reaches the shared memory of rank %u, a CTA that has exited", cta->rank);
     if (event->origin.cta != cta->number && !knows_start(access->clock, cta))
