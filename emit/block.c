@@ -49,9 +49,10 @@ void ptx_open_if(Emit *e, Val condition)
     Block *block = push(e, BLOCK_IF);
     block->decided = is_constant(condition);
     block->muted |= block->decided && !condition.k;
+    if (block->decided)
+        return;
     brace(e);
-    if (!block->decided)
-        op(e, "@!$ bra skip;", condition);
+    op(e, "@!$ bra skip;", condition);
 }
 
 void ptx_open_else(Emit *e)
@@ -60,7 +61,6 @@ void ptx_open_else(Emit *e)
     block->decided = e->last_if.decided;
     if (block->decided) {
         block->muted |= !e->last_if.muted;
-        brace(e);
         return;
     }
     e->name_count = e->last_if_names;
@@ -125,18 +125,21 @@ Val ptx_open_until(Emit *e, const char *name)
 void ptx_close(Emit *e)
 {
     Block *block = top(e);
-    switch (block->kind) {
-    case BLOCK_WHEN: /* it has no braces, so its registers stay in scope */
-        e->depth--;
-        return;
-    case BLOCK_IF:
+    if (block->kind == BLOCK_IF) {
         e->last_if = *block;
         e->last_if_end = e->out->length;
         e->last_if_names = e->name_count;
-        /* fall through */
+    }
+    if (block->kind == BLOCK_WHEN || block->decided) {
+        /* It has no braces, so the registers that it printed stay in scope. */
+        e->name_count = block->muted ? block->names : e->name_count;
+        e->depth--;
+        return;
+    }
+    switch (block->kind) {
+    case BLOCK_IF:
     case BLOCK_ELSE:
-        if (!block->decided)
-            label(e, block->kind == BLOCK_IF ? "skip" : "join", "");
+        label(e, block->kind == BLOCK_IF ? "skip" : "join", "");
         break;
     case BLOCK_LOOP:
         if (!is_constant(block->variable))
@@ -147,7 +150,7 @@ void ptx_close(Emit *e)
     case BLOCK_UNTIL:
         op(e, "@!$ bra retry;", block->variable);
         break;
-    case BLOCK_SCOPE:
+    default:
         break;
     }
     e->indent--;

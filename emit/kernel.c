@@ -45,10 +45,9 @@ Kernel kernel_open(Emit *e, const Entry *entry, const Gemm *g)
 
 void init_barriers(Emit *e, const Kernel *k, int offset, int count, int arrivals)
 {
-    for (int first = 0; first < count; first += WARP)
-        WHEN(e, lt(k->lane, count - first))
-            op(e, "mbarrier.init.shared.b64 [$], $;",
-               mad(add(k->lane, first), BARRIER_BYTES, reserved(k, offset)), arrivals);
+    for (int i = 0; i < count; i++)
+        op(e, "mbarrier.init.shared.b64 [$], $;", reserved(k, offset + i * BARRIER_BYTES),
+           arrivals);
 }
 
 bool set_up_begin(Emit *e, const Kernel *k)
@@ -64,6 +63,7 @@ bool set_up_begin(Emit *e, const Kernel *k)
                     op(e, "prefetch.tensormap [$];", k->entry->values[i]);
 
     ptx_open_if(e, eq(k->warp, 0));
+    ptx_open_if(e, k->g->family == FAMILY_SM80 ? eq(k->lane, 0) : elected(e));
     init_barriers(e, k, g->ring.full, g->ring.stages, g->ring.full_arrivals);
     init_barriers(e, k, g->ring.empty, g->ring.stages, g->ring.empty_arrivals);
     if (g->split.in_cluster)
@@ -82,6 +82,7 @@ bool set_up_end(Emit *e, Kernel *k)
     const Gemm *g = k->g;
     if (g->family != FAMILY_SM80)
         op(e, "fence.mbarrier_init.release.cluster;");
+    ptx_close(e);
     ptx_close(e);
     if (g->schedule.groups)
         groups_count_tiles(e, k);

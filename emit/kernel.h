@@ -38,7 +38,7 @@ struct Kernel {
 Kernel kernel_open(Emit *e, const Entry *entry, const Gemm *g);
 
 /*
- * Setting up, for all threads. In between, warp 0 makes the target's own barriers with
+ * Setting up, for all threads. In its body, one thread makes the target's own barriers with
  * init_barriers. After it, each thread calls join_cluster before it touches another CTA.
  */
 #define SET_UP(e, k) for (bool once = set_up_begin(e, k); once; once = set_up_end(e, k))

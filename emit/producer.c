@@ -112,6 +112,7 @@ void producer(Emit *e, const Kernel *k)
                 if (g->operands[side].loader == LOADER_TMA)
                     loads.loaders[side] = tma_loader(e, k, &tile, side);
 
+            announce_tile(e, put, &tile);
             Val ahead = g->overlap.early_loads ? ptx_var(e, "ahead", V(0)) : V(0);
             IF(e, g->overlap.level == PDL_OFF ? V(false) : eq(tile.turn, 0)) {
                 head_start(e, &loads, ahead);

@@ -44,9 +44,10 @@ static void rasterize(Emit *e, const Gemm *g, Val index, const Val count[SIDES],
 }
 
 /* An empty slice takes one stage beyond K instead, which loads zeros. */
-static void slice_k(Emit *e, const Kernel *k, Val slice, Tile *tile)
+static void slice_k(Emit *e, const Kernel *k, Tile *tile)
 {
     const Gemm *g = k->g;
+    Val slice = add(k->slice, rem(tile->index, slices_in_index(g)));
     int ways = g->split.ways;
     LET(e, k_stages, cdiv(k->depth, g->tile.k * g->ring.k_group));
     Val begin = quot(mul(slice, k_stages), ways), end = quot(mul(add(slice, 1), k_stages), ways);
@@ -66,7 +67,6 @@ void locate_tile(Emit *e, const Kernel *k, Tile *tile)
 
     count[tokens] = ptx_let(e, "token_tiles", spans(k, tokens, sub(tile->token_end, first_token)));
     count[weights] = ptx_let(e, "weight_tiles", spans(k, weights, k->n));
-    slice_k(e, k, add(k->slice, rem(index, slices_in_index(g))), tile);
     index = quot(index, slices_in_index(g));
     if (!g->schedule.groups) {
         LET(e, per_batch, mul(count[ROWS], count[COLUMNS]));
@@ -87,7 +87,7 @@ static Val clusters_in(Emit *e, const Kernel *k, const char *ctas)
     return quot(special(e, ctas), k->g->cluster.m);
 }
 
-Tile tile_loop_open(Emit *e, const Kernel *k)
+Tile turn_loop_open(Emit *e, const Kernel *k)
 {
     Tile tile = {0};
     ptx_open_scope(e);
@@ -98,8 +98,46 @@ Tile tile_loop_open(Emit *e, const Kernel *k)
         tile.turn = ptx_var(e, "turn", V(0));
         ptx_open_while(e, "tile", lt(tile.index, k->tile_count));
     }
+    slice_k(e, k, &tile);
+    return tile;
+}
+
+Tile tile_loop_open(Emit *e, const Kernel *k)
+{
+    Tile tile = turn_loop_open(e, k);
     locate_tile(e, k, &tile);
     return tile;
+}
+
+static Val note_address(Cursor c)
+{
+    return mad(c.stage, NOTE_BYTES, reserved(c.k, c.k->g->ring.notes));
+}
+
+void announce_tile(Emit *e, Cursor writer, const Tile *tile)
+{
+    if (!writer.k->g->ring.has_notes)
+        return;
+    comment(e, "Tell the consumers where this tile lies.");
+    await(e, empty(writer), writer.phase);
+    op(e, "st.shared.v4.b32 [$], {$, $, $, $};", note_address(writer), tile->batch,
+       tile->origin[ROWS], tile->origin[COLUMNS], tile->token_end);
+}
+
+void learn_tile(Emit *e, Cursor reader, Tile *tile)
+{
+    if (!reader.k->g->ring.has_notes) {
+        locate_tile(e, reader.k, tile);
+        return;
+    }
+    tile->batch = ptx_declare(e, "batch", S32, 0);
+    tile->origin[ROWS] = ptx_declare(e, "first_row", S32, 0);
+    tile->origin[COLUMNS] = ptx_declare(e, "first_column", S32, 0);
+    tile->token_end = ptx_declare(e, "token_end", S32, 0);
+    await(e, full(reader), reader.phase);
+    op(e, "ld.shared.v4.b32 {$, $, $, $}, [$];", tile->batch, tile->origin[ROWS],
+       tile->origin[COLUMNS], tile->token_end, note_address(reader));
+    sync_warp(e);
 }
 
 void tile_loop_close(Emit *e, const Kernel *k, const Tile *tile)

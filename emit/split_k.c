@@ -46,9 +46,8 @@ void split_set_up(Emit *e, const Kernel *k)
     init_barriers(e, k, split->landed, 1, 1);
     if (split->reuses_ring)
         init_barriers(e, k, split->vacant, 1, split->ways * g->warps.epilogue);
-    WHEN(e, eq(k->lane, 0))
-        expect_bytes(e, reserved(k, split->landed),
-                     mul(units_owned(k), split->ways * split_unit_bytes(g)));
+    expect_bytes(e, reserved(k, split->landed),
+                 mul(units_owned(k), split->ways * split_unit_bytes(g)));
 }
 
 void split_await_vacant_rings(Emit *e, const Kernel *k)

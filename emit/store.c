@@ -118,8 +118,10 @@ void store_step(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Val
         Val end = add(add(tile->origin[tokens], step.corner[tokens]), height);
         by_tma = both(by_tma, le(end, tile->token_end));
     }
-    IF(e, by_tma)
-        store_by_tma(e, f, tile, step, words);
-    ELSE(e)
-        store_from_registers(e, f, tile, step, words);
+    SCOPE(e) {
+        IF(e, by_tma)
+            store_by_tma(e, f, tile, step, words);
+        ELSE(e)
+            store_from_registers(e, f, tile, step, words);
+    }
 }

@@ -129,6 +129,20 @@ static Val with_constant(Operator op, Val a, int64_t k)
     return instruction(op, a.type, a, V(k));
 }
 
+static bool is_product(Val v)
+{
+    return v.kind == VAL_EXPRESSION && v.node->text == instructions[OP_MUL][v.type];
+}
+
+static Val sum_of(Val a, Val b)
+{
+    if (!is_product(a))
+        return is_product(b) ? sum_of(b, a) : instruction(OP_ADD, a.type, a, b);
+    return expr(a.node->e, a.type,
+                a.type == U64 ? "mad.lo.s64 $, $, $, $;" : "mad.lo.s32 $, $, $, $;",
+                a.node->operands[0], a.node->operands[1], b);
+}
+
 static Val logical(Operator op, Val a, Val b)
 {
     if (!is_constant(b))
@@ -158,7 +172,7 @@ Val val_binary(Operator op, Val a, Val b)
     if (is_constant(b))
         return with_constant(op, a, b.k);
     if (op == OP_ADD)
-        return plus(instruction(op, a.type, without_offset(a), without_offset(b)), a.k + b.k);
+        return plus(sum_of(without_offset(a), without_offset(b)), a.k + b.k);
     return instruction(op, a.type, a, b);
 }
 

@@ -103,8 +103,9 @@ static void consumer(Emit *e, const Kernel *k)
     READER(e, get, k);
     join_cluster(e, k);
 
-    FOR_TILES(e, tile, k) {
+    FOR_TURNS(e, tile, k) {
         IF(e, plan->ping_pong ? eq(rem(tile.turn, 2), group) : V(true)) {
+            learn_tile(e, get, &tile);
             await_inputs(e, k);
             epilogue_begin_tile(e, &finisher, &tile);
             (plan->promotes ? promoting_loop : main_loop)(e, &c, &tile, get, releases, backlog);

@@ -19,6 +19,7 @@ enum {
     K_TILE_BYTES = 128, /* of one row */
     FRAGMENT_ROWS = 16, /* of the accumulators that a warp hands to the epilogue at a time */
     BARRIER_BYTES = 8,
+    NOTE_BYTES = 16,
 };
 
 typedef enum { LOADER_TMA, LOADER_COPY } Loader;
@@ -51,6 +52,8 @@ typedef struct {
     int scale_bytes; /* that go with one K tile, kept apart at `scales` */
     int tma_bytes;   /* that one K tile adds to a full barrier's count, in each CTA */
     int full, empty, scales;
+    int notes; /* if `has_notes`: for each stage, where the tile that begins in it lies */
+    bool has_notes;
     int full_arrivals, empty_arrivals;
     bool unrolled;
 } RingPlan;

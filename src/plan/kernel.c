@@ -119,8 +119,9 @@ static Status resolve_ring(Planning *p, const FamilyPlanner *family)
     int group = ring->k_group;
     if (ring->scale_bytes)
         reserve_shared(g, 0, SCALE_ALIGNMENT);
-    int room = shared_budget(p) - ROUND_UP(g->reserved_bytes, BARRIER_BYTES);
-    int stage = group * (ring->tile_bytes + ring->scale_bytes) + 2 * BARRIER_BYTES;
+    int note = ring->has_notes ? NOTE_BYTES : 0;
+    int room = shared_budget(p) - ROUND_UP(g->reserved_bytes, NOTE_BYTES);
+    int stage = group * (ring->tile_bytes + ring->scale_bytes) + 2 * BARRIER_BYTES + note;
     int fit = MIN(room / stage, MOST_TILES / group) * group;
     if (fit < 2 * group && (c->num_pipeline_stages == AUTO || fit < group))
         return REFUSE(p, group > 1 ? FIELD_K_GROUP_SIZE : FIELD_MMA_SHAPE,
@@ -146,6 +147,7 @@ static Status resolve_ring(Planning *p, const FamilyPlanner *family)
                       g->split.buffer_bytes, ring_bytes(g));
 
     ring->scales = reserve_shared(g, c->num_pipeline_stages * ring->scale_bytes, 1);
+    ring->notes = reserve_shared(g, ring->stages * note, NOTE_BYTES);
     ring->full = reserve_shared(g, ring->stages * BARRIER_BYTES, BARRIER_BYTES);
     ring->empty = reserve_shared(g, ring->stages * BARRIER_BYTES, BARRIER_BYTES);
     SETTLE(p, unroll_stages, FIELD_UNROLL_STAGES, false, "a rolled ring compiles sooner");

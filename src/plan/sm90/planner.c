@@ -93,7 +93,9 @@ int sm90_registers(const Config *c, int consumer_rows, int columns, int mma_colu
     int held = sums * type_bits(c->c_type) / (epilogue_is_gated(c->epilogue) ? 64 : 32);
     if (c->scaling == SCALING_BLOCK128)
         partial += c->swap_ab ? mma_columns / 4 : mma_columns / 8;
-    return sums + partial + (defers ? held : 0) + WORKING_REGISTERS;
+    /* The epilogue's loads take over the registers that the main loop has finished with. */
+    int loaded = 16 * (c->use_bias + c->use_residual + (c->scaling == SCALING_ROW));
+    return sums + MAX(partial + (defers ? held : 0), loaded) + WORKING_REGISTERS;
 }
 
 static int registers_each(int warps, int ctas_per_sm)
@@ -164,6 +166,7 @@ static Status roles(Planning *p)
         int count = along(g->tile, token_side(g)) + weights / g->sm90.scale_rows;
         g->ring.scale_bytes = ROUND_UP(count * (int)sizeof(float), 16);
     }
+    g->ring.has_notes = g->schedule.persistent && g->ring.tma_bytes;
     int readers = g->operands[ROWS].sharers + g->operands[COLUMNS].sharers - 1;
     g->ring.empty_arrivals = readers * (g->sm90.ping_pong ? WARPGROUP_WARPS : g->warps.epilogue);
     return share_registers(p);
