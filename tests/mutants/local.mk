@@ -1,1 +1,2 @@
-## Appends to c_tests, script_tests and EXTRA_DIST.
+script_tests += tests/mutants/mutants.py
+EXTRA_DIST += tests/mutants/harmless.py tests/mutants/mutations.py
