@@ -1,0 +1,220 @@
+#include "src/bench/cases.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "src/base/math.h"
+
+#define BLANKS " \t\r"
+
+enum { MAX_COLUMNS = 32 };
+
+typedef struct {
+    Cases *cases;
+    const Config *base;
+    BenchCase section;                /* what each line starts from */
+    const char *columns[MAX_COLUMNS]; /* a table's header */
+    int column_count;
+} Reader;
+
+Status cases_add(Cases *cases, const BenchCase *item, Error *err)
+{
+    const Config *config = &item->config;
+    if (config->m < 1 || config->k < 1 || (config->n < 1 && config->kind != KIND_ROWWISE))
+        return fail(err, SM100EMIT_ECONFIG,
+                    "timing needs sizes of 1 or more: give M=, N= and K=, or a shapes file");
+    if (cases->count == MAX_CASES)
+        return fail(err, SM100EMIT_ECONFIG, "one run takes at most %d cases", MAX_CASES);
+    if (cases->count == cases->capacity) {
+        int capacity = MAX(64, 2 * cases->capacity);
+        BenchCase *grown = reallocarray(cases->items, (size_t)capacity, sizeof *grown);
+        if (!grown)
+            return fail(err, SM100EMIT_ENOMEM, "out of memory");
+        cases->items = grown;
+        cases->capacity = capacity;
+    }
+    BenchCase *added = &cases->items[cases->count++];
+    *added = *item;
+    if (!added->group[0])
+        snprintf(added->group, sizeof added->group, "%s", config_word(FIELD_KIND, config->kind));
+    return SM100EMIT_OK;
+}
+
+void cases_free(Cases *cases)
+{
+    free(cases->items);
+    *cases = (Cases){0};
+}
+
+bool cases_share_problem(const BenchCase *a, const BenchCase *b)
+{
+    for (Field field = 0; field < FIELD_WEIGHTS_CONSTANT; field++)
+        if (field != FIELD_TARGET && !config_same_field(&a->config, &b->config, field))
+            return false;
+    return a->config.fast_accum == b->config.fast_accum; /* the peer accumulates as we do */
+}
+
+int cases_of_problem(const Cases *cases, int first)
+{
+    int count = 1, most = MIN(cases->count - first, MAX_HEAT);
+    while (count < most && cases_share_problem(&cases->items[first], &cases->items[first + count]))
+        count++;
+    return count;
+}
+
+/* Reads "KEY=VALUE" from its two parts. */
+static Status apply(BenchCase *item, const char *key, const char *value, size_t length, Error *err)
+{
+    Text word = {0};
+    text_printf(&word, "%s%s%.*s", key, key[0] ? "=" : "", (int)length, value);
+    Status status = word.failed ? fail(err, SM100EMIT_ENOMEM, "out of memory")
+                                : config_read_word(&item->config, word.data, err);
+    text_free(&word);
+    return status;
+}
+
+Status case_apply_words(BenchCase *item, const char *words, Error *err)
+{
+    for (words += strspn(words, BLANKS); *words; words += strspn(words, BLANKS)) {
+        size_t length = strcspn(words, BLANKS);
+        TRY(apply(item, "", words, length, err));
+        words += length;
+    }
+    return SM100EMIT_OK;
+}
+
+static Status name_group(BenchCase *item, const char *name, Error *err)
+{
+    if (snprintf(item->group, sizeof item->group, "%s", name) >= (int)sizeof item->group)
+        return fail(err, SM100EMIT_ECONFIG, "a group's name has at most %zu characters",
+                    sizeof item->group - 1);
+    return SM100EMIT_OK;
+}
+
+static Status read_section(Reader *r, char *line, Error *err)
+{
+    const char *name = strsep(&line, "]");
+    if (!line)
+        return fail(err, SM100EMIT_ECONFIG, "a group's name ends in ']'");
+    r->section.config = *r->base;
+    r->column_count = 0;
+    TRY(name_group(&r->section, name, err));
+    return case_apply_words(&r->section, line, err);
+}
+
+static Status read_shapes(Reader *r, char *line, Error *err)
+{
+    char *shape = strsep(&line, BLANKS);
+    char *ms = strsep(&shape, "xX"), *n = strsep(&shape, "xX"), *k = shape;
+    if (!k)
+        return fail(err, SM100EMIT_ECONFIG, "a shape is MxNxK, such as 16x4096x1024");
+    while (ms) {
+        const char *m = strsep(&ms, ",");
+        BenchCase item = r->section;
+        TRY(apply(&item, "M", m, strlen(m), err));
+        TRY(apply(&item, "N", n, strlen(n), err));
+        TRY(apply(&item, "K", k, strlen(k), err));
+        TRY(case_apply_words(&item, line ? line : "", err));
+        TRY(cases_add(r->cases, &item, err));
+    }
+    return SM100EMIT_OK;
+}
+
+static Status read_header(Reader *r, char *line, Error *err)
+{
+    r->column_count = 0;
+    for (char *name = NULL; (name = strtok_r(line, BLANKS, &line));) {
+        if (r->column_count == MAX_COLUMNS)
+            return fail(err, SM100EMIT_ECONFIG, "a table has at most %d columns", MAX_COLUMNS);
+        r->columns[r->column_count++] = name;
+    }
+    return SM100EMIT_OK;
+}
+
+static Status apply_op(BenchCase *item, const char *op, Error *err)
+{
+    static const char *const ops[][2] = {
+        {"bf16", ""},
+        {"swiglu", "epilogue=swiglu gate_up_layout=halves"},
+        {"fp8_tensor", "a_type=e4m3 b_type=e4m3 scaling=tensor"},
+        {"fp8_row", "a_type=e4m3 b_type=e4m3 scaling=row"},
+        {"fp8_block", "a_type=e4m3 b_type=e4m3 scaling=block128"},
+        {"moe", "kind=moe gate_up_layout=halves"},
+    };
+    for (int i = 0; i < COUNT_OF(ops); i++) {
+        if (!strcasecmp(op, ops[i][0])) {
+            TRY(name_group(item, ops[i][0], err));
+            return case_apply_words(item, ops[i][1], err);
+        }
+    }
+    return fail(err, SM100EMIT_ECONFIG,
+                "op: try bf16, swiglu, fp8_tensor, fp8_row, fp8_block or moe, not '%s'", op);
+}
+
+/* A column is `op`, a config key, or one of the two that record some earlier measurement. */
+static Status apply_cell(BenchCase *item, const char *column, const char *cell, Error *err)
+{
+    if (!strcmp(cell, "-") || !strcasecmp(column, "peer") || !strcasecmp(column, "us"))
+        return SM100EMIT_OK;
+    if (!strcasecmp(column, "op"))
+        return apply_op(item, cell, err);
+    const char *key = strcasecmp(column, "experts") ? column : "num_experts";
+    return apply(item, key, cell, strlen(cell), err);
+}
+
+static Status read_row(Reader *r, char *line, Error *err)
+{
+    BenchCase item = r->section;
+    const char *separators = strchr(line, '\t') ? "\t\r" : BLANKS;
+    int cells = 0;
+    for (char *cell = NULL; (cell = strtok_r(line, separators, &line)); cells++)
+        if (cells < r->column_count)
+            TRY(apply_cell(&item, r->columns[cells], cell, err));
+    if (cells != r->column_count)
+        return fail(err, SM100EMIT_ECONFIG, "the header has %d columns, and this row has %d",
+                    r->column_count, cells);
+    return cases_add(r->cases, &item, err);
+}
+
+static Status read_line(Reader *r, char *line, Error *err)
+{
+    line[strcspn(line, "#")] = '\0';
+    line += strspn(line, BLANKS);
+    if (!*line)
+        return SM100EMIT_OK;
+    if (*line == '[')
+        return read_section(r, line + 1, err);
+    if (r->column_count > 0)
+        return read_row(r, line, err);
+    if (*line >= '0' && *line <= '9')
+        return read_shapes(r, line, err);
+    if (!strchr(line, '='))
+        return read_header(r, line, err);
+    BenchCase item = r->section;
+    TRY(case_apply_words(&item, line, err));
+    return cases_add(r->cases, &item, err);
+}
+
+Status cases_read(Cases *cases, const Config *base, const char *text, const char *source,
+                  Error *err)
+{
+    static const char byte_order_mark[] = "\xEF\xBB\xBF";
+    char *copy = strdup(text + (strncmp(text, byte_order_mark, 3) ? 0 : 3));
+    if (!copy)
+        return fail(err, SM100EMIT_ENOMEM, "out of memory");
+    Reader r = {.cases = cases, .base = base, .section.config = *base};
+    int before = cases->count;
+    Error cause;
+    Status status = SM100EMIT_OK;
+    for (char *rest = copy; rest && !status;) {
+        r.section.line++;
+        status = read_line(&r, strsep(&rest, "\n"), &cause);
+    }
+    free(copy);
+    if (status)
+        return fail(err, status, "%s:%d: %s", source, r.section.line, cause.message);
+    if (cases->count == before)
+        return fail(err, SM100EMIT_ECONFIG, "%s: there is no shape in it", source);
+    return SM100EMIT_OK;
+}

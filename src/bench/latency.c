@@ -1,0 +1,85 @@
+#include "src/bench/latency.h"
+
+#include <stdlib.h>
+
+#include "emit/emit.h"
+#include "src/bench/race.h"
+
+enum { PTX_REPEATS = 15 };
+
+static Status time_ptx(const Method *method, const Card *card, const Config *config, Plan *plan,
+                       double *seconds, Error *err)
+{
+    double times[PTX_REPEATS];
+    for (int i = 0; i < PTX_REPEATS; i++) {
+        Text ptx = {0};
+        double began = seconds_now();
+        TRY(bench_plan(method, card, config, plan, err));
+        Status status = emit_ptx(plan, &ptx, err);
+        times[i] = seconds_now() - began;
+        text_free(&ptx);
+        TRY(status);
+    }
+    *seconds = median(times, PTX_REPEATS);
+    return SM100EMIT_OK;
+}
+
+static Status launch_once(Workload *w, const sm100emit_kernel *kernel, Error *err)
+{
+    TRY(workload_admit(w, kernel, err));
+    Problem problem = workload_next(w);
+    TRY(sm100emit_launch(kernel, &problem, err));
+    return gpu_wait(w->gpu, err);
+}
+
+static Status time_first_result(const Method *method, Workload *w, const Config *config, Plan *plan,
+                                double *seconds, Error *err)
+{
+    TRY(workload_prepare(w, config, plan, err));
+    TRY(gpu_wait(w->gpu, err));
+    sm100emit_kernel *kernel = NULL;
+    double began = seconds_now();
+    TRY(bench_plan(method, &w->gpu->card, config, plan, err));
+    TRY(sm100emit_kernel_load(plan, NULL, &kernel, err));
+    Status status = launch_once(w, kernel, err);
+    *seconds = seconds_now() - began;
+    sm100emit_kernel_free(kernel);
+    return status;
+}
+
+static Spread spread_of(double *seconds, int count)
+{
+    double middle = median(seconds, count);
+    return (Spread){middle, seconds[count - 1]};
+}
+
+static Status measure(const Method *method, const Cases *cases, Workload *w, double *seconds,
+                      Latency *latency, Error *err)
+{
+    double *to_ptx = seconds, *to_result = seconds + cases->count;
+    int count = 0;
+    do {
+        Plan plan;
+        const Config *config = &cases->items[count].config;
+        TRY(time_ptx(method, &w->gpu->card, config, &plan, &to_ptx[count], err));
+        TRY(time_first_result(method, w, config, &plan, &to_result[count], err));
+    } while (++count < cases->count && method_has_time(method));
+    *latency = (Latency){spread_of(to_ptx, count), spread_of(to_result, count)};
+    return SM100EMIT_OK;
+}
+
+Status latency_measure(const Method *method, const Cases *cases, Latency *latency, Error *err)
+{
+    Gpu gpu = {0};
+    Workload workload = {.gpu = &gpu};
+    double *seconds = calloc(2 * (size_t)cases->count, sizeof *seconds);
+    if (!seconds)
+        return fail(err, SM100EMIT_ENOMEM, "out of memory");
+    Status status = gpu_open(&gpu, err);
+    if (!status)
+        status = measure(method, cases, &workload, seconds, latency, err);
+    workload_free(&workload);
+    gpu_close(&gpu);
+    free(seconds);
+    return status;
+}

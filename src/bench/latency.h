@@ -1,0 +1,20 @@
+/* How long a new kernel takes to come by. */
+#ifndef BENCH_LATENCY_H
+#define BENCH_LATENCY_H
+
+#include "src/bench/bench.h"
+
+/* Seconds, over the cases. */
+typedef struct {
+    double median, most;
+} Spread;
+
+typedef struct {
+    Spread ptx;    /* from the config to its PTX */
+    Spread result; /* from the config to a finished launch, through the driver's compiler */
+} Latency;
+
+/* It opens the driver in this process. The caller turns the driver's disk cache off first. */
+Status latency_measure(const Method *method, const Cases *cases, Latency *latency, Error *err);
+
+#endif
