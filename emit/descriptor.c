@@ -14,11 +14,21 @@ static int row_bytes(const Operand *o)
     return o->k_major ? o->swizzle : o->lines * type_bits(o->type) / 8;
 }
 
+Val descriptor_address(Val address)
+{
+    return quot(band(address, ADDRESS_MASK), UNIT);
+}
+
+Val unswizzled_descriptor(Emit *e, Val low, int offset)
+{
+    return expr(e, U64, "mov.b64 $, {$, $};", add(low, offset / UNIT), 8 | TCGEN05_VERSION);
+}
+
 Val descriptor_base(const Kernel *k, Side side, Val first_row)
 {
     const Operand *o = &k->g->operands[side];
     int panel_stride = o->k_major ? UNIT : o->lines * o->swizzle; /* unused if K-major */
-    Val ring = quot(band(k->ring, ADDRESS_MASK), UNIT);
+    Val ring = descriptor_address(k->ring);
     int constant = o->offset / UNIT + (panel_stride / UNIT << LEADING_STRIDE_SHIFT);
     return mad(first_row, row_bytes(o) / UNIT, add(ring, constant));
 }

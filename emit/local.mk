@@ -26,6 +26,14 @@ libinternal_la_SOURCES += \
 	emit/ring.h \
 	emit/scheduler.c \
 	emit/scheduler.h \
+	emit/sm100/finishers.c \
+	emit/sm100/kernel.c \
+	emit/sm100/launch_control.c \
+	emit/sm100/mma.c \
+	emit/sm100/multiplier.c \
+	emit/sm100/queue.c \
+	emit/sm100/sm100.h \
+	emit/sm100/tensor_memory.c \
 	emit/sm90/backlog.c \
 	emit/sm90/block_scales.c \
 	emit/sm90/kernel.c \

@@ -1,6 +1,7 @@
 /* A plan's module: the launch contract as a comment, then one entry for each launch. */
 #include "emit/emit.h"
 #include "emit/kernel.h"
+#include "emit/sm100/sm100.h"
 #include "emit/sm90/sm90.h"
 #include "emit/split_k.h"
 #include "emit/writer.h"
@@ -9,6 +10,7 @@ static void emit_step(Emit *e, const Step *step, const Contract *contract, const
 {
     static void (*const main_loops[])(Emit *, Kernel *) = {
         [FAMILY_SM90] = sm90_kernel,
+        [FAMILY_SM100] = sm100_kernel,
     };
     Entry entry;
     entry_open(e, &entry, contract, launch);

@@ -7,6 +7,7 @@
 #ifndef PLAN_GEMM_H
 #define PLAN_GEMM_H
 
+#include "src/base/math.h"
 #include "src/plan/sm100/sm100.h"
 #include "src/plan/sm80/sm80.h"
 #include "src/plan/sm90/sm90.h"
@@ -55,6 +56,7 @@ typedef struct {
     int notes; /* if `has_notes`: for each stage, where the tile that begins in it lies */
     bool has_notes;
     int full_arrivals, empty_arrivals;
+    int least_shared_bytes; /* the ring is padded until the CTA takes about this much */
     bool unrolled;
 } RingPlan;
 
@@ -165,6 +167,12 @@ static inline int cluster_span(const Gemm *g, Side side)
 static inline bool is_multicast(const Gemm *g)
 {
     return g->operands[ROWS].sharers * g->operands[COLUMNS].sharers > 1;
+}
+
+/* Those that walk the tiles in the producer's role. */
+static inline int producer_threads(const Gemm *g)
+{
+    return MAX(g->warps.copiers * WARP, 1);
 }
 
 static inline int stage_bytes(const Gemm *g)

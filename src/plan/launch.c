@@ -247,7 +247,8 @@ void add_gemm_launches(Planning *p)
     if (family->parameters)
         family->parameters(p, launch);
     launch->threads = g->warps.count * WARP;
-    launch->shared_bytes = ring_bytes(g) + g->reserved_bytes;
+    int padded = (g->ring.least_shared_bytes - g->reserved_bytes) / 1024 * 1024;
+    launch->shared_bytes = MAX(ring_bytes(g), padded) + g->reserved_bytes;
     launch->cluster = g->cluster;
     launch->resident_ctas = g->ctas_per_sm;
     launch->clusters = term_by(c, TERM_MUL, tiles, through_workspace ? g->split.ways : 1);

@@ -13,6 +13,10 @@ libinternal_la_SOURCES += \
 	src/plan/planning.c \
 	src/plan/planning.h \
 	src/plan/problem.c \
+	src/plan/sm100/instruction.c \
+	src/plan/sm100/planner.c \
+	src/plan/sm100/planner.h \
+	src/plan/sm100/rules.c \
 	src/plan/sm100/sm100.h \
 	src/plan/sm80/sm80.h \
 	src/plan/sm90/model.c \

@@ -19,7 +19,7 @@ const FamilyPlanner *family_planner(Family family)
     static const FamilyPlanner *const planners[] = {
         [FAMILY_SM80] = NULL,
         [FAMILY_SM90] = &sm90_planner,
-        [FAMILY_SM100] = NULL,
+        [FAMILY_SM100] = &sm100_planner,
     };
     return planners[family];
 }

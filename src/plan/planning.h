@@ -89,7 +89,7 @@ typedef struct {
 } FamilyPlanner;
 
 const FamilyPlanner *family_planner(Family family);
-extern const FamilyPlanner sm90_planner;
+extern const FamilyPlanner sm90_planner, sm100_planner;
 
 /* Sizes for steering choices. One that the config leaves open is taken to be large. */
 static inline int size_or_large(int size)

@@ -2,8 +2,46 @@
 #ifndef PLAN_SM100_H
 #define PLAN_SM100_H
 
+#include <stdbool.h>
+
+enum {
+    TENSOR_LANES = 128,
+    TENSOR_COLUMNS = 512,
+    REPLY_BYTES = 16, /* of cluster launch control */
+
+    /* Scale factors move in chunks: four scales along K, a word, for each of 128 rows. */
+    CHUNK_ROWS = 128,
+    CHUNK_SCALES = 4,
+    CHUNK_BYTES = CHUNK_ROWS * CHUNK_SCALES,
+    CHUNK_COLUMNS = 4, /* of tensor memory */
+};
+
+/* Slots that are filled and emptied in turn. `full` and `empty` are the offsets of barriers. */
 typedef struct {
-    int warps;
+    int depth;
+    int full, empty;
+    int empty_arrivals;
+} Queue;
+
+typedef struct {
+    int mma_warp, scheduler_warp;
+    bool relays;   /* threads copy into a pair's stages, so the peer must tell its leader */
+    bool promotes; /* each K tile gets an accumulator, which registers scale and add up */
+
+    /* Tensor memory holds the accumulators, and after them one K tile's scale factors. */
+    int columns; /* allocated */
+    int address; /* in shared memory: where they begin */
+    Queue accumulators;
+    int accumulator_columns;
+    bool folded; /* a pair with M = 128 keeps the upper half of N in the upper lanes */
+
+    int scale_block; /* values of k that share a scale factor; 0 if there are none */
+    int chunks_deep, chunks_abreast; /* in a K tile: along K, and the rows' one plus the columns' */
+
+    /* Cluster launch control; the depth is 0 without it. */
+    Queue replies;
+    int reply_buffer;
+    int wanted; /* barrier: the first CTA's loads have moved on to the latest tile */
 } Sm100;
 
 #endif

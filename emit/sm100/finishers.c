@@ -1,0 +1,105 @@
+/* The epilogue warps: each takes 16 lanes of an accumulator to the epilogue that all targets share.
+ */
+#include "emit/epilogue.h"
+#include "emit/scheduler.h"
+#include "emit/sm100/sm100.h"
+
+enum { QUARTERS = 4, LANE_SHIFT = 16 };
+
+/* One warp's part of every accumulator. */
+typedef struct {
+    const Kernel *k;
+    Val memory;      /* at its first lane */
+    Val row, column; /* within the tile */
+} Band;
+
+/* A warp can reach only the quarter of the lanes that its number names, and shares it with one. */
+static Band own_band(Emit *e, const Kernel *k, Val memory)
+{
+    const Gemm *g = k->g;
+    Val quarter = rem(k->warp, QUARTERS);
+    bool half_full = g->warps.epilogue == QUARTERS;
+    LET(e, first_lane,
+        mad(quarter, WARP, half_full ? V(0) : mul(quot(k->warp, QUARTERS), FRAGMENT_ROWS)));
+    Band band = {.k = k, .row = first_lane};
+    band.memory = ptx_let(e, "own_lanes", add(memory, shl(first_lane, LANE_SHIFT)));
+    if (half_full) {
+        band.row = ptx_let(e, "warp_row", mul(quarter, FRAGMENT_ROWS));
+    } else if (g->sm100.folded) {
+        band.row = ptx_let(e, "warp_row", rem(first_lane, g->tile.m));
+        band.column = ptx_let(e, "warp_column", mul(quot(first_lane, g->tile.m), g->tile.n / 2));
+    }
+    return band;
+}
+
+static Slot await_accumulator(Emit *e, const Kernel *k, Val nth)
+{
+    Slot slot = queue_slot(e, k, &k->g->sm100.accumulators, nth);
+    await(e, slot.full, slot.lap);
+    fence_after_sync(e);
+    return slot;
+}
+
+/* One load brings 8 columns times a power of two. */
+static void load_sums(Emit *e, Val sums, Val address)
+{
+    for (int i = 0, count; i < sums.count; i += count) {
+        count = power_of_two_in(sums.count - i, MAX_FRAGMENT_REGISTERS);
+        op(e, "tcgen05.ld.sync.aligned.16x256b.x$.b32 {$}, [$];", count / 4, slice(sums, i, count),
+           add(address, 2 * i));
+    }
+    op(e, "tcgen05.wait::ld.sync.aligned;");
+}
+
+static void release_accumulator(Emit *e, const Kernel *k, Slot slot)
+{
+    fence_before_sync(e);
+    sync_warp(e);
+    WHEN(e, eq(k->lane, 0)) {
+        if (k->g->cta_group == 2)
+            arrive_at(e, slot.empty, band(k->rank, ~1));
+        else
+            arrive(e, slot.empty);
+    }
+}
+
+/* The accumulator goes back as soon as its last step is in registers. */
+static void take_step(Emit *e, const Band *b, const Finisher *f, const Tile *tile, Slot slot,
+                      Val column, int width)
+{
+    const Gemm *g = b->k->g;
+    REGS(e, sum, F32, width / 2);
+    load_sums(e, sum, add(accumulator(g, b->memory, slot), column));
+    IF(e, g->schedule.one_tile ? V(false) : eq(column, g->sm100.accumulator_columns - width))
+        release_accumulator(e, b->k, slot);
+    epilogue_take_sums(e, f, tile, sum, b->row, add(b->column, column));
+}
+
+static void finish_tile(Emit *e, const Band *b, const Finisher *f, const Tile *tile)
+{
+    const Gemm *g = b->k->g;
+    int step = g->epilogue.step.width, tail = g->epilogue.tail.width;
+    int whole = g->sm100.accumulator_columns - tail;
+    Slot slot = await_accumulator(e, b->k, tile->turn);
+    epilogue_end_main_loop(e, f);
+    FOR(e, column, 0, whole, step)
+        take_step(e, b, f, tile, slot, column, step);
+    if (tail)
+        take_step(e, b, f, tile, slot, V(whole), tail);
+}
+
+void finishers(Emit *e, const Kernel *k, Val memory)
+{
+    const Gemm *g = k->g;
+    section(e, "Epilogue: $ warps each finish 16 rows by $ columns", g->warps.epilogue,
+            g->sm100.accumulator_columns);
+    Band band = own_band(e, k, memory);
+    Finisher finisher = epilogue_open(e, k);
+    await_inputs(e, k);
+    FOR_TILES(e, tile, k) {
+        epilogue_begin_tile(e, &finisher, &tile);
+        finish_tile(e, &band, &finisher, &tile);
+        epilogue_end_tile(e, &finisher, &tile);
+    }
+    epilogue_close(e, &finisher);
+}

@@ -1,0 +1,71 @@
+/*
+ * Cluster launch control. The grid has a cluster for each tile. A running cluster cancels one that
+ * has not started, and computes its tile. A request may fail while tiles remain: those then start
+ * as clusters of their own, so failure means only that this one is done.
+ */
+#include "emit/scheduler.h"
+#include "emit/sm100/sm100.h"
+
+static Val reply_address(const Kernel *k, Slot slot)
+{
+    return mad(slot.index, REPLY_BYTES, reserved(k, k->g->sm100.reply_buffer));
+}
+
+void read_reply(Emit *e, const Kernel *k, const Tile *tile)
+{
+    const Gemm *g = k->g;
+    comment(e, "The next tile is that of the cluster which the scheduler canceled, if any.");
+    SCOPE(e) {
+        Slot slot = queue_slot(e, k, &g->sm100.replies, tile->turn);
+        await(e, slot.full, slot.lap);
+        op(e, ".reg .b128 %reply;");
+        op(e, "ld.shared.b128 %reply, [$];", reply_address(k, slot));
+        set(e, tile->index, k->tile_count);
+        IF(e, expr(e, PRED, "clusterlaunchcontrol.query_cancel.is_canceled.pred.b128 $, %reply;")) {
+            Val cta = expr(
+                e, S32, "clusterlaunchcontrol.query_cancel.get_first_ctaid::x.b32.b128 $, %reply;");
+            set(e, tile->index, quot(cta, g->cluster.m));
+        }
+        op(e, "fence.proxy.async.shared::cta;");
+        if (cluster_size(g) > 1)
+            arrive_at(e, slot.empty, V(0));
+        else
+            arrive(e, slot.empty);
+    }
+}
+
+/* The loads set the pace. A cluster that asked any sooner would take tiles from idle ones. */
+void read_reply_and_want_more(Emit *e, const Kernel *k, const Tile *tile)
+{
+    read_reply(e, k, tile);
+    WHEN(e, eq(k->rank, 0))
+        arrive(e, reserved(k, k->g->sm100.wanted));
+}
+
+static void request_tile(Emit *e, const Kernel *k, Slot slot)
+{
+    int ctas = cluster_size(k->g);
+    expect_bytes(e, slot.full, V(REPLY_BYTES));
+    for (int rank = 1; rank < ctas; rank++)
+        op(e, "mbarrier.arrive.expect_tx.shared::cluster.b64 _, [$], $;",
+           in_cta(e, slot.full, V(rank)), REPLY_BYTES);
+    op(e,
+       "clusterlaunchcontrol.try_cancel.async.shared::cta.mbarrier::complete_tx::bytes$.b128"
+       " [$], [$];",
+       ctas > 1 ? ".multicast::cluster::all" : "", reply_address(k, slot), slot.full);
+}
+
+void scheduler(Emit *e, const Kernel *k)
+{
+    const Sm100 *plan = &k->g->sm100;
+    section(e, "Scheduler: as the cluster starts on a tile, one thread asks for the next");
+    IF(e, eq(k->rank, 0))
+        IF(e, elected(e))
+            FOR_TURNS(e, tile, k) {
+                await(e, reserved(k, plan->wanted), bxor(rem(tile.turn, 2), 1));
+                Slot slot = queue_slot(e, k, &plan->replies, tile.turn);
+                await_empty(e, slot);
+                request_tile(e, k, slot);
+            }
+    sync_warp(e);
+}

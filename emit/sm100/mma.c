@@ -1,0 +1,105 @@
+/* Issuing tcgen05.mma, with the descriptors and the scale factors that it reads. */
+#include "emit/descriptor.h"
+#include "emit/sm100/sm100.h"
+
+/* Where the instruction descriptor's fields begin. Each pair is the rows', then the columns'. */
+enum { SUM_TYPE = 4, COLUMN_COUNT = 17, SCALE_TYPE = 23, ROW_COUNT = 24 };
+static const int type_field[SIDES] = {7, 10};
+static const int transpose_field[SIDES] = {15, 16};
+static const int scale_byte_field[SIDES] = {29, 4};
+
+static const char *kind_of(const Gemm *g)
+{
+    switch (g->scaling) {
+    case SCALING_MXFP8:
+        return "mxf8f6f4.block_scale.block32";
+    case SCALING_MXFP4:
+        return "mxf4.block_scale.block32";
+    case SCALING_NVFP4:
+        return "mxf4nvf4.block_scale.block16";
+    default:
+        return type_bits(g->operands[ROWS].type) == 16 ? "f16" : "f8f6f4";
+    }
+}
+
+/* `scale_byte` is where this MMA's scale factors begin in their words. */
+static int instruction_descriptor(const Gemm *g, int scale_byte)
+{
+    int bits = g->mma.m / 16 << ROW_COUNT | g->mma.n / 8 << COLUMN_COUNT;
+    if (g->sm100.scale_block)
+        bits |= (g->scaling != SCALING_NVFP4) << SCALE_TYPE; /* ue8m0, or else ue4m3 */
+    else
+        bits |= 1 << SUM_TYPE; /* f32 */
+    for (Side side = 0; side < SIDES; side++) {
+        const Operand *o = &g->operands[side];
+        bool is_first_of_kind = o->type == TYPE_F16 || o->type == TYPE_E4M3;
+        bits |= !is_first_of_kind << type_field[side] | !o->k_major << transpose_field[side] |
+                scale_byte << scale_byte_field[side];
+    }
+    return bits;
+}
+
+Mma mma_open(Emit *e, const Kernel *k, Val memory)
+{
+    Mma mma = {.k = k, .memory = memory};
+    mma.descriptors[ROWS] = ptx_let(e, "row_operand", descriptor_base(k, ROWS, V(0)));
+    mma.descriptors[COLUMNS] = ptx_let(e, "column_operand", descriptor_base(k, COLUMNS, V(0)));
+    return mma;
+}
+
+/* A K tile's chunks lie in tensor memory in the order that they have in the ring. */
+static Val chunk_columns(const Mma *mma, int chunk)
+{
+    const Sm100 *plan = &mma->k->g->sm100;
+    int after_sums = plan->accumulators.depth * plan->accumulator_columns;
+    return add(mma->memory, after_sums + chunk * CHUNK_COLUMNS);
+}
+
+/* Copies and MMAs run in the order of their issue, so one set of columns serves every K tile. */
+static void copy_scale_factors(Emit *e, const Mma *mma, Val scales)
+{
+    const Gemm *g = mma->k->g;
+    int chunks = g->sm100.chunks_deep * g->sm100.chunks_abreast;
+    LET(e, first_chunk, descriptor_address(scales));
+    for (int i = 0; i < chunks; i++)
+        op(e, "tcgen05.cp.cta_group::$.32x128b.warpx4 [$], $;", g->cta_group, chunk_columns(mma, i),
+           unswizzled_descriptor(e, first_chunk, i * CHUNK_BYTES));
+}
+
+void multiply_k_tile(Emit *e, const Mma *mma, Cursor at, int i, Val sums, Val accumulates)
+{
+    const Gemm *g = mma->k->g;
+    const Sm100 *plan = &g->sm100;
+    SCOPE(e) {
+        if (plan->scale_block)
+            copy_scale_factors(e, mma, slot_scales(at, i));
+        LET(e, rows, descriptor_stage(mma->descriptors[ROWS], at));
+        LET(e, columns, descriptor_stage(mma->descriptors[COLUMNS], at));
+        for (int k = 0; k < g->tile.k; k += g->mma.k) {
+            Val a = descriptor(e, g, ROWS, rows, 0, i * g->tile.k + k);
+            Val b = descriptor(e, g, COLUMNS, columns, 0, i * g->tile.k + k);
+            Val adds = k ? V(true) : accumulates;
+            if (!plan->scale_block) {
+                op(e, "tcgen05.mma.cta_group::$.kind::$ [$], $, $, $, $;", g->cta_group, kind_of(g),
+                   sums, a, b, instruction_descriptor(g, 0), adds);
+                continue;
+            }
+            int scale = k / plan->scale_block, chunk = scale / CHUNK_SCALES * plan->chunks_abreast;
+            op(e, "tcgen05.mma.cta_group::$.kind::$ [$], $, $, $, [$], [$], $;", g->cta_group,
+               kind_of(g), sums, a, b, instruction_descriptor(g, scale % CHUNK_SCALES),
+               chunk_columns(mma, chunk), chunk_columns(mma, chunk + 1), adds);
+        }
+    }
+}
+
+void commit(Emit *e, const Gemm *g, Val barrier, Val mask)
+{
+    if (is_constant(mask))
+        op(e, "tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64 [$];",
+           barrier);
+    else
+        op(e,
+           "tcgen05.commit.cta_group::$.mbarrier::arrive::one.shared::cluster.multicast::cluster"
+           ".b64 [$], $;",
+           g->cta_group, barrier, mask);
+}

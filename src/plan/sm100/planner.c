@@ -1,0 +1,189 @@
+/* The tcgen05 kernel's own choices: tile, roles, tensor memory and the source of work. */
+#include "src/plan/sm100/planner.h"
+
+enum {
+    USUAL_QUEUE = 2,
+    USUAL_ACCUMULATORS = 2,
+    FEWEST_COLUMNS = 32,
+    /* CTAs that take this much do not fit on an SM unless their tensor memory does too. */
+    SHARED_BYTES_A_COLUMN = 448,
+};
+
+static Status refuse_other_targets_fields(Planning *p)
+{
+    Config *c = p->config;
+    const char *hopper = "it is for sm_90a";
+    TRY(not_applicable(p, &c->num_consumer, FIELD_NUM_CONSUMER, 1, hopper));
+    TRY(not_applicable(p, &c->ping_pong, FIELD_PING_PONG, false, hopper));
+    TRY(not_applicable(p, &c->defer_stores, FIELD_DEFER_STORES, false, hopper));
+    if (c->fast_accum)
+        return REFUSE(p, FIELD_FAST_ACCUM, "%s; leave it out", hopper);
+    return SM100EMIT_OK;
+}
+
+/* block_tile_shape is what one CTA loads, and follows from the MMA. FP4 may give its K in bytes. */
+static Status derive_tile(Planning *p)
+{
+    Config *c = p->config;
+    Gemm *g = p->gemm;
+    g->tile = (Shape){g->mma.m / g->cta_group, g->mma.n, k_tile_depth(c)};
+    Shape loaded = {g->tile.m, g->tile.n / g->cta_group, g->tile.k};
+    settle_shape(p, &c->block_tile_shape, FIELD_BLOCK_TILE_SHAPE, loaded,
+                 "one CTA's share of the MMA, 128 bytes deep");
+    Shape asked = c->block_tile_shape;
+    bool in_bytes = c->a_type == TYPE_E2M1 && asked.k == K_TILE_BYTES;
+    if (asked.m != loaded.m || asked.n != loaded.n || (asked.k != loaded.k && !in_bytes))
+        return REFUSE(p, FIELD_BLOCK_TILE_SHAPE,
+                      "it follows from mma_shape and cta_group; try %dx%dx%d, or leave it out",
+                      loaded.m, loaded.n, loaded.k);
+    c->block_tile_shape = loaded;
+    return SM100EMIT_OK;
+}
+
+static Status settle_launch_control(Planning *p)
+{
+    Config *c = p->config;
+    if (c->max_sms != AUTO) {
+        if (c->num_clc_pipeline_stages == 0)
+            c->num_clc_pipeline_stages = AUTO;
+        return not_applicable(p, &c->num_clc_pipeline_stages, FIELD_NUM_CLC_PIPELINE_STAGES,
+                              USUAL_QUEUE, "under max_sms, each cluster has a fixed list of tiles");
+    }
+    bool splits = c->num_split_k > 1 || (c->cluster_shape.m != AUTO && c->cluster_shape.k > 1);
+    SETTLE(p, num_clc_pipeline_stages, FIELD_NUM_CLC_PIPELINE_STAGES, splits ? 0 : USUAL_QUEUE,
+           splits ? "a cluster can then add up its own slices of K"
+                  : "running clusters take over unstarted ones");
+    p->gemm->sm100.replies.depth = c->num_clc_pipeline_stages;
+    return SM100EMIT_OK;
+}
+
+static Status shape(Planning *p)
+{
+    const Config *c = p->config;
+    Gemm *g = p->gemm;
+    Sm100 *s = &g->sm100;
+    TRY(refuse_other_targets_fields(p));
+    TRY(sm100_select_instruction(p));
+    TRY(derive_tile(p));
+
+    s->folded = g->cta_group == 2 && g->tile.m < TENSOR_LANES;
+    s->accumulator_columns = s->folded ? g->tile.n / 2 : g->tile.n;
+    s->promotes = c->scaling == SCALING_BLOCK128;
+    if (is_microscaled(c)) {
+        s->scale_block = c->scaling == SCALING_NVFP4 ? 16 : 32;
+        s->chunks_deep = g->tile.k / s->scale_block / CHUNK_SCALES;
+        s->chunks_abreast = 1 + CEIL_DIV(g->tile.n, CHUNK_ROWS);
+    }
+    /* A warp for each 16 lanes that the accumulator fills. */
+    g->warps.epilogue = (s->folded ? TENSOR_LANES : g->tile.m) / FRAGMENT_ROWS;
+    return settle_launch_control(p);
+}
+
+static void reserve_queue(Gemm *g, Queue *queue, int empty_arrivals)
+{
+    queue->full = reserve_shared(g, queue->depth * BARRIER_BYTES, BARRIER_BYTES);
+    queue->empty = reserve_shared(g, queue->depth * BARRIER_BYTES, BARRIER_BYTES);
+    queue->empty_arrivals = empty_arrivals;
+}
+
+static int allocation_for(int columns)
+{
+    int allocated = FEWEST_COLUMNS;
+    while (allocated < columns)
+        allocated *= 2;
+    return allocated;
+}
+
+static Status plan_tensor_memory(Planning *p)
+{
+    Config *c = p->config;
+    Gemm *g = p->gemm;
+    Sm100 *s = &g->sm100;
+    int room = TENSOR_COLUMNS / (allocation_for(FEWEST_COLUMNS * g->ctas_per_sm) / FEWEST_COLUMNS);
+    int scales = s->chunks_deep * s->chunks_abreast * CHUNK_COLUMNS;
+    int fit = MAX(room - scales, 0) / s->accumulator_columns;
+    if (!fit)
+        return REFUSE(p, FIELD_CTAS_PER_SM,
+                      "each would need %d columns of tensor memory and can have %d; try fewer, or "
+                      "a smaller N",
+                      s->accumulator_columns + scales, room);
+    SETTLE(p, num_accum_pipeline_stages, FIELD_NUM_ACCUM_PIPELINE_STAGES,
+           MIN(fit, USUAL_ACCUMULATORS), "two if they fit, so that MMAs overlap the epilogue");
+
+    bool needs_only_one = g->schedule.one_tile && !s->promotes;
+    s->accumulators.depth = needs_only_one ? 1 : c->num_accum_pipeline_stages;
+    if (s->accumulators.depth > fit)
+        return REFUSE(p, FIELD_NUM_ACCUM_PIPELINE_STAGES,
+                      "at %d columns each, tensor memory has room for %d%s; try that",
+                      s->accumulator_columns, fit, scales ? " beside the scales" : "");
+    s->columns = allocation_for(s->accumulators.depth * s->accumulator_columns + scales);
+    /* Clusters that each hold some SMs' columns and wait for the others' would wait for ever. */
+    if (cluster_size(g) > 1)
+        g->ring.least_shared_bytes = s->columns * SHARED_BYTES_A_COLUMN;
+    s->address = reserve_shared(g, sizeof(uint32_t), sizeof(uint32_t));
+    reserve_queue(g, &s->accumulators, g->cta_group * g->warps.epilogue);
+    return SM100EMIT_OK;
+}
+
+/* Every thread that walks the tiles reads each reply, and then tells the first CTA. */
+static void plan_launch_control(Gemm *g)
+{
+    Sm100 *s = &g->sm100;
+    int in_each_cta = g->warps.epilogue * WARP + producer_threads(g);
+    int mma_threads = cluster_size(g) / (s->relays ? 1 : g->cta_group);
+    s->scheduler_warp = g->warps.count++;
+    s->reply_buffer = reserve_shared(g, s->replies.depth * REPLY_BYTES, REPLY_BYTES);
+    s->wanted = reserve_shared(g, BARRIER_BYTES, BARRIER_BYTES);
+    reserve_queue(g, &s->replies, cluster_size(g) * in_each_cta + mma_threads + 1);
+}
+
+static Status roles(Planning *p)
+{
+    Gemm *g = p->gemm;
+    Sm100 *s = &g->sm100;
+    g->warps.producer = g->warps.epilogue;
+    g->ring.full_arrivals = 1;
+    g->ring.empty_arrivals = g->operands[ROWS].sharers + g->operands[COLUMNS].sharers - 1;
+    if (g->operands[ROWS].loader == LOADER_COPY || g->operands[COLUMNS].loader == LOADER_COPY ||
+        g->scaling >= SCALING_BLOCK128)
+        return REFUSE(p, FIELD_ALIGNMENT, "is not built yet");
+    s->mma_warp = g->warps.producer + MAX(g->warps.copiers, 1);
+    g->warps.count = s->mma_warp + 1;
+    if (s->replies.depth)
+        plan_launch_control(g);
+    return plan_tensor_memory(p);
+}
+
+/* The seeds' formula. It charges for staging buffers whichever path the stores take. */
+static int ring_depth(const Planning *p)
+{
+    const Config *c = p->config;
+    const Gemm *g = p->gemm;
+    int bytes = type_bits(c->c_type) / 8;
+    int step = c->output_tile_shape.m * c->output_tile_shape.n * bytes;
+    int fixed = 2 * step + 12 + 160 * g->sm100.replies.depth + 16 * c->num_accum_pipeline_stages;
+    if (g->epilogue.gate_block && g->epilogue.path == STORE_TMA)
+        fixed += step + (c->use_bias ? 2 * along(g->tile, weight_side(g)) * bytes + 32 : 0);
+    return (p->target->shared_bytes - fixed) / (g->ring.tile_bytes + 2 * BARRIER_BYTES);
+}
+
+static int warp_width(const Gemm *g)
+{
+    return g->sm100.accumulator_columns;
+}
+
+static int step_width(const Planning *p)
+{
+    const Gemm *g = p->gemm;
+    return power_of_two_in(warp_width(g), g->swapped ? 32 : 64);
+}
+
+const FamilyPlanner sm100_planner = {
+    .propose = sm100_propose,
+    .explore = sm100_explore,
+    .shape = shape,
+    .roles = roles,
+    .ring_depth = ring_depth,
+    .step_width = step_width,
+    .warp_width = warp_width,
+};
