@@ -51,6 +51,7 @@ spoiled() {
 }
 spoiled "a wrong kernel" 's/f32.f16.f16/f32.bf16.bf16/' "the timed result is wrong"
 spoiled "a kernel that faults" 's/griddepcontrol.wait/trap/' "trap"
+spoiled "a kernel that does not wait for the one before" '/griddepcontrol.wait/d' "FAILED"
 
 bench M=8 N=64 K=64 --latency
 has "latency is a figure" "$(<"$tmp/out")" '"sm100emit, new kernel to first result"'
