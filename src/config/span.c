@@ -19,13 +19,20 @@ const char *span_find(Span span, const char *characters)
     return span.end;
 }
 
+/* Text that is pasted from a web page has no-break spaces. */
 Span span_trim(Span span)
 {
-    while (!span_is_empty(span) && (*span.at == ' ' || *span.at == '\t'))
-        span.at++;
-    while (!span_is_empty(span) && (span.end[-1] == ' ' || span.end[-1] == '\t'))
-        span.end--;
-    return span;
+    static const char no_break[] = "\xc2\xa0";
+    while (span_skip(&span, " ") || span_skip(&span, "\t") || span_skip(&span, no_break))
+        ;
+    for (;;) {
+        if (!span_is_empty(span) && (span.end[-1] == ' ' || span.end[-1] == '\t'))
+            span.end--;
+        else if (span_length(span) >= 2 && !memcmp(span.end - 2, no_break, 2))
+            span.end -= 2;
+        else
+            return span;
+    }
 }
 
 bool span_skip(Span *span, const char *prefix)

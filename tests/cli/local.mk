@@ -1,1 +1,1 @@
-## Appends to c_tests, script_tests and EXTRA_DIST.
+script_tests += tests/cli/emit.sh tests/cli/help.sh
