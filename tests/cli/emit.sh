@@ -81,4 +81,7 @@ assert config["num_pipeline_stages"] == 3 and len(config["mma_shape"]) == 3, con
 assert "odd \"name?.cfg:1" in plan["origin"]
 assert ".entry " + plan["launches"][0]["entry"] in open("k.ptx").read()'
 
+cp "$top_builddir"/{sm100emit,libsm100emit-sim.so} .
+ok "a copy of the program finds the simulator beside it" \
+    ./sm100emit check target=sm_90a --device sim --shape 8x8x8
 done_testing
