@@ -7,7 +7,7 @@ cd "$tmp" || exit 1
 # refuses NAME STATUS MESSAGE ARGUMENT...: with nothing on the standard output.
 refuses() {
     run sm100emit "${@:4}"
-    has "$1" "$status, '$stdout': $stderr" "$2, '': $3"
+    has "$1" "$status, '${stdout:0:40}': $stderr" "$2, '': $3"
 }
 
 printf '\xef\xbb\xbftarget: sm_90a\r\nepilogue = relu\r\n' >cfg.txt
@@ -24,7 +24,7 @@ ok "a word overrides the file, even from before it" \
 refuses "a typo" 2 "typo.txt:3: mma_shpae: unknown key; did you mean mma_shape?" --config typo.txt
 refuses "a bad word" 2 "sm100emit: cta_group: cannot be '3'" cta_group=3
 refuses "a repeated word" 2 "sm100emit: N: N is set twice" N=8 n=16
-refuses "a choice that the target lacks" 2 "sm100emit: cta_group: " target=sm_90a cta_group=2
+refuses "a choice that the target lacks" 2 "sm100emit: mma_shape: " target=sm_90a mma_shape=64x12x16
 refuses "a file without --config" 2 "sm100emit: 'cfg.txt' is not a key=value word" cfg.txt
 refuses "a missing file" 2 "sm100emit: cannot read none.txt: No such file" --config none.txt
 refuses "a folder" 2 "sm100emit: cannot read .: Is a directory" --config .
