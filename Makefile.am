@@ -54,7 +54,7 @@ libsm100emit-sim.so: libsm100emit-sim.la
 c_tests =
 script_tests =
 check_PROGRAMS = $(c_tests)
-TESTS = $(c_tests) $(script_tests)
+TESTS = $(script_tests) $(c_tests)
 AM_TESTS_ENVIRONMENT = export top_srcdir='$(abs_srcdir)' top_builddir='$(abs_builddir)' CC='$(CC)';
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(srcdir)/build-aux/tap-driver.sh
 
@@ -74,6 +74,10 @@ include src/sim/local.mk
 include src/sim/driver/local.mk
 include src/sim/tensor_core5/local.mk
 include src/cli/local.mk
+include doc/local.mk
+
+## The slowest tests start first.
+include tests/witness/local.mk
 include tests/config/local.mk
 include tests/cli/local.mk
 include tests/golden/local.mk
@@ -85,5 +89,4 @@ include tests/property/local.mk
 include tests/bench/local.mk
 include tests/sim/local.mk
 include tests/sim_driver/local.mk
-include tests/witness/local.mk
 include tests/mutants/local.mk

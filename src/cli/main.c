@@ -1,11 +1,6 @@
 #include "src/base/math.h"
 #include "src/cli/cli.h"
 
-#pragma weak command_check
-#pragma weak command_bench
-#pragma weak command_tune
-#pragma weak command_sim
-
 static const struct {
     const char *name;
     int (*run)(int argc, char **argv);
