@@ -10,7 +10,7 @@ static const struct {
     {"rows 2^30 apart in C", "", {3, 64, 64, .row_stride[TENSOR_C] = 1 << 30}},
     {"batches 2^31 apart in the residual",
      "use_residual=1",
-     {2, 64, 64, 2, .row_stride[TENSOR_RESIDUAL] = 1 << 30}},
+     {1, 64, 64, 2, .row_stride[TENSOR_RESIDUAL] = INT64_C(1) << 31}},
     {"unaligned rows 2^30 apart",
      "",
      {3, 63, 63, .row_stride = {[TENSOR_A] = (1 << 30) + 1, [TENSOR_C] = (1 << 30) + 1}}},

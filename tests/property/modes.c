@@ -1,9 +1,7 @@
 #include "tests/property/modes.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-
 #include "emit/emit.h"
+#include "src/cli/ptxas.h"
 
 static Result conclude(const Subject *subject, Status status, const Error *err,
                        const Verdict *verdict)
@@ -29,42 +27,34 @@ Result mode_run(const Draw *draw, Where where)
     return result;
 }
 
-/* Also notes what ptxas said of errors, spills and registers. */
-static bool assembles_cleanly(const Text *ptx, Target target, Text *report)
+/* Adds each line of ptxas's log that tells of a spill or of slow code, and says if there is one. */
+static bool complains(char *log, Text *report)
 {
-    FILE *log = tmpfile();
-    char command[160];
-    snprintf(command, sizeof command,
-             "ptxas -v -arch %s -o /dev/fd/3 - 3>/dev/null >/dev/fd/%d 2>&1",
-             config_word(FIELD_TARGET, (int)target), log ? fileno(log) : -1);
-    FILE *ptxas = popen(command, "w"); // NOLINT(cert-env33-c): no part of it is a user's text
-    bool clean = log && ptxas && fwrite(ptx->data, ptx->length, 1, ptxas);
-    clean = ptxas && !pclose(ptxas) && clean;
-    for (char line[1024]; log && fgets(line, sizeof line, log);) {
+    for (char *line; (line = strsep(&log, "\n"));) {
         bool spills = strstr(line, "spill") && !strstr(line, " 0 bytes spill stores");
         if (spills || strstr(line, "warning") || strstr(line, "C75") || strstr(line, "Performance"))
-            clean = false;
-        if (spills || !strstr(line, "info") || strstr(line, "C75") || strstr(line, "registers"))
-            text_printf(report, "  %s", line);
+            text_printf(report, "  %s\n", line);
     }
-    if (log)
-        fclose(log);
-    return clean;
+    return report->length;
 }
 
 Result mode_assemble(const Draw *draw, Where where)
 {
     (void)where;
     Plan plan;
-    Text ptx = {0};
+    Text ptx = {0}, cubin = {0}, log = {0};
     Error err;
     Result result = {.status = plan_make(&plan, &draw->config, NULL, &err)};
     if (!result.status)
         result.status = emit_ptx(&plan, &ptx, &err);
+    if (!result.status)
+        result.status = ptxas_assemble_logged(ptx.data, &cubin, &log, &err);
     if (result.status)
         text_printf(&result.report, "  %s\n", err.message);
-    result.failed = result.status || !assembles_cleanly(&ptx, draw->config.target, &result.report);
+    result.failed = complains(log.data, &result.report);
     text_free(&ptx);
+    text_free(&cubin);
+    text_free(&log);
     return result;
 }
 
