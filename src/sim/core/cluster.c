@@ -130,7 +130,7 @@ static void start_cta(Cluster *cluster, uint32_t rank)
         cta->shared_end =
             cluster->machine->program->dynamic_shared_start + launch->dynamic_shared_bytes;
     cta->shared = poisoned(&cluster->heap, cta->shared_end);
-    cta->cells = heap_alloc(&cluster->heap, cta->shared_end * sizeof(Cell));
+    cta->cells = shadow_new_chunks(&cluster->heap, cta->shared_end);
 
     cta->warp_count = (uint32_t)(dim3_volume(launch->block) + WARP_SIZE - 1) / WARP_SIZE;
     cta->live_warps = cta->warp_count;
@@ -154,7 +154,7 @@ void cluster_start(Cluster *cluster, uint64_t number)
 void cluster_retire(Cluster *cluster)
 {
     for (Cta *cta = cluster->ctas; cta < cluster->ctas + cluster->cta_count; cta++)
-        shadow_forget(cluster->machine, cta->cells, cta->shared_end);
+        shadow_forget_bytes(cluster->machine, cta->cells, 0, cta->shared_end);
     heap_clear(&cluster->heap);
     *cluster =
         (Cluster){.machine = cluster->machine, .heap = cluster->heap, .place = cluster->place};

@@ -146,9 +146,14 @@ struct Step {
 
 /* Registers. */
 
+static inline const uint64_t *warp_source(const Warp *warp, const Operand *operand)
+{
+    return operand->row ? operand->row : warp->registers[operand->slot];
+}
+
 static inline const uint64_t *step_source(const Step *step, const Operand *operand)
 {
-    return operand->row ? operand->row : step->warp->registers[operand->slot];
+    return warp_source(step->warp, operand);
 }
 
 /* Write only step->lanes, and only values that fit the register. */

@@ -104,7 +104,7 @@ uint8_t *memory_shared(Access *access, Cta *cta, uint64_t offset, size_t bytes)
         memory_visit(access, cta);
         access->host = cta;
     }
-    shadow_touch(access, cta->cells + offset, bytes, &shared_memory, offset);
+    shadow_touch_bytes(access, cta->cells, offset, bytes, &shared_memory, offset);
     return cta->shared + offset;
 }
 
@@ -185,10 +185,10 @@ uint8_t *memory_global(Access *access, uint64_t address, size_t bytes)
 
     Cell **cells = &machine->global_cells[allocation - machine->launch->allocations];
     if (!*cells)
-        *cells = heap_alloc(&machine->heap, allocation->bytes * sizeof **cells);
+        *cells = shadow_new_chunks(&machine->heap, allocation->bytes);
     bool needs_value = access->needs_value;
     access->needs_value = false; /* the shadow knows only this launch's writes */
-    shadow_touch(access, *cells + offset, bytes, &global_memory, address);
+    shadow_touch_bytes(access, *cells, offset, bytes, &global_memory, address);
     access->needs_value = needs_value;
 
     if (allocation->written)

@@ -2,8 +2,20 @@
 
 #include <inttypes.h>
 
-/* A cell is a history's number and the lane that made its newest access. History 0 is empty. */
-enum { LANE_BITS = 5, MAX_HISTORIES = 1 << (32 - LANE_BITS), PRUNE_DEPTH = 16 };
+/*
+ * A cell is a history's number and the lane that made its newest access; history 0 is empty. The
+ * cell of a chunk whose bytes differ is instead SPLIT plus the number of its Split.
+ */
+enum { LANE_BITS = 5, MAX_HISTORIES = 1 << (31 - LANE_BITS), PRUNE_DEPTH = 16 };
+
+#define SPLIT (UINT32_C(1) << 31)
+
+/* A memo holds its histories this many times over, so it can put off counting their cells. */
+#define MEMO_USERS (UINT64_C(1) << 40)
+
+typedef struct Split {
+    Cell bytes[SHADOW_CHUNK]; /* in a free one, the first is the next free one's cell */
+} Split;
 
 /* A list of events, newest first, that never changes. Only the oldest can be an ordinary write. */
 typedef struct History {
@@ -173,9 +185,12 @@ static bool is_by_own_warp(const Access *access, uint32_t id)
 
 static void forget_memo(Shadow *shadow, struct Memo *memo)
 {
-    release(shadow, memo->before, 1);
-    release(shadow, memo->after, 1);
-    *memo = (struct Memo){.after = 0};
+    if (!memo->after)
+        return;
+    retain(shadow, memo->after, memo->cells);
+    release(shadow, memo->before, MEMO_USERS + memo->cells);
+    release(shadow, memo->after, MEMO_USERS);
+    memo->after = 0;
 }
 
 /* Checks the access against a history that it has not lately met, and works out the next one. */
@@ -196,53 +211,90 @@ static void fill_memo(const Touch *touch, struct Memo *memo, uint32_t before)
         after = access->written = prepend(machine, access->event, 0);
         retain(touch->shadow, after, 1);
     }
-    retain(touch->shadow, before, 1);
-    retain(touch->shadow, after, 1);
+    retain(touch->shadow, before, MEMO_USERS);
+    retain(touch->shadow, after, MEMO_USERS);
     forget_memo(touch->shadow, memo);
-    *memo = (struct Memo){before, after, is_by_own_warp(access, before)};
+    *memo = (struct Memo){before, after, 0, is_by_own_warp(access, before)};
 }
 
-/* How many cells from the first on are alike. Most runs are whole multiples of 16. */
-static size_t run_length(const Cell *cells, size_t count)
+static inline void touch_cell(const Touch *touch, Cell *cell)
 {
-    size_t length = 0;
-    for (; length + 16 <= count; length += 16) {
-        Cell differences = 0;
-        for (int i = 0; i < 16; i++)
-            differences |= cells[length + i] ^ cells[0];
-        if (differences)
-            break;
-    }
-    while (length < count && cells[length] == cells[0])
-        length++;
-    return length;
-}
-
-static void fill(Cell *cells, size_t count, Cell cell)
-{
-    size_t done = 0;
-    for (; done + 16 <= count; done += 16)
-        for (int i = 0; i < 16; i++)
-            cells[done + i] = cell;
-    for (; done < count; done++)
-        cells[done] = cell;
+    Access *access = touch->access;
+    uint32_t before = *cell >> LANE_BITS;
+    struct Memo *memo = &access->memo[before % MEMO_SIZE];
+    if (!memo->after || memo->before != before)
+        fill_memo(touch, memo, before);
+    if (memo->by_own_warp && *cell % WARP_SIZE != access->lane && !access->same_value)
+        report_race(touch, &touch->shadow->histories[before].event,
+                    "they are different lanes, and no bar.warp.sync lies between them");
+    *cell = memo->after << LANE_BITS | access->lane;
+    memo->cells++;
 }
 
 void shadow_touch(Access *access, Cell *cells, size_t count, const Medium *medium, uint64_t address)
 {
     Touch touch = {access, &access->machine->shadow, medium, address};
-    for (size_t done = 0, length = 0; done < count; done += length, touch.address += length) {
-        uint32_t before = cells[done] >> LANE_BITS;
-        struct Memo *memo = &access->memo[before % MEMO_SIZE];
-        if (!memo->after || memo->before != before)
-            fill_memo(&touch, memo, before);
-        if (memo->by_own_warp && cells[done] % WARP_SIZE != access->lane && !access->same_value)
-            report_race(&touch, &touch.shadow->histories[before].event,
-                        "they are different lanes, and no bar.warp.sync lies between them");
-        length = run_length(cells + done, count - done);
-        fill(cells + done, length, memo->after << LANE_BITS | access->lane);
-        retain(touch.shadow, memo->after, length);
-        release(touch.shadow, before, length);
+    for (size_t i = 0; i < count; i++, touch.address++)
+        touch_cell(&touch, &cells[i]);
+}
+
+/* The cells of a chunk's bytes. They move when another chunk is split. */
+static Cell *split(Machine *machine, Cell *chunk)
+{
+    Shadow *shadow = &machine->shadow;
+    if (*chunk & SPLIT)
+        return shadow->splits[*chunk - SPLIT].bytes;
+    if (!shadow->free_split) {
+        APPEND(&machine->heap, shadow->splits, shadow->split_count, (Split){{0}});
+        shadow->free_split = SPLIT + shadow->split_count - 1;
+    }
+    Cell whole = *chunk;
+    *chunk = shadow->free_split;
+    Cell *bytes = shadow->splits[*chunk - SPLIT].bytes;
+    shadow->free_split = bytes[0];
+    for (int i = 0; i < SHADOW_CHUNK; i++)
+        bytes[i] = whole;
+    retain(shadow, whole >> LANE_BITS, SHADOW_CHUNK - 1);
+    return bytes;
+}
+
+static void rejoin_if_alike(Shadow *shadow, Cell *chunk)
+{
+    Cell *bytes = shadow->splits[*chunk - SPLIT].bytes;
+    Cell whole = bytes[0];
+    Cell differences = 0;
+    for (int i = 0; i < SHADOW_CHUNK; i++)
+        differences |= bytes[i] ^ whole;
+    if (differences)
+        return;
+    release(shadow, whole >> LANE_BITS, SHADOW_CHUNK - 1);
+    bytes[0] = shadow->free_split;
+    shadow->free_split = *chunk;
+    *chunk = whole;
+}
+
+/* How many bytes from an offset up to the end lie in the offset's chunk. */
+static size_t within_chunk(size_t offset, size_t end)
+{
+    size_t room = SHADOW_CHUNK - offset % SHADOW_CHUNK;
+    return end - offset < room ? end - offset : room;
+}
+
+void shadow_touch_bytes(Access *access, Cell *chunks, size_t offset, size_t bytes,
+                        const Medium *medium, uint64_t address)
+{
+    Touch touch = {access, &access->machine->shadow, medium, address};
+    for (size_t end = offset + bytes, count = 0; offset < end; offset += count) {
+        Cell *chunk = &chunks[offset / SHADOW_CHUNK];
+        count = within_chunk(offset, end);
+        if (count == SHADOW_CHUNK && !(*chunk & SPLIT)) {
+            touch_cell(&touch, chunk);
+        } else {
+            shadow_touch(access, split(access->machine, chunk) + offset % SHADOW_CHUNK, count,
+                         medium, touch.address);
+            rejoin_if_alike(touch.shadow, chunk);
+        }
+        touch.address += count;
     }
 }
 
@@ -257,11 +309,22 @@ void shadow_finish(Access *access)
 
 void shadow_forget(Machine *machine, Cell *cells, size_t count)
 {
-    for (size_t done = 0, length = 0; done < count; done += length) {
-        length = run_length(cells + done, count - done);
-        if (cells[done]) {
-            release(&machine->shadow, cells[done] >> LANE_BITS, length);
-            fill(cells + done, length, 0);
+    for (size_t i = 0; i < count; i++) {
+        release(&machine->shadow, cells[i] >> LANE_BITS, 1);
+        cells[i] = 0;
+    }
+}
+
+void shadow_forget_bytes(Machine *machine, Cell *chunks, size_t offset, size_t bytes)
+{
+    for (size_t end = offset + bytes, count = 0; offset < end; offset += count) {
+        Cell *chunk = &chunks[offset / SHADOW_CHUNK];
+        count = within_chunk(offset, end);
+        if (count == SHADOW_CHUNK && !(*chunk & SPLIT)) {
+            shadow_forget(machine, chunk, 1);
+        } else {
+            shadow_forget(machine, split(machine, chunk) + offset % SHADOW_CHUNK, count);
+            rejoin_if_alike(&machine->shadow, chunk);
         }
     }
 }

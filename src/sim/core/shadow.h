@@ -1,7 +1,7 @@
 /*
- * The race detector. Each byte of memory has a cell that names its history: the last write and
- * the accesses since. Bytes that were treated alike share one history, so a range costs little
- * more than a byte. Any memory can be shadowed: give it an array of zeroed cells.
+ * The race detector. Each unit of memory has a cell that names its history: the last write and the
+ * accesses since. Units that were treated alike share one history, which is checked once for all
+ * of them. Any memory can be shadowed: give it an array of zeroed cells.
  */
 #ifndef SIM_SHADOW_H
 #define SIM_SHADOW_H
@@ -61,6 +61,7 @@ typedef struct {
     uint32_t written;
     struct Memo {
         uint32_t before, after;
+        uint32_t cells; /* that it has changed from the one to the other */
         bool by_own_warp;
     } memo[MEMO_SIZE];
 } Access;
@@ -79,12 +80,27 @@ void shadow_finish(Access *access);
 /* Erases histories, as when the memory is freed. */
 void shadow_forget(struct Machine *machine, Cell *cells, size_t count);
 
+/* The same for memory that is addressed by the byte. It needs a cell only for each chunk. */
+enum { SHADOW_CHUNK = 16 };
+
+static inline Cell *shadow_new_chunks(Heap *heap, size_t bytes)
+{
+    return heap_alloc(heap, (bytes / SHADOW_CHUNK + 1) * sizeof(Cell));
+}
+
+void shadow_touch_bytes(Access *access, Cell *chunks, size_t offset, size_t bytes,
+                        const Medium *medium, uint64_t address);
+void shadow_forget_bytes(struct Machine *machine, Cell *chunks, size_t offset, size_t bytes);
+
 bool shadow_is_written(const struct Machine *machine, Cell cell);
 
 /* All the histories of a launch. */
 typedef struct {
     struct History *histories;
     uint32_t count, free;
+    struct Split *splits;
+    uint32_t split_count;
+    Cell free_split;
 } Shadow;
 
 #endif

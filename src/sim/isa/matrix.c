@@ -102,8 +102,7 @@ void matrix_load_fragment(const Warp *warp, const Operand *registers, Type type,
     size_t per_word = 32 / type_info[type].bits;
     size_t groups = rows / 8;
     for (size_t i = 0; i < registers->count; i++) {
-        const Operand *item = &registers->items[i];
-        const uint64_t *row = item->row ? item->row : warp->registers[item->slot];
+        const uint64_t *row = warp_source(warp, &registers->items[i]);
         float *corner = out + i / groups * 4 * per_word * out_stride + i % groups * 8;
         for (size_t lane = 0; lane < WARP_SIZE; lane++)
             expand(warp->cta->cluster->machine, type, (uint32_t)row[lane],
@@ -111,32 +110,45 @@ void matrix_load_fragment(const Warp *warp, const Operand *registers, Type type,
     }
 }
 
-void matrix_add_fragment(Warp *warp, const Operand *sums, const Operand *addends,
-                         const float *product, uint32_t stride)
+/* Neither clone fuses a multiplication with an addition, so both give the same bits. */
+#ifdef __x86_64__
+#define VECTORIZED __attribute__((target_clones("avx2", "default")))
+#else
+#define VECTORIZED
+#endif
+
+typedef float Vector __attribute__((vector_size(BLOCK * sizeof(float)), aligned(4), may_alias));
+typedef uint64_t Quad __attribute__((vector_size(sizeof(Vector)), aligned(8), may_alias));
+
+/* Registers 2i and 2i + 1 of four neighbouring lanes hold eight neighbouring columns. */
+VECTORIZED static void add_pairs(Warp *warp, const Operand *sums, const Operand *addends,
+                                 const float *product, uint32_t stride)
 {
     static const Row zeros;
-    for (size_t i = 0; i < sums->count; i++) {
-        const uint64_t *addend = !addends                ? zeros
-                                 : addends->items[i].row ? addends->items[i].row
-                                                         : warp->registers[addends->items[i].slot];
-        uint64_t *sum = warp->registers[sums->items[i].slot];
-        const float *corner = product + i / 2 % 2 * 8 * stride + i / 4 * 8 + i % 2;
-        for (size_t row = 0; row < 8; row++)
-            for (size_t pair = 0; pair < 4; pair++)
-                sum[row * 4 + pair] = float_bits(float_from_bits(addend[row * 4 + pair]) +
-                                                 corner[row * stride + pair * 2]);
+    for (size_t i = 0; i < sums->count; i += 2) {
+        const Quad *even = (const Quad *)(addends ? warp_source(warp, &addends->items[i]) : zeros);
+        const Quad *odd =
+            (const Quad *)(addends ? warp_source(warp, &addends->items[i + 1]) : zeros);
+        Quad *even_sum = (Quad *)warp->registers[sums->items[i].slot];
+        Quad *odd_sum = (Quad *)warp->registers[sums->items[i + 1].slot];
+        const float *corner = product + i / 2 % 2 * 8 * stride + i / 4 * 8;
+        for (size_t row = 0; row < 8; row++) {
+            Vector old = (Vector)((even[row] & UINT32_MAX) | odd[row] << 32);
+            Quad sum = (Quad)(old + *(const Vector *)&corner[row * stride]);
+            even_sum[row] = sum & UINT32_MAX;
+            odd_sum[row] = sum >> 32;
+        }
     }
 }
 
-typedef float Vector __attribute__((vector_size(BLOCK * sizeof(float)), aligned(4), may_alias));
+void matrix_add_fragment(Warp *warp, const Operand *sums, const Operand *addends,
+                         const float *product, uint32_t stride)
+{
+    add_pairs(warp, sums, addends, product, stride); /* clang 14 clones only within a file */
+}
 
-/* No clone fuses a multiplication with an addition, so all give the same bits. */
-#ifdef __x86_64__
-__attribute__((target_clones("avx2", "default")))
-#endif
-static void
-multiply_strip(float *d, size_t d_stride, const float *a, const float *b, size_t m, size_t n,
-               size_t k)
+VECTORIZED static void multiply_strip(float *d, size_t d_stride, const float *a, const float *b,
+                                      size_t m, size_t n, size_t k)
 {
     for (size_t j = 0; j < n; j += BLOCK) {
         Vector sums[BLOCK];

@@ -211,7 +211,7 @@ static void run_inval(Step *step)
     FOR_LANES(lane, step->lanes) {
         Mbarrier *barrier = barrier_of(step, 0, lane, false);
         barrier->valid = false;
-        shadow_forget(step->machine, step->cta->cells + barrier->offset, MBARRIER_BYTES);
+        shadow_forget_bytes(step->machine, step->cta->cells, barrier->offset, MBARRIER_BYTES);
     }
 }
 

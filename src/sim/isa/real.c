@@ -142,6 +142,18 @@ ALU_FUNCTION(extreme_of_three)
     return real_compute(alu, real_compute(alu, a, b, 0, 0), c, 0, 0);
 }
 
+/* The commonest case, f32 without modifiers, needs none of the care above. */
+ALU_FUNCTION(plain_single)
+{
+    float x = float_from_bits(a);
+    float y = float_from_bits(b);
+    float result = alu->operation == ARITHMETIC_MAD   ? fmaf(x, y, float_from_bits(c))
+                   : alu->operation == ARITHMETIC_MUL ? x * y
+                   : alu->operation == ARITHMETIC_ADD ? x + y
+                                                      : x - y;
+    return isnan(result) ? INT32_MAX : float_bits(result);
+}
+
 static Alu *decode_real(Decoder *decoder, const char *pattern)
 {
     Alu *alu = alu_decode(decoder, REAL_TYPES, pattern, real_compute);
@@ -175,6 +187,8 @@ void real_decode_arithmetic(Decoder *decoder)
         decode_rounding(decoder, alu);
         alu->saturate = decode_flag(decoder, "sat");
         alu->relu = operation == ARITHMETIC_MAD && decode_flag(decoder, "relu");
+        if (alu->type == TYPE_F32 && !alu->rounding && !alu->flush && !alu->saturate && !alu->relu)
+            alu->function = plain_single;
     }
 }
 
