@@ -1,1 +1,1 @@
-## Appends to c_tests, script_tests and EXTRA_DIST.
+c_tests += tests/emit/writer

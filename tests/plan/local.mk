@@ -1,1 +1,2 @@
-## Appends to c_tests, script_tests and EXTRA_DIST.
+c_tests += tests/plan/refusals tests/plan/small_m
+EXTRA_DIST += tests/plan/planned.h

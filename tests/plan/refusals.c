@@ -1,0 +1,43 @@
+/* What cannot run is refused with the key, the cause and a way out. */
+#include "src/base/math.h"
+#include "tests/plan/planned.h"
+
+static const struct {
+    const char *words, *key, *advice;
+} cases[] = {
+    {"mma_shape=128x256x16", "mma_shape:", "try 64x256x16"},
+    {"mma_shape=64x100x16", "mma_shape:", "try 96 or 104"},
+    {"mma_shape=64x256x16 block_tile_shape=256x256x64", "mma_shape:", "registers"},
+    {"mma_shape=64x64x16 block_tile_shape=128x64x128", "block_tile_shape:", "k_group_size"},
+    {"mma_shape=64x256x16 num_pipeline_stages=5", "num_pipeline_stages:", "room for 4"},
+    {"mma_shape=64x64x16 num_pipeline_stages=5 k_group_size=2", "num_pipeline_stages:", "try 6"},
+    {"mma_shape=64x64x16 cluster_shape=4x4x1", "cluster_shape:", "at most 8"},
+    {"mma_shape=64x64x16 num_clc_pipeline_stages=4", "num_clc_pipeline_stages:", "sm_100a"},
+    {"mma_shape=64x64x16 N=1001 store_path=tma", "store_path:", "register"},
+    {"epilogue=swiglu swapAB=true", "swapAB:", "blocks8"},
+    {"epilogue=swiglu gate_up_layout=blocks8 N=1000", "N:", "try 1008"},
+    {"gate_up_layout=halves", "gate_up_layout:", "gated"},
+    {"a_type=bf16 b_type=f16", "b_type:", "try bf16"},
+    {"scaling=row a_type=bf16", "scaling:", "e4m3"},
+    {"scaling=nvfp4", "scaling:", "sm_100a"},
+    {"a_type=e4m3 transpose_b=false", "transpose_b:", "[N,K]"},
+    {"fast_accum=true", "fast_accum:", "FP8"},
+    {"swiglu_limit=3", "swiglu_limit:", "swiglu_clamped"},
+    {"top_k=2", "top_k:", "MoE"},
+    {"kind=grouped", "num_experts:", "how many"},
+    {"M=8 M_end=8", "M_end:", "try 9"},
+};
+
+int main(void)
+{
+    static Plan plan;
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        const char *refusal = plan_words(&plan, "target=sm_90a %s", cases[i].words);
+        has_str(refusal, cases[i].key, "%s: the key", cases[i].words);
+        has_str(refusal, cases[i].advice, "%s: the advice", cases[i].words);
+    }
+    ok(!plan_words(&plan, "target=sm_90a mma_shape=64x64x16 cta_group=2 is_small_bn=false "
+                          "num_accum_pipeline_stages=2 num_clc_pipeline_stages=2"),
+       "Blackwell's fields at their defaults are accepted on Hopper");
+    return done_testing();
+}
