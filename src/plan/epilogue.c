@@ -106,6 +106,8 @@ Status resolve_epilogue(Planning *p)
     if (c->store_path == STORE_TMA && obstacle)
         return REFUSE(p, FIELD_STORE_PATH, "%s; try store_path = register", obstacle);
     ep->path = c->store_path;
+    int piece = TMA_GRAIN * 8 / type_bits(ep->type) * (ep->gate_block ? 2 : 1);
+    ep->ragged_rows = c->n == AUTO ? ep->layout != LAYOUT_BLOCKS8 : c->n % piece != 0;
     if (ep->path == STORE_TMA)
         reserve_staging(p);
     return SM100EMIT_OK;

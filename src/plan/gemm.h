@@ -102,6 +102,7 @@ typedef struct {
     bool paired; /* a thread's two neighbouring outputs move as one */
 
     StorePath path;
+    bool ragged_rows; /* a row of C may end within a 16-byte piece, all of which TMA would write */
     StoreBox step, tail; /* the tail, if it has a width, follows the last whole step */
     int staging, staging_bytes, buffers; /* each warp has `buffers` of `staging_bytes` */
 } EpiloguePlan;

@@ -141,8 +141,8 @@ static void pass_outputs(Planning *p, Launch *launch)
         add_output_map(p, launch, "c_map", ep->step);
     if (ep->path == STORE_TMA && ep->tail.width)
         add_output_map(p, launch, "c_tail_map", ep->tail);
-    /* TMA cannot stop at the end of a group, so the rows there leave from registers. */
-    if (ep->path == STORE_REGISTER || g->schedule.groups)
+    /* Steps at an edge where TMA cannot stop leave from registers. */
+    if (ep->path == STORE_REGISTER || g->schedule.groups || ep->ragged_rows)
         pass_tensor(p, launch, TENSOR_C, BY_ROW | by_batch(p, TENSOR_C));
     if (ep->use_bias)
         pass_tensor(p, launch, TENSOR_BIAS, by_batch(p, TENSOR_BIAS));
