@@ -32,7 +32,9 @@ struct Kernel {
     void (*next_tile)(Emit *e, const Kernel *k, const Tile *tile);
     /* Loads by TMA what else goes with one K tile, the `slot`th of the ring. */
     void (*load_extras)(Emit *e, const Kernel *k, const Tile *tile, Val k_tile, Val slot, Val full);
-    const void *target; /* whatever those two need */
+    /* The same by cp.async, for all copiers. */
+    void (*copy_extras)(Emit *e, const Kernel *k, const Tile *tile, Val k_tile, Val slot);
+    const void *target; /* whatever those need */
 };
 
 Kernel kernel_open(Emit *e, const Entry *entry, const Gemm *g);

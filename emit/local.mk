@@ -2,6 +2,8 @@ libinternal_la_SOURCES += \
 	emit/activation.c \
 	emit/activation.h \
 	emit/block.c \
+	emit/copier.c \
+	emit/copier.h \
 	emit/descriptor.c \
 	emit/descriptor.h \
 	emit/emit.h \

@@ -1,5 +1,6 @@
 #include "emit/producer.h"
 
+#include "emit/copier.h"
 #include "emit/scheduler.h"
 #include "emit/tma.h"
 
@@ -7,7 +8,23 @@ typedef struct {
     const Kernel *k;
     const Tile *tile;
     TmaLoader loaders[SIDES];
+    Copier copiers[SIDES];
 } Loads;
+
+Val is_producer(const Kernel *k)
+{
+    const Warps *warps = &k->g->warps;
+    if (!warps->copiers)
+        return eq(k->warp, warps->producer);
+    return both(ge(k->warp, warps->producer), lt(k->warp, warps->producer + warps->copiers));
+}
+
+/* The thread that issues TMA loads. With no copiers, it is the only one here. */
+static Val is_leader(Emit *e, const Kernel *k)
+{
+    const Warps *warps = &k->g->warps;
+    return warps->copiers ? both(eq(k->warp, warps->producer), elected(e)) : V(true);
+}
 
 void release_after_wait(Emit *e, const Kernel *k)
 {
@@ -84,12 +101,11 @@ static void head_start(Emit *e, const Loads *loads, Val ahead)
     }
 }
 
-static void fill_stage(Emit *e, const Loads *loads, StageLoop s, Val ahead)
+static void load_stage(Emit *e, const Loads *loads, StageLoop s, Val ahead)
 {
     const Kernel *k = loads->k;
     const Gemm *g = k->g;
     IF(e, g->overlap.early_loads ? ge(sub(s.k, loads->tile->k_begin), ahead) : V(true)) {
-        await(e, empty(s.at), s.at.phase);
         claim(e, k, s.at);
         load_side(e, loads, weight_side(g), s.at, s.k);
     }
@@ -100,31 +116,67 @@ static void fill_stage(Emit *e, const Loads *loads, StageLoop s, Val ahead)
     release_near_end(e, k, loads->tile, s.k);
 }
 
+static void copy_stage(Emit *e, const Loads *loads, StageLoop s)
+{
+    const Kernel *k = loads->k;
+    const Gemm *g = k->g;
+    for (int i = 0; i < g->ring.k_group; i++) {
+        Val k_tile = mad(s.k, g->ring.k_group, i);
+        if (k->copy_extras)
+            k->copy_extras(e, k, loads->tile, k_tile, slot(s.at, i));
+        for (Side side = 0; side < SIDES; side++)
+            if (g->operands[side].loader == LOADER_COPY)
+                copy_part(e, &loads->copiers[side], k_tile, slot_address(s.at, i), 0, 1);
+    }
+    arrive_after_copies(e, g, full(s.at));
+}
+
+static void produce_tile(Emit *e, const Kernel *k, const Tile *tile, Cursor put)
+{
+    const Gemm *g = k->g;
+    Loads loads = {.k = k, .tile = tile};
+    for (Side side = 0; side < SIDES; side++)
+        if (g->operands[side].loader == LOADER_TMA)
+            loads.loaders[side] = tma_loader(e, k, tile, side);
+
+    IF(e, is_leader(e, k))
+        announce_tile(e, put, tile);
+    Val ahead = g->overlap.early_loads ? ptx_var(e, "ahead", V(0)) : V(0);
+    IF(e, g->overlap.level == PDL_OFF ? V(false) : eq(tile->turn, 0)) {
+        IF(e, is_leader(e, k))
+            head_start(e, &loads, ahead);
+        await_inputs(e, k);
+        release_after_wait(e, k);
+    }
+    for (Side side = 0; side < SIDES; side++)
+        if (g->operands[side].loader == LOADER_COPY)
+            loads.copiers[side] = copier_open(e, k, tile, side);
+
+    FOR_STAGES(e, s, put, tile) {
+        await(e, empty(s.at), s.at.phase);
+        IF(e, is_leader(e, k))
+            load_stage(e, &loads, s, ahead);
+        if (g->warps.copiers)
+            copy_stage(e, &loads, s);
+    }
+}
+
 void producer(Emit *e, const Kernel *k)
 {
     const Gemm *g = k->g;
-    section(e, "Producer: one thread fills the ring");
-    IF(e, elected(e)) {
+    if (g->warps.copiers)
+        section(e, "Producer: $ warps fill the ring", g->warps.copiers);
+    else
+        section(e, "Producer: one thread fills the ring");
+    IF(e, g->warps.copiers ? V(true) : elected(e)) {
         WRITER(e, put, k);
-        FOR_TILES(e, tile, k) {
-            Loads loads = {.k = k, .tile = &tile};
-            for (Side side = 0; side < SIDES; side++)
-                if (g->operands[side].loader == LOADER_TMA)
-                    loads.loaders[side] = tma_loader(e, k, &tile, side);
-
-            announce_tile(e, put, &tile);
-            Val ahead = g->overlap.early_loads ? ptx_var(e, "ahead", V(0)) : V(0);
-            IF(e, g->overlap.level == PDL_OFF ? V(false) : eq(tile.turn, 0)) {
-                head_start(e, &loads, ahead);
-                await_inputs(e, k);
-                release_after_wait(e, k);
-            }
-            FOR_STAGES(e, s, put, &tile)
-                fill_stage(e, &loads, s, ahead);
-        }
+        FOR_TILES(e, tile, k)
+            produce_tile(e, k, &tile, put);
         release_at_end(e, k);
         if (is_multicast(g) || g->family == FAMILY_SM100)
             drain(e, put);
     }
+    if (g->warps.copiers)
+        op(e, "cp.async.wait_all;");
     sync_warp(e);
 }

@@ -1,10 +1,11 @@
-/* The producer: one thread that fills the ring by TMA. */
+/* The producer fills the ring: one thread by TMA, and where TMA cannot, its warps by copying. */
 #ifndef EMIT_PRODUCER_H
 #define EMIT_PRODUCER_H
 
 #include "emit/ring.h"
 
-/* For the whole producer warp. */
+/* For the whole of each warp that is_producer. */
+Val is_producer(const Kernel *k);
 void producer(Emit *e, const Kernel *k);
 
 /*

@@ -35,6 +35,13 @@ Val empty(Cursor c)
     return mad(c.stage, BARRIER_BYTES, reserved(c.k, c.k->g->ring.empty));
 }
 
+void await_stage(Emit *e, Cursor c)
+{
+    await(e, full(c), c.phase);
+    if (c.k->g->warps.copiers)
+        op(e, "fence.proxy.async.shared::cta;");
+}
+
 Val slot(Cursor c, int i)
 {
     return mad(c.stage, c.k->g->ring.k_group, i);

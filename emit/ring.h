@@ -20,6 +20,8 @@ void skip_stages(Emit *e, Cursor c, Val count);
 
 Val full(Cursor c);
 Val empty(Cursor c);
+/* Waits until the tensor cores may read the stage. */
+void await_stage(Emit *e, Cursor c);
 /* A stage's `i`th K tile: its number in the ring, its operands, and its scales. */
 Val slot(Cursor c, int i);
 Val slot_address(Cursor c, int i);

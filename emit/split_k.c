@@ -54,9 +54,13 @@ void split_await_vacant_rings(Emit *e, const Kernel *k)
 {
     Val vacant = reserved(k, k->g->split.vacant);
     comment(e, "Partial sums will land in the rings, so every slice must be done with its own.");
+    /* What copiers wrote there must be released to the cluster before a peer writes over it. */
+    bool copied = k->g->warps.copiers;
+    if (copied)
+        op(e, "fence.acq_rel.cluster;");
     IF(e, lt(k->lane, k->g->split.ways))
         arrive_at(e, vacant, rank_of_slice(k, k->lane));
-    await(e, vacant, V(0));
+    (copied ? await_peers : await)(e, vacant, V(0));
 }
 
 static void send_to_owner(Emit *e, const Kernel *k, Val unit, Val sums)

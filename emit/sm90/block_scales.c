@@ -1,20 +1,9 @@
 /* 128-wide block scales: a warp copies them into the ring, and promotion multiplies by them. */
+#include "emit/copier.h"
 #include "emit/scheduler.h"
 #include "emit/sm90/sm90.h"
 
 enum { SCALE_BLOCK = 128, SCALE_BYTES = 4 };
-
-/* The row in memory of the weights' row at this position among the tiles. */
-static Val row_in_memory(const Kernel *k, Val position)
-{
-    const EpiloguePlan *plan = &k->g->epilogue;
-    if (!k->g->operands[weight_side(k->g)].reordered)
-        return position;
-    int block = plan->gate_block;
-    Val gate = mad(quot(position, 2 * block), block, rem(position, block));
-    Val is_up = rem(quot(position, block), 2);
-    return plan->layout == LAYOUT_HALVES ? mad(is_up, quot(k->n, 2), gate) : mad(gate, 2, is_up);
-}
 
 /* Rows past the edge repeat the last one's scale: their products are zero, or never stored. */
 static Val first_scale(const Kernel *k, const Tile *tile, View scales, Side side, Val nth)
@@ -30,25 +19,34 @@ static Val first_scale(const Kernel *k, const Tile *tile, View scales, Side side
     return address_of(scales, tile->batch, row, 0);
 }
 
-static void copy_scales(Emit *e, const Kernel *k, const Tile *tile, Side side, Val k_tile, Val slot)
+static void copy_side(Emit *e, const Kernel *k, const Tile *tile, Side side, Val k_tile, Val table)
 {
     const Gemm *g = k->g;
     bool of_tokens = side == token_side(g);
     View scales = view(k->entry, of_tokens ? TENSOR_SCALE_A : TENSOR_SCALE_B, TYPE_F32);
     int count = along(g->tile, side) / (of_tokens ? 1 : g->sm90.scale_rows);
     int first = of_tokens ? 0 : along(g->tile, token_side(g));
+    int threads = MAX(g->warps.copiers, 1) * WARP;
     SCOPE(e) {
         LET(e, bytes, choose(lt(mul(k_tile, SCALE_BLOCK), k->depth), SCALE_BYTES, 0));
         LET(e, along_k,
             mul(mul(choose(eq(bytes, 0), 0, k_tile), SCALE_BYTES), scales.column_stride));
-        for (int i = 0; i < count; i += WARP) {
-            Val nth = add(k->lane, i);
-            WHEN(e, count - i < WARP ? lt(nth, count) : V(true))
+        for (int i = 0; i < count; i += threads) {
+            Val nth = add(g->warps.copiers ? copier_thread(k) : k->lane, i);
+            WHEN(e, count - i < threads ? lt(nth, count) : V(true))
                 op(e, "cp.async.ca.shared.global [$], [$], 4, $;",
-                   mad(add(nth, first), SCALE_BYTES, slot),
+                   mad(add(nth, first), SCALE_BYTES, table),
                    add(first_scale(k, tile, scales, side, nth), along_k), bytes);
         }
     }
+}
+
+void copy_scales(Emit *e, const Kernel *k, const Tile *tile, Val k_tile, Val slot)
+{
+    const RingPlan *ring = &k->g->ring;
+    for (Side side = 0; side < SIDES; side++)
+        copy_side(e, k, tile, side, k_tile,
+                  mad(slot, ring->scale_bytes, reserved(k, ring->scales)));
 }
 
 void scale_loader(Emit *e, const Kernel *k)
@@ -61,9 +59,7 @@ void scale_loader(Emit *e, const Kernel *k)
         FOR_STAGES(e, s, put, &tile) {
             await(e, empty(s.at), s.at.phase);
             for (int i = 0; i < g->ring.k_group; i++)
-                for (Side side = 0; side < SIDES; side++)
-                    copy_scales(e, k, &tile, side, mad(s.k, g->ring.k_group, i),
-                                slot_scales(s.at, i));
+                copy_scales(e, k, &tile, mad(s.k, g->ring.k_group, i), slot(s.at, i));
             op(e, "cp.async.mbarrier.arrive.noinc.shared.b64 [$];", full(s.at));
         }
     op(e, "cp.async.wait_all;");

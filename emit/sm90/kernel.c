@@ -47,7 +47,7 @@ static void main_loop(Emit *e, const Consumer *c, const Tile *tile, Cursor get, 
 {
     VAR(e, previous, 0);
     FOR_STAGES(e, s, get, tile) {
-        await(e, full(s.at), s.at.phase);
+        await_stage(e, s.at);
         multiply_stage(e, c, s.at, eq(s.k, tile->k_begin));
         op(e, "wgmma.wait_group.sync.aligned 1;");
         WHEN(e, gt(s.k, tile->k_begin))
@@ -68,9 +68,9 @@ static void promoting_loop(Emit *e, const Consumer *c, const Tile *tile, Cursor 
     for (int i = 0; i < c->sums.count; i++)
         set(e, at(c->sums, i), 0.0);
     FOR_STAGES(e, s, get, tile) {
-        await(e, full(s.at), s.at.phase);
+        await_stage(e, s.at);
         multiply_and_promote(e, c, s.at);
-        if (c->k->g->sm90.scale_warp)
+        if (c->k->g->scaling == SCALING_BLOCK128)
             sync_warp(e); /* every lane has read the scales */
         release(e, c->k, r, empty(s.at));
         if (backlog)
@@ -132,12 +132,14 @@ void sm90_kernel(Emit *e, Kernel *k)
 {
     const Gemm *g = k->g;
     const Sm90 *plan = &g->sm90;
+    if (g->scaling == SCALING_BLOCK128)
+        k->copy_extras = copy_scales;
     SET_UP(e, k) {
     }
     IF(e, ge(k->warp, g->warps.epilogue)) {
         if (plan->producer_registers)
             op(e, "setmaxnreg.dec.sync.aligned.u32 $;", plan->producer_registers);
-        IF(e, eq(k->warp, g->warps.producer))
+        IF(e, is_producer(k))
             producer(e, k);
         if (plan->scale_warp)
             IF(e, eq(k->warp, plan->scale_warp))

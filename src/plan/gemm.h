@@ -25,6 +25,17 @@ enum {
 
 typedef enum { LOADER_TMA, LOADER_COPY } Loader;
 
+/* Copying threads cover a K tile in rounds of `down` lines, and a line in strips of `across`. */
+typedef struct {
+    int piece, grain; /* bytes that a thread writes at a time, and that it reads */
+    int across, down;
+    int strips, rounds;
+    int batch;          /* pieces that wait in registers together; 0 if cp.async moves them */
+    bool ragged;        /* a line may end within a piece */
+    bool skips_tests;   /* K tiles that touch no edge have code of their own */
+    bool keeps_sources; /* gathered rows are looked up once a tile */
+} CopyPlan;
+
 /*
  * One side's K tile in shared memory: panels side by side along the contiguous dimension, each of
  * `lines` lines of `swizzle` bytes. A line is a row if K-major, and one value of k if not.
@@ -44,6 +55,7 @@ typedef struct {
     int senders;    /* the first so many of them each load an equal share of the lines */
     int box_lines;
     bool evict_first;
+    CopyPlan copy;
 } Operand;
 
 /* Stages of `k_group` K tiles each, at the start of shared memory. Other offsets follow them. */
@@ -64,7 +76,7 @@ typedef struct {
     int count;
     int epilogue; /* so many warps, from warp 0, hold accumulators */
     int producer; /* the one that issues TMA loads */
-    int first_copier, copiers;
+    int copiers;  /* so many, from the producer on, copy what TMA does not load */
 } Warps;
 
 typedef struct {
@@ -174,6 +186,11 @@ static inline bool is_multicast(const Gemm *g)
 static inline int producer_threads(const Gemm *g)
 {
     return MAX(g->warps.copiers * WARP, 1);
+}
+
+static inline bool uses_copier(const Gemm *g)
+{
+    return g->operands[ROWS].loader == LOADER_COPY || g->operands[COLUMNS].loader == LOADER_COPY;
 }
 
 static inline int stage_bytes(const Gemm *g)

@@ -3,6 +3,7 @@ libinternal_la_SOURCES += \
 	src/plan/contract.c \
 	src/plan/contract.h \
 	src/plan/contract_write.c \
+	src/plan/copier.c \
 	src/plan/epilogue.c \
 	src/plan/gemm.h \
 	src/plan/kernel.c \

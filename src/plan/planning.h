@@ -66,6 +66,15 @@ void add_gemm_launches(Planning *p);
 /* Whether an operand, TENSOR_A or TENSOR_B, is one that TMA cannot load. */
 bool needs_copier(const Planning *p, Tensor operand);
 
+/*
+ * Shares the copied operands out among so many warps, a power of two, and adds their arrivals to
+ * the ring's. Beyond COPIER_REGISTERS, each thread has use for copier_registers and gets `spare`.
+ */
+enum { COPIER_REGISTERS = 40 };
+Status plan_copier(Planning *p, int warps, int spare_registers);
+int copier_registers(const Planning *p, int warps);
+int narrowest_grain(const Gemm *g); /* the fewest bytes that a load of either operand reads */
+
 /* What a family of targets supplies. */
 typedef struct {
     /* Configs for the problem that name an mma_shape and keep the user's choices, best first. */

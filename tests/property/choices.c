@@ -126,9 +126,9 @@ static void draw_order_and_overlap(Draw *draw)
     Config *c = &draw->config;
     c->raster_order = PICK(draw, AUTO, RASTER_ALONG_M, RASTER_ALONG_N);
     c->block_swizzle_size = PICK(draw, AUTO, 0, 1, 2, 4, 8);
-    c->evict_weights = PICK(draw, AUTO, AUTO, true);
     if (target_info(c->target)->family == FAMILY_SM80)
         return;
+    c->evict_weights = PICK(draw, AUTO, AUTO, is_aligned(draw) && c->transpose_b);
     c->pdl_level = PICK(draw, AUTO, PDL_OFF, PDL_AT_END, PDL_AT_END, PDL_AT_BEGINNING);
     if (c->pdl_level > PDL_OFF && c->kind == KIND_GEMM && is_aligned(draw) && one_in(draw, 2))
         c->num_prefetch_tiles = between(draw, 1, 6);

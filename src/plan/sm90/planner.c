@@ -4,6 +4,7 @@
 enum {
     /* What a consumer needs beside its accumulators. */
     WORKING_REGISTERS = 32,
+    COMFORT = 24,
     SCHEDULER_REGISTERS = 512, /* for each lane of one of the SM's four schedulers */
 };
 
@@ -109,20 +110,47 @@ int sm90_register_limit(int consumers, int ctas_per_sm, int producer_registers)
     return MIN((each / 8 * 8 * groups - producer_registers) / consumers / 8 * 8, 256);
 }
 
+static int consumer_needs(const Planning *p)
+{
+    const Gemm *g = p->gemm;
+    return sm90_registers(p->config, g->sm90.rows, g->tile.n, g->mma.n, g->sm90.defers_stores);
+}
+
+static int producer_needs(const Gemm *g)
+{
+    return g->scaling == SCALING_BLOCK128 ? 56 : g->warps.copiers ? COPIER_REGISTERS : 40;
+}
+
+/* Narrow copies are many, so they get a second warpgroup if the consumers can spare its registers.
+ */
+static int copier_warps(const Planning *p)
+{
+    const Gemm *g = p->gemm;
+    int even_share = registers_each(g->warps.epilogue + 2 * WARPGROUP_WARPS, g->ctas_per_sm);
+    bool has_room = consumer_needs(p) + COMFORT <= even_share;
+    return narrowest_grain(g) <= 4 && has_room ? 2 * WARPGROUP_WARPS : WARPGROUP_WARPS;
+}
+
 /* Where an even share is too little, the producer's warpgroup hands registers to the consumers. */
 static Status share_registers(Planning *p)
 {
-    enum { COMFORT = 24 };
     Gemm *g = p->gemm;
     Sm90 *s = &g->sm90;
-    int needed = sm90_registers(p->config, s->rows, g->tile.n, g->mma.n, s->defers_stores);
+    int needed = consumer_needs(p);
     int even_share = registers_each(g->warps.count, g->ctas_per_sm);
     if (needed + COMFORT <= even_share || (s->consumers == 1 && needed <= even_share))
         return SM100EMIT_OK;
 
     bool only_tma = g->warps.count == g->warps.epilogue + 1;
     g->warps.count = g->warps.epilogue + WARPGROUP_WARPS;
-    s->producer_registers = only_tma ? 40 : 56;
+    s->producer_registers = producer_needs(g);
+    if (g->warps.copiers) {
+        int wanted = s->producer_registers + MAX(copier_registers(p, g->warps.copiers), 16);
+        while (s->producer_registers < MIN(wanted, even_share) &&
+               needed + COMFORT <=
+                   sm90_register_limit(s->consumers, g->ctas_per_sm, s->producer_registers + 8))
+            s->producer_registers += 8;
+    }
     if (only_tma && needed > sm90_register_limit(s->consumers, g->ctas_per_sm, 40))
         s->producer_registers = 24;
     s->consumer_registers =
@@ -143,8 +171,6 @@ static Status roles(Planning *p)
 {
     Config *c = p->config;
     Gemm *g = p->gemm;
-    if (g->operands[ROWS].loader == LOADER_COPY || g->operands[COLUMNS].loader == LOADER_COPY)
-        return REFUSE(p, FIELD_ALIGNMENT, "operands that TMA cannot load are not built yet");
     if (g->sm90.defers_stores && g->split.ways > 1)
         return REFUSE(p, FIELD_DEFER_STORES, "split-K has no stores to defer; leave it out");
     if (g->sm90.ping_pong && g->schedule.one_tile)
@@ -154,11 +180,14 @@ static Status roles(Planning *p)
                       "MMAs of two stages are in flight at once; try %d", 2 * g->ring.k_group);
 
     g->warps.producer = g->warps.epilogue;
-    g->warps.count = g->warps.producer + 1;
+    g->warps.copiers = uses_copier(g) ? copier_warps(p) : 0;
+    g->warps.count = g->warps.producer + MAX(g->warps.copiers, 1);
     g->ring.full_arrivals = 1;
-    if (g->scaling == SCALING_BLOCK128) {
+    if (g->scaling == SCALING_BLOCK128 && !g->warps.copiers) {
         g->sm90.scale_warp = g->warps.count++;
         g->ring.full_arrivals += WARP;
+    }
+    if (g->scaling == SCALING_BLOCK128) {
         /* Reordered gates and ups alternate between blocks that may lie far apart. */
         bool whole_blocks = !g->operands[weight_side(g)].reordered;
         int weights = along(g->tile, weight_side(g));
@@ -169,7 +198,12 @@ static Status roles(Planning *p)
     g->ring.has_notes = g->schedule.persistent && g->ring.tma_bytes;
     int readers = g->operands[ROWS].sharers + g->operands[COLUMNS].sharers - 1;
     g->ring.empty_arrivals = readers * (g->sm90.ping_pong ? WARPGROUP_WARPS : g->warps.epilogue);
-    return share_registers(p);
+    TRY(share_registers(p));
+    if (!g->warps.copiers)
+        return SM100EMIT_OK;
+    int registers = g->sm90.producer_registers ? g->sm90.producer_registers
+                                               : registers_each(g->warps.count, g->ctas_per_sm);
+    return plan_copier(p, g->warps.copiers, registers - producer_needs(g));
 }
 
 static int step_width(const Planning *p)

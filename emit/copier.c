@@ -1,0 +1,260 @@
+#include "emit/copier.h"
+
+enum { WORD_BYTES = 4, PLENTY = 1 << 20 };
+
+Val row_in_memory(const Kernel *k, Val position)
+{
+    const EpiloguePlan *plan = &k->g->epilogue;
+    if (!k->g->operands[weight_side(k->g)].reordered)
+        return position;
+    int block = plan->gate_block;
+    Val gate = mad(quot(position, 2 * block), block, rem(position, block));
+    Val is_up = rem(quot(position, block), 2);
+    return plan->layout == LAYOUT_HALVES ? mad(is_up, quot(k->n, 2), gate) : mad(gate, 2, is_up);
+}
+
+static Val twist(const Operand *o, Val offset)
+{
+    return band(shr(offset, 3), o->swizzle - 16);
+}
+
+Val swizzled(const Operand *o, Val line, Val byte)
+{
+    Val panel = o->panels > 1 ? quot(byte, o->swizzle) : V(0);
+    Val in_line = bxor(rem(byte, o->swizzle), twist(o, mul(line, o->swizzle)));
+    return mad(mad(panel, o->lines, line), o->swizzle, in_line);
+}
+
+Val copier_thread(const Kernel *k)
+{
+    return sub(k->thread, k->g->warps.producer * WARP);
+}
+
+static int elements_in(const Operand *o, int bytes)
+{
+    return bytes * 8 / type_bits(o->type);
+}
+
+static Val bytes_of(const Operand *o, Val elements)
+{
+    int bits = type_bits(o->type);
+    return bits < 8 ? quot(elements, 8 / bits) : mul(elements, bits / 8);
+}
+
+/* Reordering only moves bits of a position, so it applies to a distance as it does to a row. */
+static Val rows_apart(const Copier *c, Val distance)
+{
+    return c->operand->reordered ? row_in_memory(c->k, distance) : distance;
+}
+
+static Val lines_apart(const Copier *c, int lines)
+{
+    return c->operand->k_major ? rows_apart(c, V(lines)) : V(lines);
+}
+
+static Val columns_apart(const Copier *c, int columns)
+{
+    return bytes_of(c->operand, c->operand->k_major ? V(columns) : rows_apart(c, V(columns)));
+}
+
+/* Lines past the edge take the last one's index, and copy nothing. */
+static Val gathered_source(Emit *e, const Copier *c, int round)
+{
+    Val line = min(add(c->line, round * c->operand->copy.down), sub(c->rows, 1));
+    Val row = expr(e, S32, "ld.global.b32 $, [$];", mad(wide(line), WORD_BYTES, c->indices));
+    return mad(row, c->line_bytes, c->source);
+}
+
+static void open_gather(Emit *e, Copier *c, Val first_row)
+{
+    const CopyPlan *plan = &c->operand->copy;
+    View indices = view(c->k->entry, TENSOR_ROW_INDEX, TYPE_I32);
+    c->indices = ptx_let(e, "indices", address_of(indices, 0, 0, first_row));
+    if (!plan->keeps_sources)
+        return;
+    c->kept = ptx_declare(e, "token_row", U64, plan->rounds);
+    for (int round = 0; round < plan->rounds; round++)
+        set(e, at(c->kept, round), gathered_source(e, c, round));
+}
+
+Copier copier_open(Emit *e, const Kernel *k, const Tile *tile, Side side)
+{
+    const Gemm *g = k->g;
+    const Operand *o = &g->operands[side];
+    const CopyPlan *plan = &o->copy;
+    bool is_a = side == token_side(g);
+    Copier c = {k, o, .tensor = view(k->entry, is_a ? TENSOR_A : TENSOR_B, o->type)};
+    comment(e, "The $ come in pieces of $ bytes: $ threads to a line, $ lines at a time.",
+            is_a ? "tokens" : "weights", plan->piece, plan->across, plan->down);
+    Val in_line = rem(k->thread, plan->across), origin = tile->origin[side];
+    c.line = ptx_let(e, "line", quot(copier_thread(k), plan->across));
+    c.column = ptx_let(e, "column", mul(in_line, elements_in(o, plan->piece)));
+    c.target = ptx_let(e, "target", swizzled(o, c.line, mul(in_line, plan->piece)));
+    c.line_bytes = ptx_let(e, "line_bytes", bytes_of(o, c.tensor.row_stride));
+
+    Val row = o->gathered ? V(0) : rows_apart(&c, add(origin, o->k_major ? c.line : c.column));
+    c.source = ptx_let(e, "source",
+                       o->k_major ? address_of(c.tensor, tile->batch, row, c.column)
+                                  : address_of(c.tensor, tile->batch, c.line, row));
+    bool no_edge = !is_a && is_constant(k->n) && k->n.k % cluster_span(g, side) == 0 &&
+                   o->bytes == o->rows * K_TILE_BYTES;
+    c.rows = ptx_let(e, "rows", no_edge ? V(PLENTY) : sub(is_a ? tile->token_end : k->n, origin));
+    Val slice_end = mul(tile->k_end, g->ring.k_group * g->tile.k);
+    c.depth = g->split.ways > 1 ? ptx_let(e, "depth", min(k->depth, slice_end)) : k->depth;
+    if (o->gathered)
+        open_gather(e, &c, origin);
+    return c;
+}
+
+/* A thread's way through some rounds of one K tile. */
+typedef struct {
+    const Copier *c;
+    int first, end;               /* rounds */
+    Val along_k, target;          /* what the K tile adds to a source; the first piece's place */
+    Val lines_left, columns_left; /* from the thread's first piece to the edges */
+    Val source;                   /* of the round in hand */
+} Pass;
+
+static void enter_round(Emit *e, const Pass *p, int round)
+{
+    const Copier *c = p->c;
+    const CopyPlan *plan = &c->operand->copy;
+    if (c->operand->gathered) {
+        Val row = plan->keeps_sources ? at(c->kept, round) : gathered_source(e, c, round);
+        set(e, p->source, add(row, p->along_k));
+    } else if (round == p->first) {
+        Val start = add(c->source, p->along_k);
+        set(e, p->source, mad(lines_apart(c, round * plan->down), c->line_bytes, start));
+    } else {
+        /* The order of rows repeats, so the assembler has few different steps to keep. */
+        int before = (round - 1) * plan->down % FRAGMENT_ROWS;
+        Val step = sub(lines_apart(c, before + plan->down), lines_apart(c, before));
+        set(e, p->source, mad(step, c->line_bytes, p->source));
+    }
+}
+
+static int strip_columns(const Operand *o, int strip)
+{
+    return elements_in(o, strip * o->copy.across * o->copy.piece);
+}
+
+static Val target_of(const Pass *p, int round, int strip)
+{
+    const Operand *o = p->c->operand;
+    int down = round * o->copy.down * o->swizzle;
+    int across = strip * o->copy.across * o->copy.piece * o->lines;
+    return add(bxor(p->target, twist(o, V(down))), o->offset + down + across);
+}
+
+/* The last round may have more threads than the tile has lines. */
+static Val takes_part(const Pass *p, int round)
+{
+    const Operand *o = p->c->operand;
+    int lines = o->lines - round * o->copy.down;
+    return lines < o->copy.down ? lt(p->c->line, lines) : V(true);
+}
+
+static Val is_inside(const Pass *p, int round, int column)
+{
+    return both(lt(round * p->c->operand->copy.down, p->lines_left), lt(column, p->columns_left));
+}
+
+static void copy_piece(Emit *e, const Pass *p, int round, int strip)
+{
+    const Operand *o = p->c->operand;
+    int piece = o->copy.piece, column = strip_columns(o, strip);
+    Val inside = is_inside(p, round, column), limit = negation(inside);
+    if (o->copy.ragged && !is_constant(p->columns_left)) {
+        Val columns = min(sub(p->columns_left, column), elements_in(o, piece));
+        limit = choose(inside, bytes_of(o, columns), 0);
+    }
+    WHEN(e, takes_part(p, round))
+        op(e, "cp.async.$.shared.global.L2::256B [$], [$], $$$;", piece == 16 ? "cg" : "ca",
+           target_of(p, round, strip), add(p->source, columns_apart(p->c, column)), piece,
+           is_constant(limit) ? "" : ", ", is_constant(limit) ? V("") : limit);
+}
+
+static void load_grains(Emit *e, const Pass *p, int round, int strip, Val grains)
+{
+    const Operand *o = p->c->operand;
+    for (int i = 0; i < grains.count; i++) {
+        int column = strip_columns(o, strip) + elements_in(o, i * o->copy.grain);
+        Val inside = both(takes_part(p, round), is_inside(p, round, column));
+        if (!is_constant(inside))
+            set(e, at(grains, i), 0);
+        WHEN(e, inside)
+            op(e, "ld.global.L2::256B.u$ $, [$];", 8 * o->copy.grain, at(grains, i),
+               add(p->source, columns_apart(p->c, column)));
+    }
+}
+
+static void store_grains(Emit *e, const Pass *p, int round, int strip, Val grains)
+{
+    Val word = at(grains, 0);
+    for (int i = 1; i < grains.count; i++)
+        word = mad(at(grains, i), 1 << 8 * i * p->c->operand->copy.grain, word);
+    WHEN(e, takes_part(p, round))
+        op(e, "st.shared.b32 [$], $;", target_of(p, round, strip), word);
+}
+
+/* Grains too small for cp.async wait in registers, a batch of pieces at a time. */
+static void copy_pieces(Emit *e, const Pass *p)
+{
+    const CopyPlan *plan = &p->c->operand->copy;
+    int strips = plan->strips, end = p->end * strips, each = plan->piece / plan->grain;
+    int batch = MIN(plan->batch, end - p->first * strips);
+    Val grains = batch ? ptx_declare(e, "grain", S32, batch * each) : V(0);
+    for (int i = p->first * strips, held = 0; i < end; i++) {
+        if (i % strips == 0)
+            enter_round(e, p, i / strips);
+        if (!batch) {
+            copy_piece(e, p, i / strips, i % strips);
+            continue;
+        }
+        load_grains(e, p, i / strips, i % strips, slice(grains, held++ * each, each));
+        if (held < batch && i + 1 < end)
+            continue;
+        for (int j = 0, piece = i + 1 - held; j < held; j++, piece++)
+            store_grains(e, p, piece / strips, piece % strips, slice(grains, j * each, each));
+        held = 0;
+    }
+}
+
+void copy_part(Emit *e, const Copier *c, Val k_tile, Val slot, int part, int parts)
+{
+    const Operand *o = c->operand;
+    const CopyPlan *plan = &o->copy;
+    int depth = c->k->g->tile.k;
+    Pass p = {c, .first = CEIL_DIV(part * plan->rounds, parts),
+              .end = CEIL_DIV((part + 1) * plan->rounds, parts)};
+    IF(e, p.first < p.end) {
+        Val k_step = o->k_major ? V(K_TILE_BYTES) : mul(c->line_bytes, depth);
+        p.along_k = ptx_let(e, "along_k", mul(wide(k_tile), k_step));
+        p.target = ptx_let(e, "to", add(slot, c->target));
+        p.source = ptx_declare(e, "from", U64, 0);
+        LET(e, depth_left, sub(c->depth, mul(k_tile, depth)));
+        Val lines = o->k_major ? c->rows : depth_left, columns = o->k_major ? depth_left : c->rows;
+        Val is_whole = both(ge(lines, o->lines), ge(columns, strip_columns(o, plan->strips)));
+        IF(e, both(plan->skips_tests, is_whole)) {
+            p.lines_left = p.columns_left = V(PLENTY);
+            copy_pieces(e, &p);
+        }
+        ELSE(e) {
+            p.lines_left =
+                is_constant(lines) ? lines : ptx_let(e, "lines_left", sub(lines, c->line));
+            p.columns_left = is_constant(columns)
+                                 ? columns
+                                 : ptx_let(e, "columns_left", sub(columns, c->column));
+            copy_pieces(e, &p);
+        }
+    }
+}
+
+void arrive_after_copies(Emit *e, const Gemm *g, Val barrier)
+{
+    /* Stores from registers need an arrival of the thread's own, to release them. */
+    bool stores = g->operands[ROWS].copy.batch || g->operands[COLUMNS].copy.batch;
+    op(e, "cp.async.mbarrier.arrive$.shared.b64 [$];", stores ? "" : ".noinc", barrier);
+    if (stores)
+        arrive(e, barrier);
+}

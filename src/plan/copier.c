@@ -1,0 +1,98 @@
+/* How threads share out the K tiles of an operand that TMA does not load. */
+#include "src/plan/planning.h"
+
+enum {
+    WIDEST_COPY = 16,
+    NARROWEST_COPY = 4, /* that cp.async has */
+    MANY_LOADS = 16,    /* for one thread and K tile */
+    MOST_HELD = 64,
+};
+
+static int grain_of(const Gemm *g, const Operand *o)
+{
+    int neighbours = g->epilogue.gate_block * type_bits(o->type) / 8;
+    return MIN(o->alignment, o->reordered && !o->k_major ? neighbours : WIDEST_COPY);
+}
+
+/* Whether a line of the tensor may end in the middle of a piece. */
+static bool is_ragged(const Planning *p, const Operand *o, int piece)
+{
+    const Config *c = p->config;
+    bool is_a = o == &p->gemm->operands[token_side(p->gemm)];
+    int length = o->k_major ? c->k : is_a ? AUTO : c->n;
+    return length == AUTO || (int64_t)length * type_bits(o->type) / 8 % piece;
+}
+
+static CopyPlan share_lines(const Planning *p, const Operand *o, int threads)
+{
+    int line_bytes = o->panels * o->swizzle, strip = power_of_two_in(line_bytes, K_TILE_BYTES);
+    CopyPlan plan = {.grain = grain_of(p->gemm, o)};
+    plan.piece = MAX(plan.grain, NARROWEST_COPY);
+    plan.across = strip / plan.piece;
+    plan.down = threads / plan.across;
+    plan.strips = line_bytes / strip;
+    plan.rounds = CEIL_DIV(o->lines, plan.down);
+    plan.ragged = is_ragged(p, o, plan.piece);
+    plan.skips_tests = plan.rounds * plan.strips * (plan.piece / plan.grain) > MANY_LOADS;
+    return plan;
+}
+
+static int registers_for_sources(const Operand *o, const CopyPlan *plan)
+{
+    return o->gathered && plan->rounds <= MANY_LOADS ? 2 * plan->rounds : 0;
+}
+
+static int registers_for_grains(const CopyPlan *plan)
+{
+    int each = plan->piece / plan->grain;
+    return each > 1 ? MIN(plan->rounds * plan->strips * each, MOST_HELD) : 0;
+}
+
+int copier_registers(const Planning *p, int warps)
+{
+    int sources = 0, grains = 0;
+    for (const Operand *o = p->gemm->operands; o < p->gemm->operands + SIDES; o++) {
+        if (o->loader != LOADER_COPY)
+            continue;
+        CopyPlan plan = share_lines(p, o, warps * WARP);
+        sources += registers_for_sources(o, &plan);
+        grains = MAX(grains, registers_for_grains(&plan));
+    }
+    return sources + grains;
+}
+
+int narrowest_grain(const Gemm *g)
+{
+    int grain = WIDEST_COPY;
+    for (const Operand *o = g->operands; o < g->operands + SIDES; o++)
+        grain = MIN(grain, grain_of(g, o));
+    return grain;
+}
+
+Status plan_copier(Planning *p, int warps, int spare_registers)
+{
+    Config *c = p->config;
+    Gemm *g = p->gemm;
+    if (g->operands[weight_side(g)].loader == LOADER_COPY && c->evict_weights) {
+        if (c->line[FIELD_EVICT_WEIGHTS] != NOT_GIVEN)
+            return REFUSE(p, FIELD_EVICT_WEIGHTS, "it is for weights that TMA loads; leave it out");
+        c->evict_weights = false;
+    }
+    g->warps.copiers = warps;
+    g->ring.full_arrivals += warps * WARP;
+
+    for (Operand *o = g->operands; o < g->operands + SIDES; o++) {
+        if (o->loader != LOADER_COPY)
+            continue;
+        o->copy = share_lines(p, o, warps * WARP);
+        int sources = registers_for_sources(o, &o->copy);
+        o->copy.keeps_sources = sources && sources <= spare_registers;
+        spare_registers -= o->copy.keeps_sources ? sources : 0;
+    }
+    for (Operand *o = g->operands; o < g->operands + SIDES; o++)
+        if (o->loader == LOADER_COPY && registers_for_grains(&o->copy)) {
+            int held = MIN(registers_for_grains(&o->copy), spare_registers);
+            o->copy.batch = MAX(held / (o->copy.piece / o->copy.grain), 2);
+        }
+    return SM100EMIT_OK;
+}
