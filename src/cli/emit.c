@@ -9,7 +9,6 @@
 
 typedef Status View(const sm100emit_plan *plan, char **text, Error *err);
 
-
 /* Frees the request. */
 static Status render(Request *request, View *view, char **text, Error *err)
 {
