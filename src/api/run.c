@@ -21,10 +21,8 @@ Status sm100emit_run(const Config *config, const Problem *problem, Error *err)
 
     const Kernel *kernel = NULL;
     if (problem->workspace) {
-        size_t needed = 0;
         TRY(dispatch(&context, config, problem, true, &kernel, err));
-        TRY(kernel_workspace_size(kernel, problem, &needed, err));
-        if (needed <= problem->workspace_bytes)
+        if (kernel_workspace_size(kernel, problem) <= problem->workspace_bytes)
             return kernel_launch(kernel, problem, err);
     }
     TRY(dispatch(&context, config, problem, false, &kernel, err));

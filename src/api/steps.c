@@ -123,11 +123,14 @@ Status sm100emit_workspace_size(const Kernel *kernel, const Problem *problem, si
 {
     CLEAR_RESULT(bytes);
     REQUIRE_POINTER(kernel);
-    return kernel_workspace_size(kernel, problem, bytes, err);
+    TRY(problem_check(problem, err));
+    *bytes = kernel_workspace_size(kernel, problem);
+    return SM100EMIT_OK;
 }
 
 Status sm100emit_launch(const Kernel *kernel, const Problem *problem, Error *err)
 {
     REQUIRE_POINTER(kernel);
+    TRY(problem_check(problem, err));
     return kernel_launch(kernel, problem, err);
 }

@@ -5,30 +5,14 @@
 
 #include "src/base/math.h"
 
-static inline int64_t apply(TermOp op, int64_t a, int64_t b)
-{
-    int64_t result;
-    switch (op) {
-    case TERM_ADD:
-        return __builtin_add_overflow(a, b, &result) ? INT64_MAX : result;
-    case TERM_MUL:
-        return __builtin_mul_overflow(a, b, &result) ? INT64_MAX : result;
-    case TERM_CEIL_DIV:
-        return a > 0 ? (a - 1) / b + 1 : 0;
-    case TERM_MIN:
-        return MIN(a, b);
-    default:
-        return MAX(a, b);
-    }
-}
-
 void contract_evaluate(const Contract *c, const int64_t args[ARG_COUNT], int64_t values[MAX_TERMS])
 {
     for (int i = 0; i < c->node_count; i++) {
         TermNode node = c->nodes[i];
         values[i] = node.op == TERM_CONSTANT ? node.left
-                    : node.op == TERM_ARG    ? args[node.left]
-                                          : apply(node.op, values[node.left], values[node.right]);
+                    : node.op == TERM_ARG
+                        ? args[node.left]
+                        : term_apply(node.op, values[node.left], values[node.right]);
     }
 }
 
@@ -78,8 +62,8 @@ Term term_op(Contract *c, TermOp op, Term left, Term right)
 {
     int a, b;
     bool left_known = term_is_constant(c, left, &a), right_known = term_is_constant(c, right, &b);
-    if (left_known && right_known && apply(op, a, b) <= INT_MAX)
-        return term_constant(c, (int)apply(op, a, b));
+    if (left_known && right_known && term_apply(op, a, b) <= INT_MAX)
+        return term_constant(c, (int)term_apply(op, a, b));
     if (left_known && !right_known && op != TERM_CEIL_DIV)
         return term_op(c, op, right, left);
     if (right_known && b == 0 && op == TERM_MUL)

@@ -5,6 +5,7 @@
 #ifndef PLAN_CONTRACT_H
 #define PLAN_CONTRACT_H
 
+#include "src/base/math.h"
 #include "src/config/config.h"
 
 typedef enum {
@@ -144,7 +145,25 @@ typedef struct {
 /* The limits of every kernel. Work is counted in 32 bits, addresses in 64. */
 enum { MAX_SIZE = 1 << 30, MAX_CLUSTERS = 1 << 30 };
 
-/* Sets values[term] for every term. Results saturate at INT64_MAX. */
+/* Results saturate at INT64_MAX. */
+static inline int64_t term_apply(TermOp op, int64_t a, int64_t b)
+{
+    int64_t result;
+    switch (op) {
+    case TERM_ADD:
+        return __builtin_add_overflow(a, b, &result) ? INT64_MAX : result;
+    case TERM_MUL:
+        return __builtin_mul_overflow(a, b, &result) ? INT64_MAX : result;
+    case TERM_CEIL_DIV:
+        return a > 0 ? (a - 1) / b + 1 : 0;
+    case TERM_MIN:
+        return MIN(a, b);
+    default:
+        return MAX(a, b);
+    }
+}
+
+/* Sets values[term] for every term. */
 void contract_evaluate(const Contract *c, const int64_t args[ARG_COUNT], int64_t values[MAX_TERMS]);
 
 /* A formula as text, such as "cdiv(M, 128) * 16". */

@@ -4,10 +4,10 @@
 
 enum { FULL_ALIGNMENT = 16 };
 
-/* Enough to tell its alignment for any type, and whether it was left to the default. */
-static uint32_t stride_bits(int64_t stride)
+/* Enough to tell a stride's alignment for any type, and whether it was left to the default. */
+static uint64_t stride_bits(int64_t stride)
 {
-    return (uint32_t)(stride & 31) << 1 | (stride == 0);
+    return stride ? __builtin_ctzll(stride | 32) : 7;
 }
 
 void choose_traits(const Problem *problem, Traits *traits)
@@ -16,15 +16,13 @@ void choose_traits(const Problem *problem, Traits *traits)
                        .n = (int32_t)problem->n,
                        .k = (int32_t)problem->k,
                        .batch = (int32_t)problem->batch,
-                       .scaled = problem->alpha != 1};
-    for (Tensor t = 0; t < TENSOR_COUNT; t++) {
-        const sm100emit_tensor *tensor = problem_tensor(problem, t);
-        if (!tensor->data)
-            continue;
-        traits->given |= 1U << t;
-        traits->low_bits[t] = (uintptr_t)tensor->data % FULL_ALIGNMENT << 16 |
-                              stride_bits(tensor->row_stride) << 8 |
-                              stride_bits(tensor->batch_stride);
+                       .scaled = problem->alpha != 1,
+                       .given = problem_given(problem)};
+    for (unsigned rest = traits->given; rest; rest &= rest - 1) {
+        const sm100emit_tensor *tensor = problem_tensor(problem, first_of(rest));
+        traits->low_bits[first_of(rest)] =
+            __builtin_ctzll((uintptr_t)tensor->data | FULL_ALIGNMENT) << 6 |
+            stride_bits(tensor->row_stride) << 3 | stride_bits(tensor->batch_stride);
     }
 }
 

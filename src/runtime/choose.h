@@ -14,7 +14,7 @@ typedef struct {
     int32_t m, n, k, batch;
     uint32_t scaled; /* alpha is not 1 */
     uint32_t given;  /* a bit for each tensor */
-    uint32_t low_bits[TENSOR_COUNT];
+    uint16_t low_bits[ROUND_UP(TENSOR_COUNT, 4)];
 } Traits;
 
 void choose_traits(const Problem *problem, Traits *traits);

@@ -52,8 +52,15 @@ Status dispatch_context(const Problem *problem, Context *context, Error *err)
 /* Here the default is the card's own target, and not the one that PTX is emitted for. */
 static bool names_target(const Config *config)
 {
-    return config &&
-           (config->line[FIELD_TARGET] != NOT_GIVEN || config_is_set(config, FIELD_TARGET));
+    return config && (config->line[FIELD_TARGET] != NOT_GIVEN || config->target != TARGET_SM100A);
+}
+
+/* XXH3 takes up to 240 bytes at a time in half the time that it takes more. */
+static uint64_t quick_hash(const Config *config)
+{
+    enum { BYTES = offsetof(Config, line), HALF = BYTES / 2 };
+    uint64_t first = XXH3_64bits(config, HALF) + names_target(config);
+    return XXH3_64bits_withSeed((const char *)config + HALF, BYTES - HALF, first);
 }
 
 static Status plan_for_card(Plan *plan, const Context *context, const Config *said,
@@ -99,7 +106,7 @@ Status dispatch(const Context *context, const Config *config, const Problem *pro
                 bool has_workspace, const Kernel **kernel, Error *err)
 {
     Call call;
-    call.config_hash = config ? config_hash(config) + names_target(config) : 0;
+    call.config_hash = config ? quick_hash(config) : 0;
     call.context_id = context->id;
     call.driver = context->driver;
     call.table_version = table_version;

@@ -115,6 +115,7 @@ static Status load_image(const Context *context, const Plan *plan, const void *i
         return fail(err, SM100EMIT_ENOMEM, "out of memory");
     kernel->context = *context;
     kernel->contract = plan->contract;
+    formulas_sort(&kernel->contract, &kernel->formulas);
     double start = trace_clock();
     Status status = context_set_up(context, load, &(Loading){plan, image, kernel}, err);
     if (status) {

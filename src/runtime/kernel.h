@@ -20,6 +20,7 @@ struct sm100emit_kernel {
     int capability;
     Entry entries[MAX_LAUNCHES];
     Contract contract;
+    Formulas formulas;
 };
 typedef struct sm100emit_kernel Kernel;
 
@@ -28,8 +29,8 @@ Status kernel_load(const Context *context, const Plan *plan, const void *image, 
                    Error *err);
 void kernel_free(Kernel *kernel);
 
-Status kernel_workspace_size(const Kernel *kernel, const Problem *problem, size_t *bytes,
-                             Error *err);
+/* The problem has passed problem_check. */
+size_t kernel_workspace_size(const Kernel *kernel, const Problem *problem);
 Status kernel_launch(const Kernel *kernel, const Problem *problem, Error *err);
 
 #endif

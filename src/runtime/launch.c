@@ -23,9 +23,9 @@ static CUtensorMapDataType map_type(DataType type)
 }
 
 /* Swizzles and L2 promotions are both numbered 0 for none, then 1, 2, 3 as the bytes double. */
-static unsigned doubling_code(int bytes, int smallest)
+static unsigned doubling_code(unsigned bytes, unsigned smallest)
 {
-    return bytes ? __builtin_ctz(bytes / smallest) + 1 : 0;
+    return MIN(bytes / smallest, 3);
 }
 
 /*
@@ -47,12 +47,10 @@ static Status encode_map(const Kernel *kernel, const TensorMap *map, const Bindi
 {
     static const uint32_t unit_strides[MAX_RANK] = {1, 1, 1, 1, 1};
     uint64_t address = binding->values[map->address], dims[MAX_RANK] = {1}, strides[MAX_RANK];
-    uint32_t box[MAX_RANK];
     bool empty = address == 0;
     for (int i = 0; i < map->rank; i++) {
         dims[i] = binding->values[map->dims[i]];
         strides[i] = binding->values[map->strides[i]];
-        box[i] = map->box[i];
         empty |= dims[i] == 0;
     }
     /* The driver takes no empty map. This one is never read, so any element in memory will do. */
@@ -63,8 +61,9 @@ static Status encode_map(const Kernel *kernel, const TensorMap *map, const Bindi
     }
     TRY(CU(kernel->context.driver, cuTensorMapEncodeTiled,
            (encoded, map_type(map->type), map->rank, device_pointer(address), dims, strides + 1,
-            box, unit_strides, CU_TENSOR_MAP_INTERLEAVE_NONE, doubling_code(map->swizzle, 32),
-            doubling_code(map->l2_promotion, 64), CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
+            (const uint32_t *)map->box, unit_strides, CU_TENSOR_MAP_INTERLEAVE_NONE,
+            doubling_code(map->swizzle, 32), doubling_code(map->l2_promotion, 64),
+            CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
            err));
     if (kernel->capability >= 100)
         clear_bit_85_if_small(encoded, map, dims, strides);
@@ -116,7 +115,7 @@ Status kernel_launch(const Kernel *kernel, const Problem *problem, Error *err)
 {
     const Contract *contract = &kernel->contract;
     Binding binding;
-    TRY(problem_bind(contract, problem, &binding, err));
+    TRY(problem_bind(contract, &kernel->formulas, problem, &binding, err));
     if (!binding.output)
         return SM100EMIT_OK;
     for (int i = 0; i < contract->launch_count; i++)
@@ -129,14 +128,11 @@ Status kernel_launch(const Kernel *kernel, const Problem *problem, Error *err)
     return context_leave(&kernel->context, pushed, status, err);
 }
 
-Status kernel_workspace_size(const Kernel *kernel, const Problem *problem, size_t *bytes,
-                             Error *err)
+size_t kernel_workspace_size(const Kernel *kernel, const Problem *problem)
 {
-    *bytes = 0;
     if (!kernel->contract.workspace_bytes)
-        return problem_check(problem, err);
-    int64_t values[MAX_TERMS];
-    TRY(problem_measure(&kernel->contract, problem, values, err));
-    *bytes = values[kernel->contract.workspace_bytes];
-    return SM100EMIT_OK;
+        return 0;
+    Binding binding;
+    problem_bind_sizes(&kernel->contract, &kernel->formulas, problem, &binding);
+    return binding.values[kernel->contract.workspace_bytes];
 }

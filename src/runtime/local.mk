@@ -10,6 +10,8 @@ libinternal_la_SOURCES += \
 	src/runtime/dispatch.h \
 	src/runtime/driver.c \
 	src/runtime/driver.h \
+	src/runtime/formulas.c \
+	src/runtime/formulas.h \
 	src/runtime/grid.c \
 	src/runtime/grid.h \
 	src/runtime/kernel.c \

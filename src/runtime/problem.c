@@ -13,7 +13,7 @@ enum { WORKSPACE_ALIGNMENT = 256 };
 
 #define REQUIRE(condition, ...)                                 \
     do {                                                        \
-        if (!(condition))                                       \
+        if (__builtin_expect(!(condition), false))              \
             return fail(err, SM100EMIT_EARGUMENT, __VA_ARGS__); \
     } while (0)
 
@@ -51,7 +51,7 @@ static Status check_scalars(const Contract *contract, const Problem *problem, Er
     TRY(check_side("N", problem->n, contract->n, contract->n_multiple, err));
     TRY(check_side("K", problem->k, contract->k, contract->k_multiple, err));
     REQUIRE(contract->batched || problem->batch <= 1,
-            "batch is %" PRId64 ", but the kernel was made without batch_size", problem->batch);
+            "batch is %" PRId64 ", but the kernel takes no batches", problem->batch);
     REQUIRE(contract->uses_alpha || problem->alpha == 1,
             "alpha is %g, but the kernel was made without use_alpha", problem->alpha);
     return SM100EMIT_OK;
@@ -64,7 +64,7 @@ static int64_t float_bits(float value)
     return bits;
 }
 
-static void read_scalars(const Problem *problem, int64_t *args)
+static inline void read_scalars(const Problem *problem, int64_t args[ARG_TENSORS])
 {
     args[ARG_M] = problem->m;
     args[ARG_N] = problem->n;
@@ -92,31 +92,31 @@ static int64_t wrapping_product(int64_t a, int64_t b)
     return (int64_t)((uint64_t)a * (uint64_t)b);
 }
 
+/* 32 elements of any type fill a multiple of 16 bytes. */
+static int64_t padded_row(int64_t columns)
+{
+    return (columns + 31) & -32;
+}
+
 View view_of(const TensorSpec *spec, const sm100emit_tensor *tensor, const int64_t *values)
 {
-    View view = {.batches = values[spec->batches],
-                 .rows = values[spec->rows],
-                 .columns = values[spec->columns],
-                 .bits = type_bits(spec->type)};
-    bool present = tensor->data && view.batches && view.rows && view.columns;
-    view.address = present ? (intptr_t)tensor->data : 0;
+    int64_t batches = values[spec->batches], rows = values[spec->rows];
+    int64_t columns = values[spec->columns], padded = padded_row(MAX(columns, 1));
+    View view = {0, batches, rows, columns, padded, padded, 1, type_bits(spec->type)};
+    if (!tensor->data || !batches || !rows || !columns)
+        return view;
 
-    /* 32 elements of any type fill a multiple of 16 bytes. */
-    int64_t padded_row = ROUND_UP(MAX(view.columns, 1), 32);
-    view.column_stride =
-        present && view.columns > 1 && tensor->column_stride ? tensor->column_stride : 1;
-    view.row_stride = padded_row;
-    if (present && view.rows > 1)
-        view.row_stride = tensor->row_stride ? tensor->row_stride
-                                             : wrapping_product(view.columns, view.column_stride);
-    view.batch_stride = padded_row;
-    if (present && view.batches > 1)
-        view.batch_stride = tensor->batch_stride;
-    if (present && view.batches > 1 && spec->per_expert && !tensor->batch_stride)
-        view.batch_stride = view.rows > 1 ? wrapping_product(view.rows, view.row_stride)
-                                          : wrapping_product(view.columns, view.column_stride);
-    if (present && view.batches == 1 && view.rows > 1)
-        view.batch_stride = wrapping_product(view.rows, view.row_stride);
+    view.address = (intptr_t)tensor->data;
+    if (columns > 1 && tensor->column_stride)
+        view.column_stride = tensor->column_stride;
+    int64_t dense = wrapping_product(columns, view.column_stride);
+    if (rows > 1) {
+        view.row_stride = tensor->row_stride ? tensor->row_stride : dense;
+        view.batch_stride = dense = wrapping_product(rows, view.row_stride);
+    }
+    if (batches > 1)
+        view.batch_stride =
+            tensor->batch_stride || !spec->per_expert ? tensor->batch_stride : dense;
     return view;
 }
 
@@ -127,32 +127,35 @@ int view_alignment(const View *view, int limit)
     return power_of_two_in(bits, 8 * limit) / 8;
 }
 
-static Status check_strides(const char *name, const TensorSpec *spec, const View *view, Error *err)
+static Status check_strides(Tensor t, const TensorSpec *spec, const View *view, Error *err)
 {
+    bool is_plain = view->batches == 1 && !spec->strided;
     int64_t most = MAX_STRIDE_BITS >> __builtin_ctz(view->bits);
     int64_t strides = view->column_stride | view->row_stride;
     strides |= view->batches > 1 ? view->batch_stride : 0;
     REQUIRE(strides >= 0 && strides < most, "%s: a stride is negative, or 2^40 bytes or more",
-            name);
-    REQUIRE(view_extent_bits(view) < MAX_EXTENT_BITS, "%s: it spans 2^56 bytes or more", name);
+            tensor_name(t));
+    REQUIRE(view_extent_bits(view) < MAX_EXTENT_BITS, "%s: it spans 2^56 bytes or more",
+            tensor_name(t));
     REQUIRE(spec->strided || view->column_stride == 1,
-            "%s: the column stride is %" PRId64 "; it must be 1", name, view->column_stride);
+            "%s: the column stride is %" PRId64 "; it must be 1", tensor_name(t),
+            view->column_stride);
     REQUIRE(spec->strided || view->row_stride >= view->columns,
-            "%s: the row stride is %" PRId64 ", less than a row of %" PRId64 " elements", name,
-            view->row_stride, view->columns);
+            "%s: the row stride is %" PRId64 ", less than a row of %" PRId64 " elements",
+            tensor_name(t), view->row_stride, view->columns);
     REQUIRE(view_alignment(view, spec->alignment) == spec->alignment,
             "%s: the kernel needs an address and strides that are multiples of %d bytes; the "
             "address is %#" PRIx64 " and the row stride is %" PRId64 " elements",
-            name, spec->alignment, view->address, view->row_stride);
-    REQUIRE(!spec->written || !view_overlaps_itself(view),
-            "%s: it is written, but its rows or batches overlap", name);
+            tensor_name(t), spec->alignment, view->address, view->row_stride);
+    REQUIRE(!spec->written || is_plain || !view_overlaps_itself(view),
+            "%s: it is written, but its rows or batches overlap", tensor_name(t));
     return SM100EMIT_OK;
 }
 
 static Status check_tensor(Tensor tensor, const TensorSpec *spec, const View *view, Error *err)
 {
     if (view->address)
-        return check_strides(tensor_name(tensor), spec, view, err);
+        return check_strides(tensor, spec, view, err);
     REQUIRE(spec->optional || !view->batches || !view->rows || !view->columns, "%s is NULL",
             tensor_name(tensor));
     return SM100EMIT_OK;
@@ -168,7 +171,7 @@ static bool same_elements(const View *x, const View *y)
 static Status check_output(Tensor output, const View *views, unsigned present, Error *err)
 {
     for (unsigned rest = present & ~(1U << output); rest; rest &= rest - 1) {
-        Tensor other = __builtin_ctz(rest);
+        Tensor other = first_of(rest);
         bool in_place = output == TENSOR_C && other == TENSOR_RESIDUAL &&
                         same_elements(&views[output], &views[other]);
         REQUIRE(in_place || !views_overlap(&views[output], &views[other]),
@@ -189,8 +192,8 @@ static Status check_workspace(const Problem *problem, int64_t bytes, const View 
             "the workspace is not aligned to %d bytes", WORKSPACE_ALIGNMENT);
     View workspace = {(intptr_t)problem->workspace, 1, 1, bytes, bytes, bytes, 1, 8};
     for (unsigned rest = present; rest; rest &= rest - 1)
-        REQUIRE(!views_overlap(&workspace, &views[__builtin_ctz(rest)]),
-                "the workspace overlaps %s", tensor_name(__builtin_ctz(rest)));
+        REQUIRE(!views_overlap(&workspace, &views[first_of(rest)]), "the workspace overlaps %s",
+                tensor_name(first_of(rest)));
     return SM100EMIT_OK;
 }
 
@@ -200,39 +203,53 @@ static bool has_work(const Contract *contract, const Problem *problem, const int
     return problem->batch && values[c->batches] && values[c->rows] && values[c->columns];
 }
 
-Status problem_bind(const Contract *contract, const Problem *problem, Binding *binding, Error *err)
+void problem_bind_sizes(const Contract *contract, const Formulas *formulas, const Problem *problem,
+                        Binding *binding)
 {
+    int64_t args[ARG_TENSORS];
+    read_scalars(problem, args);
+    memcpy(binding->values, formulas->constants, contract->node_count * sizeof(int64_t));
+    for (Arg arg = 0; arg < ARG_TENSORS; arg++)
+        binding->values[formulas->term_of[arg]] = args[arg];
+    formulas_apply(formulas, 0, formulas->scalar_count, binding->values);
+}
+
+static void bind_view(const View *view, const uint16_t term_of[PART_COUNT], int64_t *values)
+{
+    values[term_of[PART_DATA]] = view->address;
+    values[term_of[PART_ROW_STRIDE]] = view->row_stride;
+    values[term_of[PART_COLUMN_STRIDE]] = view->column_stride;
+    values[term_of[PART_BATCH_STRIDE]] = view->batch_stride;
+}
+
+__attribute__((flatten)) Status problem_bind(const Contract *contract, const Formulas *formulas,
+                                             const Problem *problem, Binding *binding, Error *err)
+{
+    int64_t *values = binding->values;
     binding->output = 0;
-    TRY(problem_measure(contract, problem, binding->values, err));
-    if (!has_work(contract, problem, binding->values))
+    problem_bind_sizes(contract, formulas, problem, binding);
+    if (!has_work(contract, problem, values))
         return SM100EMIT_OK;
     TRY(check_scalars(contract, problem, err));
+    unsigned unwanted = problem_given(problem) & ~formulas->tensors;
+    REQUIRE(!unwanted, "%s is given, but the kernel takes none", tensor_name(first_of(unwanted)));
 
-    int64_t args[ARG_COUNT];
     View views[TENSOR_COUNT];
     unsigned present = 0, written = 0;
-    read_scalars(problem, args);
-    for (Tensor t = 0; t < TENSOR_COUNT; t++) {
+    for (unsigned rest = formulas->tensors; rest; rest &= rest - 1) {
+        Tensor t = first_of(rest);
         const TensorSpec *spec = &contract->tensors[t];
-        if (!spec->used) {
-            REQUIRE(!problem_tensor(problem, t)->data, "%s is given, but the kernel takes none",
-                    tensor_name(t));
-            continue;
-        }
-        views[t] = view_of(spec, problem_tensor(problem, t), binding->values);
+        views[t] = view_of(spec, problem_tensor(problem, t), values);
         TRY(check_tensor(t, spec, &views[t], err));
+        bind_view(&views[t], &formulas->term_of[TENSOR_ARG(t, PART_DATA)], values);
         present |= (unsigned)(views[t].address != 0) << t;
         written |= (unsigned)spec->written << t;
-        args[TENSOR_ARG(t, PART_DATA)] = views[t].address;
-        args[TENSOR_ARG(t, PART_ROW_STRIDE)] = views[t].row_stride;
-        args[TENSOR_ARG(t, PART_COLUMN_STRIDE)] = views[t].column_stride;
-        args[TENSOR_ARG(t, PART_BATCH_STRIDE)] = views[t].batch_stride;
     }
     for (unsigned rest = written & present; rest; rest &= rest - 1)
-        TRY(check_output(__builtin_ctz(rest), views, present, err));
+        TRY(check_output(first_of(rest), views, present, err));
+    TRY(check_workspace(problem, values[contract->workspace_bytes], views, present, err));
 
-    contract_evaluate(contract, args, binding->values);
-    TRY(check_workspace(problem, binding->values[contract->workspace_bytes], views, present, err));
+    formulas_apply(formulas, formulas->scalar_count, formulas->count, values);
     binding->output = (intptr_t)problem->c.data;
     return SM100EMIT_OK;
 }

@@ -2,7 +2,7 @@
 #ifndef RUNTIME_PROBLEM_H
 #define RUNTIME_PROBLEM_H
 
-#include "src/plan/contract.h"
+#include "src/runtime/formulas.h"
 
 typedef sm100emit_problem Problem;
 
@@ -17,6 +17,21 @@ static inline const sm100emit_tensor *problem_tensor(const Problem *problem, Ten
 static inline void problem_set_tensor(Problem *problem, Tensor tensor, sm100emit_tensor value)
 {
     *(sm100emit_tensor *)problem_tensor(problem, tensor) = value;
+}
+
+/* A set of tensors has a bit for each. This is the set of those that are not NULL. */
+static inline unsigned problem_given(const Problem *problem)
+{
+    unsigned given = 0;
+#pragma GCC unroll 32
+    for (int t = TENSOR_COUNT - 1; t >= 0; t--)
+        given = 2 * given + (problem_tensor(problem, t)->data != NULL);
+    return given;
+}
+
+static inline Tensor first_of(unsigned tensors)
+{
+    return __builtin_ctz(tensors);
 }
 
 /* The value of every term when only the sizes are known: enough for each TensorSpec's shape. */
@@ -42,10 +57,14 @@ int view_alignment(const View *view, int limit);
 
 /* A problem that fits a contract, ready to launch. */
 typedef struct {
-    int64_t values[MAX_TERMS];
+    int64_t values[UNREAD_TERM + 1];
     int64_t output; /* the address of something that is written; 0 if there is nothing to do */
 } Binding;
 
-Status problem_bind(const Contract *contract, const Problem *problem, Binding *binding, Error *err);
+/* The problem has passed problem_check. The first sets only the terms that read no tensor. */
+void problem_bind_sizes(const Contract *contract, const Formulas *formulas, const Problem *problem,
+                        Binding *binding);
+Status problem_bind(const Contract *contract, const Formulas *formulas, const Problem *problem,
+                    Binding *binding, Error *err);
 
 #endif
