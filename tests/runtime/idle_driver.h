@@ -1,0 +1,16 @@
+/* A driver that does nothing but count, and takes no lock that could hide a race. */
+#ifndef TESTS_RUNTIME_IDLE_DRIVER_H
+#define TESTS_RUNTIME_IDLE_DRIVER_H
+
+#include <stdatomic.h>
+
+#include "src/runtime/driver.h"
+
+/* It is an H100. Tests may replace its functions. */
+extern Driver idle_driver;
+extern atomic_int idle_loads;
+
+/* A dense bf16 problem at addresses that nothing will follow. */
+sm100emit_problem idle_problem(int m, int n, int k);
+
+#endif
