@@ -78,6 +78,7 @@ include doc/local.mk
 
 ## The slowest tests start first.
 include tests/witness/local.mk
+include src/python/local.mk
 include tests/config/local.mk
 include tests/cli/local.mk
 include tests/golden/local.mk
@@ -90,3 +91,4 @@ include tests/bench/local.mk
 include tests/sim/local.mk
 include tests/sim_driver/local.mk
 include tests/mutants/local.mk
+include tests/python/local.mk

@@ -1,0 +1,248 @@
+/* The public C API for Python's stable ABI. Of a tensor it knows only the method data_ptr. */
+#define Py_LIMITED_API 0x030A0000
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include <sm100emit.h>
+
+#define SLOT(name)                               \
+    {                                            \
+#name, offsetof(sm100emit_problem, name) \
+    }
+static const struct {
+    const char *name;
+    size_t offset;
+} slots[] = {
+    SLOT(a),
+    SLOT(b),
+    SLOT(c),
+    SLOT(bias),
+    SLOT(residual),
+    SLOT(scale_a),
+    SLOT(scale_b),
+    SLOT(offsets),
+    SLOT(global_scale_a),
+    SLOT(global_scale_b),
+    SLOT(b2),
+    SLOT(topk_ids),
+    SLOT(topk_weights),
+    SLOT(expert_map),
+    SLOT(norm_weight),
+};
+enum { SLOT_COUNT = sizeof slots / sizeof *slots, WORKSPACE_ALIGNMENT = 256 };
+
+/* A problem that lacks only its addresses and stream. Tensor i goes to offsets[i]. */
+typedef struct {
+    sm100emit_config *config;
+    sm100emit_problem problem;
+    size_t offsets[SLOT_COUNT];
+    Py_ssize_t count;
+} Call;
+
+static PyObject *data_ptr;
+
+static PyObject *raise_error(const sm100emit_error *err)
+{
+    PyObject *type = PyExc_RuntimeError;
+    if (err->status == SM100EMIT_ECONFIG || err->status == SM100EMIT_EARGUMENT)
+        type = PyExc_ValueError;
+    if (err->status == SM100EMIT_ENOMEM)
+        type = PyExc_MemoryError;
+    return PyErr_Format(type, "%s", err->message);
+}
+
+static sm100emit_tensor *tensor_at(sm100emit_problem *problem, size_t offset)
+{
+    return (sm100emit_tensor *)((char *)problem + offset);
+}
+
+static void free_call(PyObject *capsule)
+{
+    Call *call = PyCapsule_GetPointer(capsule, NULL);
+    sm100emit_config_free(call->config);
+    PyMem_Free(call);
+}
+
+static int add_operand(Call *call, PyObject *operand)
+{
+    const char *name = NULL;
+    long long batch = 0, row = 0, column = 0;
+    if (!PyArg_ParseTuple(operand, "sLLL", &name, &batch, &row, &column))
+        return -1;
+    for (int i = 0; i < SLOT_COUNT && call->count < SLOT_COUNT; i++)
+        if (strcmp(name, slots[i].name) == 0) {
+            call->offsets[call->count++] = slots[i].offset;
+            *tensor_at(&call->problem, slots[i].offset) =
+                (sm100emit_tensor){NULL, row, column, batch};
+            return 0;
+        }
+    PyErr_Format(PyExc_KeyError, "no room for a tensor named %s", name);
+    return -1;
+}
+
+static PyObject *prepare(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    const char *text = NULL;
+    long long m = 0, n = 0, k = 0, global_experts = 0;
+    float eps = 0;
+    PyObject *operands = NULL;
+    if (!PyArg_ParseTuple(args, "s(LLL)LfO!", &text, &m, &n, &k, &global_experts, &eps,
+                          &PyList_Type, &operands))
+        return NULL;
+    Call *call = PyMem_Malloc(sizeof *call);
+    PyObject *capsule = call ? PyCapsule_New(call, NULL, free_call) : NULL;
+    if (!capsule) {
+        PyMem_Free(call);
+        return PyErr_NoMemory();
+    }
+    *call = (Call){.problem = sm100emit_problem_of(m, n, k)};
+    call->problem.global_experts = global_experts;
+    call->problem.eps = eps;
+    sm100emit_error err;
+    if (sm100emit_config_parse(text, "keywords", &call->config, &err))
+        raise_error(&err);
+    for (Py_ssize_t i = 0; !PyErr_Occurred() && i < PyList_Size(operands); i++)
+        add_operand(call, PyList_GetItem(operands, i));
+    if (PyErr_Occurred())
+        Py_CLEAR(capsule);
+    return capsule;
+}
+
+/* NULL for None, and on failure. */
+static void *address_of(PyObject *tensor)
+{
+    PyObject *number =
+        tensor == Py_None ? NULL : PyObject_CallMethodObjArgs(tensor, data_ptr, NULL);
+    void *address = number ? PyLong_AsVoidPtr(number) : NULL;
+    Py_XDECREF(number);
+    return address;
+}
+
+/* The allocator keeps to the stream's order, so the workspace may go as soon as it is queued. */
+static PyObject *launch_with_workspace(const sm100emit_kernel *kernel, sm100emit_problem *problem,
+                                       size_t bytes, PyObject *allocate)
+{
+    PyObject *memory =
+        PyObject_CallFunction(allocate, "n", (Py_ssize_t)bytes + WORKSPACE_ALIGNMENT);
+    char *address = memory ? address_of(memory) : NULL;
+    sm100emit_error err;
+    if (address) {
+        problem->workspace = address + -(uintptr_t)address % WORKSPACE_ALIGNMENT;
+        problem->workspace_bytes = bytes;
+        PyThreadState *thread = PyEval_SaveThread();
+        sm100emit_status status = sm100emit_launch(kernel, problem, &err);
+        PyEval_RestoreThread(thread);
+        if (status)
+            raise_error(&err);
+    }
+    Py_XDECREF(memory);
+    return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
+}
+
+/* launch(call, stream, allocate, tensors, output) */
+static PyObject *launch(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count)
+{
+    const Call *call = count == 5 ? PyCapsule_GetPointer(args[0], NULL) : NULL;
+    if (!call || PyTuple_Size(args[3]) + 1 != call->count)
+        return PyErr_Format(PyExc_TypeError, "launch takes a prepared call and its tensors");
+    sm100emit_problem problem = call->problem;
+    problem.stream = PyLong_AsVoidPtr(args[1]);
+    for (Py_ssize_t i = 0; i < call->count && !PyErr_Occurred(); i++)
+        tensor_at(&problem, call->offsets[i])->data =
+            address_of(i + 1 < call->count ? PyTuple_GetItem(args[3], i) : args[4]);
+    if (PyErr_Occurred())
+        return NULL;
+
+    const sm100emit_kernel *kernel = NULL;
+    size_t bytes = 0;
+    sm100emit_error err;
+    PyThreadState *thread = PyEval_SaveThread();
+    int failed = sm100emit_best_kernel(call->config, &problem, &kernel, &err) ||
+                 sm100emit_workspace_size(kernel, &problem, &bytes, &err) ||
+                 (!bytes && sm100emit_launch(kernel, &problem, &err));
+    PyEval_RestoreThread(thread);
+    if (failed)
+        return raise_error(&err);
+    return bytes ? launch_with_workspace(kernel, &problem, bytes, args[2]) : Py_NewRef(Py_None);
+}
+
+typedef sm100emit_status Writer(const sm100emit_plan *, char **, sm100emit_error *);
+
+static PyObject *write_plan(Writer *write, PyObject *args)
+{
+    const char *text = NULL;
+    PyObject *words = NULL, *result = NULL;
+    if (!PyArg_ParseTuple(args, "sO!", &text, &PyList_Type, &words))
+        return NULL;
+    sm100emit_config *config = NULL;
+    sm100emit_plan *plan = NULL;
+    char *written = NULL;
+    sm100emit_error err;
+    int failed = sm100emit_config_parse(text, NULL, &config, &err);
+    for (Py_ssize_t i = 0; !failed && i < PyList_Size(words); i++) {
+        const char *word = NULL;
+        failed = !PyArg_Parse(PyList_GetItem(words, i), "s", &word) ||
+                 sm100emit_config_set(config, word, &err);
+    }
+    if (!failed && !sm100emit_plan_make(config, NULL, &plan, &err) && !write(plan, &written, &err))
+        result = PyUnicode_FromString(written);
+    else if (!PyErr_Occurred())
+        raise_error(&err);
+    free(written);
+    sm100emit_plan_free(plan);
+    sm100emit_config_free(config);
+    return result;
+}
+
+static PyObject *ptx(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    return write_plan(sm100emit_plan_ptx, args);
+}
+
+static PyObject *explain(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    return write_plan(sm100emit_plan_explain, args);
+}
+
+static PyObject *contract(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    return write_plan(sm100emit_plan_contract, args);
+}
+
+static PyObject *use_table(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    const char *text = NULL, *source = NULL;
+    if (!PyArg_ParseTuple(args, "ss", &text, &source))
+        return NULL;
+    sm100emit_table *table = NULL;
+    sm100emit_error err;
+    int failed =
+        sm100emit_table_parse(text, source, &table, &err) || sm100emit_use_table(table, &err);
+    sm100emit_table_free(table);
+    return failed ? raise_error(&err) : Py_NewRef(Py_None);
+}
+
+static PyObject *version(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
+{
+    return PyUnicode_FromString(sm100emit_version());
+}
+
+static PyMethodDef methods[] = {
+    {"prepare", prepare, METH_VARARGS, NULL},
+    {"launch", (PyCFunction)(void (*)(void))launch, METH_FASTCALL, NULL},
+    {"ptx", ptx, METH_VARARGS, NULL},
+    {"explain", explain, METH_VARARGS, NULL},
+    {"contract", contract, METH_VARARGS, NULL},
+    {"use_table", use_table, METH_VARARGS, NULL},
+    {"version", version, METH_NOARGS, NULL},
+    {NULL, NULL, 0, NULL},
+};
+
+PyMODINIT_FUNC
+PyInit__native(void) // NOLINT(readability-identifier-naming, bugprone-reserved-identifier)
+{
+    static PyModuleDef module = {PyModuleDef_HEAD_INIT, .m_name = "sm100emit._native",
+                                 .m_methods = methods};
+    data_ptr = PyUnicode_InternFromString("data_ptr");
+    return data_ptr ? PyModule_Create(&module) : NULL;
+}

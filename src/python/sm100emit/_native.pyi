@@ -1,0 +1,23 @@
+from collections.abc import Callable
+
+def prepare(
+    config: str,
+    sizes: tuple[int, int, int],
+    global_experts: int,
+    eps: float,
+    operands: list[tuple[str, int, int, int]],
+    /,
+) -> object: ...
+def launch(
+    call: object,
+    stream: int,
+    allocate: Callable[[int], object],
+    tensors: tuple[object, ...],
+    output: object,
+    /,
+) -> None: ...
+def ptx(config: str, words: list[str], /) -> str: ...
+def explain(config: str, words: list[str], /) -> str: ...
+def contract(config: str, words: list[str], /) -> str: ...
+def use_table(text: str, source: str, /) -> None: ...
+def version() -> str: ...

@@ -1,0 +1,142 @@
+"""One op: a direct call when nothing is watching, and otherwise a PyTorch custom op."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._C import (
+    _are_functorch_transforms_active,
+    _is_any_autocast_enabled,
+    _is_tracing,
+    _len_torch_dispatch_stack,
+    is_grad_enabled,
+)
+from torch.autograd import forward_ad
+from torch.compiler import is_dynamo_compiling
+
+from ._call import Call, Tensors, check_devices
+from ._jobs import Job, need
+from ._text import words
+
+PLAIN = (Tensor, torch.nn.Parameter)
+SCHEMA_TYPES: dict[object, str] = {
+    Tensor: "Tensor",
+    Tensor | None: "Tensor?",
+    str: "str",
+    float: "float",
+    torch.dtype: "ScalarType",
+}
+MAX_CALLS = 8192
+
+
+class Op:
+    """`describe` takes tensors, then scalars. Autocast converts the tensors in `autocast`."""
+
+    def __init__(self, describe: Callable[..., Job], *autocast: str) -> None:
+        parameters = inspect.signature(describe).parameters.values()
+        types = {it.name: SCHEMA_TYPES[it.annotation] for it in parameters}
+        self.describe, self.autocast = describe, autocast
+        self.names = [name for name in types if types[name].startswith("Tensor")]
+        self.optional = [name for name in types if types[name] == "Tensor?"]
+        self.calls: dict[tuple[object, ...], Call] = {}
+        arguments = ", ".join(f"{kind} {name}" for name, kind in types.items())
+        self.definition = torch.library.custom_op(
+            f"sm100emit::{describe.__name__}",
+            self.implementation,
+            mutates_args=(),
+            schema=f"({arguments}, str keywords) -> Tensor",
+        )
+        self.definition.register_fake(self.fake)
+        self.overload = getattr(torch.ops.sm100emit, describe.__name__).default
+
+    def __call__(
+        self,
+        tensors: Tensors,
+        scalars: tuple[object, ...],
+        config: Mapping[str, object],
+        out: Tensor | None = None,
+    ) -> Tensor:
+        keywords = "\n".join(words(config)) if config else ""
+        if (
+            is_dynamo_compiling()
+            or _is_any_autocast_enabled()
+            or _len_torch_dispatch_stack()
+            or _are_functorch_transforms_active()
+            or _is_tracing()
+            or forward_ad._current_level >= 0
+        ):
+            return self.dispatch(tensors, scalars, keywords, out)
+        # One pass both decides and builds the key: an eager call has only microseconds.
+        recording = is_grad_enabled()
+        key: tuple[object, ...] = (scalars, keywords)
+        for it in (*tensors, out):
+            if it is None:
+                key += (None,)
+            elif type(it) not in PLAIN or (recording and it.requires_grad):
+                return self.dispatch(tensors, scalars, keywords, out)
+            else:
+                key += (it.shape, it.stride(), it.dtype, it.device)
+        call = self.calls.get(key) or self.prepare(key, tensors, scalars, keywords, out)
+        return call.run(tensors, out)
+
+    def check_tensors(self, tensors: Tensors, out: Tensor | None) -> dict[str, Tensor | None]:
+        named = dict(zip([*self.names, "out"], (*tensors, out), strict=True))
+        for name, it in named.items():
+            if not isinstance(it, Tensor) and not (it is None and name in (*self.optional, "out")):
+                raise TypeError(f"{name} is {type(it).__name__}; it must be a tensor")
+        return named
+
+    def prepare(
+        self,
+        key: tuple[object, ...],
+        tensors: Tensors,
+        scalars: tuple[object, ...],
+        keywords: str,
+        out: Tensor | None,
+    ) -> Call:
+        device = check_devices(self.check_tensors(tensors, out))
+        job = self.describe(*tensors, *scalars)
+        need("out", out, job.dtype, *job.shape)
+        if len(self.calls) >= MAX_CALLS:
+            self.calls.clear()
+        call = self.calls[key] = Call(job, tensors, out, device, keywords)
+        return call
+
+    def dispatch(
+        self, tensors: Tensors, scalars: tuple[object, ...], keywords: str, out: Tensor | None
+    ) -> Tensor:
+        named = self.check_tensors(tensors, out)
+        if forward_ad._current_level >= 0:
+            raise NotImplementedError("sm100emit has no forward-mode gradients")
+        arguments = [autocast(named[it]) if it in self.autocast else named[it] for it in self.names]
+        result: Tensor = self.overload(*arguments, *scalars, keywords)
+        if out is None:
+            return result
+        if result.requires_grad:
+            raise RuntimeError("out is given, so there can be no gradient, but an input needs one")
+        need("out", out, result.dtype, *result.shape)
+        return out.copy_(result)
+
+    def implementation(self, *arguments: Any) -> Tensor:
+        tensors, (*scalars, keywords) = arguments[: len(self.names)], arguments[len(self.names) :]
+        layouts = [
+            None if it is None else (it.shape, it.stride(), it.dtype, it.device) for it in tensors
+        ]
+        key = (*layouts, *scalars, keywords)
+        call = self.calls.get(key) or self.prepare(key, tensors, tuple(scalars), keywords, None)
+        return call.run(tensors, None)
+
+    def fake(self, *arguments: Any) -> Tensor:
+        job = self.describe(*arguments[:-1])
+        first: Tensor = arguments[0]
+        return first.new_empty(job.shape, dtype=job.dtype)
+
+
+def autocast(tensor: Tensor | None) -> Tensor | None:
+    if tensor is None or not torch.is_autocast_enabled(tensor.device.type):
+        return tensor
+    if tensor.dtype not in (torch.float32, torch.bfloat16, torch.float16):
+        return tensor
+    return tensor.to(torch.get_autocast_dtype(tensor.device.type))

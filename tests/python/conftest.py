@@ -1,0 +1,59 @@
+"""The tests run on a GPU, or with SM100EMIT_DRIVER=sim on CPU tensors. They report in TAP."""
+
+import ctypes
+import os
+
+import pytest
+import torch
+from sm100emit import _call
+
+SIMULATED = os.environ.get("SM100EMIT_DRIVER") == "sim"
+DEVICE = "cpu" if SIMULATED else "cuda"
+needs_gpu = pytest.mark.skipif(SIMULATED, reason="it needs a GPU")
+results = []
+
+
+def simulate_card(major):
+    """The first member of the simulator's options is the major compute capability."""
+    _call.simulator().sm100sim_configure((ctypes.c_int * 16)(major))
+
+
+def randn(*shape, dtype=torch.bfloat16, scale=1.0):
+    return (torch.randn(shape) * scale).to(DEVICE, dtype)
+
+
+def weights(*shape, dtype=torch.bfloat16):
+    """Their sums with randn's values are near 1."""
+    return randn(*shape, dtype=dtype, scale=max(shape[-1], 1) ** -0.5)
+
+
+def assert_near(got, want, roundings=1):
+    """Within that many roundings of a result of the element's size, or of the typical size."""
+    assert got.shape == want.shape
+    unit = torch.finfo(got.dtype).eps / 2 + 1e-5
+    want = want.double()
+    allowed = roundings * unit * (want.abs() + want.square().mean().sqrt())
+    assert ((got.double() - want).abs() <= allowed).all()
+
+
+@pytest.fixture(autouse=True)
+def seed():
+    torch.manual_seed(0)
+
+
+def pytest_configure():
+    if SIMULATED:
+        torch.set_num_threads(1)
+        simulate_card(9)
+
+
+def pytest_runtest_logreport(report):
+    if report.when == "call" or not report.passed:
+        results.append(report)
+
+
+def pytest_unconfigure():
+    for number, it in enumerate(results, 1):
+        skip = f" # SKIP {it.longrepr[2]}" if it.skipped else ""
+        print(f"{'not ok' if it.failed else 'ok'} {number} - {it.nodeid}{skip}")
+    print(f"1..{len(results)}")

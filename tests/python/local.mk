@@ -1,0 +1,11 @@
+script_tests += tests/python/gpu.sh tests/python/install.sh tests/python/simulated.sh
+EXTRA_DIST += \
+	tests/python/benchmark.py \
+	tests/python/conftest.py \
+	tests/python/test_distributed.py \
+	tests/python/test_linear.py \
+	tests/python/test_ops.py \
+	tests/python/test_patch.py \
+	tests/python/test_text.py \
+	tests/python/pytest.sh \
+	doc/examples/tensor_parallel.py
