@@ -71,6 +71,13 @@ Val groups_tile_count(Emit *e, const Kernel *k)
     return read_table(e, k, V(k->g->schedule.groups), TILES_BEFORE);
 }
 
+void groups_set_up(Emit *e, Kernel *k)
+{
+    groups_count_tiles(e, k);
+    sync_cta(e);
+    k->tile_count = ptx_let(e, "tile_count", groups_tile_count(e, k));
+}
+
 void groups_locate(Emit *e, const Kernel *k, Tile *tile, Val *index, Val *first_token)
 {
     int groups = k->g->schedule.groups, stride = 1;

@@ -63,7 +63,7 @@ bool set_up_begin(Emit *e, const Kernel *k)
                     op(e, "prefetch.tensormap [$];", k->entry->values[i]);
 
     ptx_open_if(e, eq(k->warp, 0));
-    ptx_open_if(e, k->g->family == FAMILY_SM80 ? eq(k->lane, 0) : elected(e));
+    ptx_open_if(e, elected(e));
     init_barriers(e, k, g->ring.full, g->ring.stages, g->ring.full_arrivals);
     init_barriers(e, k, g->ring.empty, g->ring.stages, g->ring.empty_arrivals);
     if (g->split.in_cluster)
@@ -80,8 +80,7 @@ static bool joins_at_once(const Gemm *g)
 bool set_up_end(Emit *e, Kernel *k)
 {
     const Gemm *g = k->g;
-    if (g->family != FAMILY_SM80)
-        op(e, "fence.mbarrier_init.release.cluster;");
+    op(e, "fence.mbarrier_init.release.cluster;");
     ptx_close(e);
     ptx_close(e);
     if (g->schedule.groups)

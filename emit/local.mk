@@ -36,6 +36,9 @@ libinternal_la_SOURCES += \
 	emit/sm100/queue.c \
 	emit/sm100/sm100.h \
 	emit/sm100/tensor_memory.c \
+	emit/sm80/kernel.c \
+	emit/sm80/mma.c \
+	emit/sm80/sm80.h \
 	emit/sm90/backlog.c \
 	emit/sm90/block_scales.c \
 	emit/sm90/kernel.c \

@@ -2,6 +2,7 @@
 #include "emit/emit.h"
 #include "emit/kernel.h"
 #include "emit/sm100/sm100.h"
+#include "emit/sm80/sm80.h"
 #include "emit/sm90/sm90.h"
 #include "emit/split_k.h"
 #include "emit/writer.h"
@@ -9,6 +10,7 @@
 static void emit_step(Emit *e, const Step *step, const Contract *contract, const Launch *launch)
 {
     static void (*const main_loops[])(Emit *, Kernel *) = {
+        [FAMILY_SM80] = sm80_kernel,
         [FAMILY_SM90] = sm90_kernel,
         [FAMILY_SM100] = sm100_kernel,
     };

@@ -140,11 +140,8 @@ void split_reduce_kernel(Emit *e, Kernel *k)
         await_previous_kernel(e);
         release_next_kernel(e);
     }
-    if (g->schedule.groups) {
-        groups_count_tiles(e, k);
-        sync_cta(e);
-        k->tile_count = groups_tile_count(e, k);
-    }
+    if (g->schedule.groups)
+        groups_set_up(e, k);
 
     section(e, "Each warp sums one unit at a time, slice by slice, and finishes it");
     Finisher f = epilogue_open(e, k);

@@ -19,6 +19,9 @@ libinternal_la_SOURCES += \
 	src/plan/sm100/planner.h \
 	src/plan/sm100/rules.c \
 	src/plan/sm100/sm100.h \
+	src/plan/sm80/model.c \
+	src/plan/sm80/planner.c \
+	src/plan/sm80/planner.h \
 	src/plan/sm80/sm80.h \
 	src/plan/sm90/model.c \
 	src/plan/sm90/planner.c \

@@ -17,7 +17,7 @@ void planning_init(Planning *p, Plan *plan, Config *config, const PlanOptions *o
 const FamilyPlanner *family_planner(Family family)
 {
     static const FamilyPlanner *const planners[] = {
-        [FAMILY_SM80] = NULL,
+        [FAMILY_SM80] = &sm80_planner,
         [FAMILY_SM90] = &sm90_planner,
         [FAMILY_SM100] = &sm100_planner,
     };
@@ -47,6 +47,29 @@ Status not_applicable(Planning *p, int *member, Field field, int usual, const ch
         return REFUSE(p, field, "%s; leave it out", because);
     *member = AUTO;
     return SM100EMIT_OK;
+}
+
+Status refuse_blackwell_fields(Planning *p)
+{
+    Config *c = p->config;
+    const char *blackwell = "it needs sm_100a";
+    if (c->cta_group == 1)
+        c->cta_group = AUTO;
+    if (c->num_accum_pipeline_stages == 1)
+        c->num_accum_pipeline_stages = AUTO;
+    if (c->num_clc_pipeline_stages != 0)
+        TRY(not_applicable(p, &c->num_clc_pipeline_stages, FIELD_NUM_CLC_PIPELINE_STAGES, 2,
+                           blackwell));
+    TRY(not_applicable(p, &c->cta_group, FIELD_CTA_GROUP, 2, blackwell));
+    TRY(not_applicable(p, &c->num_accum_pipeline_stages, FIELD_NUM_ACCUM_PIPELINE_STAGES, 2,
+                       blackwell));
+    return not_applicable(p, &c->is_small_bn, FIELD_IS_SMALL_BN, false, blackwell);
+}
+
+int registers_each(int warps, int ctas_per_sm)
+{
+    enum { SCHEDULER_REGISTERS = 512 }; /* for each lane of one of the SM's four schedulers */
+    return MIN(SCHEDULER_REGISTERS / CEIL_DIV(warps * ctas_per_sm, 4) / 8 * 8, 255);
 }
 
 Term argument(Planning *p, Arg arg)

@@ -33,6 +33,10 @@ void settle_shape(Planning *p, Shape *member, Field field, Shape value, const ch
 
 /* For a field that has no effect here: accepts it unsaid or at `usual`, and then unsets it. */
 Status not_applicable(Planning *p, int *member, Field field, int usual, const char *because);
+Status refuse_blackwell_fields(Planning *p);
+
+/* The most registers that each thread can have. */
+int registers_each(int warps, int ctas_per_sm);
 
 void planning_init(Planning *p, Plan *plan, Config *config, const PlanOptions *options, Error *err);
 
@@ -98,7 +102,7 @@ typedef struct {
 } FamilyPlanner;
 
 const FamilyPlanner *family_planner(Family family);
-extern const FamilyPlanner sm90_planner, sm100_planner;
+extern const FamilyPlanner sm80_planner, sm90_planner, sm100_planner;
 
 /* Sizes for steering choices. One that the config leaves open is taken to be large. */
 static inline int size_or_large(int size)

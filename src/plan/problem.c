@@ -76,8 +76,6 @@ static void settle_alignment(Planning *p, int *member, Field field, DataType typ
 Status resolve_problem(Planning *p)
 {
     Config *c = p->config;
-    if (!family_planner(p->target->family))
-        return REFUSE(p, FIELD_TARGET, "is not built yet");
     TRY(resolve_types(p));
     TRY(resolve_gating(p));
     if (c->m_end != AUTO && c->m_end <= MAX(c->m, 0))

@@ -5,25 +5,7 @@ enum {
     /* What a consumer needs beside its accumulators. */
     WORKING_REGISTERS = 32,
     COMFORT = 24,
-    SCHEDULER_REGISTERS = 512, /* for each lane of one of the SM's four schedulers */
 };
-
-static Status refuse_other_targets_fields(Planning *p)
-{
-    Config *c = p->config;
-    const char *blackwell = "it needs sm_100a";
-    if (c->cta_group == 1)
-        c->cta_group = AUTO;
-    if (c->num_accum_pipeline_stages == 1)
-        c->num_accum_pipeline_stages = AUTO;
-    if (c->num_clc_pipeline_stages != 0)
-        TRY(not_applicable(p, &c->num_clc_pipeline_stages, FIELD_NUM_CLC_PIPELINE_STAGES, 2,
-                           blackwell));
-    TRY(not_applicable(p, &c->cta_group, FIELD_CTA_GROUP, 2, blackwell));
-    TRY(not_applicable(p, &c->num_accum_pipeline_stages, FIELD_NUM_ACCUM_PIPELINE_STAGES, 2,
-                       blackwell));
-    return not_applicable(p, &c->is_small_bn, FIELD_IS_SMALL_BN, false, blackwell);
-}
 
 static Status select_instruction(Planning *p)
 {
@@ -56,7 +38,7 @@ static Status shape(Planning *p)
 {
     Config *c = p->config;
     Gemm *g = p->gemm;
-    TRY(refuse_other_targets_fields(p));
+    TRY(refuse_blackwell_fields(p));
     TRY(select_instruction(p));
 
     SETTLE(p, ping_pong, FIELD_PING_PONG, false, "consumers share each tile");
@@ -97,11 +79,6 @@ int sm90_registers(const Config *c, int consumer_rows, int columns, int mma_colu
     /* The epilogue's loads take over the registers that the main loop has finished with. */
     int loaded = 16 * (c->use_bias + c->use_residual + (c->scaling == SCALING_ROW));
     return sums + MAX(partial + (defers ? held : 0), loaded) + WORKING_REGISTERS;
-}
-
-static int registers_each(int warps, int ctas_per_sm)
-{
-    return MIN(SCHEDULER_REGISTERS / CEIL_DIV(warps * ctas_per_sm, 4) / 8 * 8, 255);
 }
 
 int sm90_register_limit(int consumers, int ctas_per_sm, int producer_registers)

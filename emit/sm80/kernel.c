@@ -1,0 +1,115 @@
+/*
+ * The ring needs no mbarriers here. Each stage's copies are one cp.async group, and one CTA barrier
+ * a stage says both that the next stage has landed and that all have read this one.
+ */
+#include "emit/copier.h"
+#include "emit/epilogue.h"
+#include "emit/groups.h"
+#include "emit/producer.h"
+#include "emit/scheduler.h"
+#include "emit/sm80/sm80.h"
+
+static void copy_both(Emit *e, const Copier copiers[SIDES], Val k_stage, Cursor put, int part,
+                      int parts)
+{
+    int group = put.k->g->ring.k_group, i = part / parts;
+    for (Side side = 0; side < SIDES; side++)
+        copy_part(e, &copiers[side], mad(k_stage, group, i), slot_address(put, i), part % parts,
+                  parts);
+}
+
+static void await_oldest_stage(Emit *e, const Gemm *g)
+{
+    op(e, "cp.async.wait_group $;", g->ring.stages - 2);
+    sync_cta(e);
+}
+
+static void fill_ring(Emit *e, const Kernel *k, const Copier copiers[SIDES], const Tile *tile)
+{
+    const RingPlan *ring = &k->g->ring;
+    FOR(e, stage, 0, ring->stages - 1, 1) {
+        for (int i = 0; i < ring->k_group; i++)
+            copy_both(e, copiers, add(tile->k_begin, stage), (Cursor){k, stage, V(0)}, i, 1);
+        op(e, "cp.async.commit_group;");
+    }
+}
+
+static Cursor neighbour(Emit *e, Cursor c, const char *name, bool is_next)
+{
+    int last = c.k->g->ring.stages - 1;
+    Val stage = is_next ? choose(eq(c.stage, last), 0, add(c.stage, 1))
+                        : choose(eq(c.stage, 0), last, sub(c.stage, 1));
+    return (Cursor){c.k, ptx_let(e, name, stage), V(0)};
+}
+
+/*
+ * Each step loads the next one's fragments, starts some copies into the stage that was read last,
+ * and multiplies. Copies past the end of K read nothing.
+ */
+static void run_stage(Emit *e, const Multiplier *m, const Copier copiers[SIDES], StageLoop s)
+{
+    const Gemm *g = m->k->g;
+    int steps = g->ring.k_group * steps_in_k_tile(g);
+    /* With two stages, the copies are awaited at the end of this one, so they all start at once. */
+    int parts = g->ring.stages > 2 ? steps_in_k_tile(g) - 1 : 1;
+    Cursor put = neighbour(e, s.at, "vacant", false), next = neighbour(e, s.at, "next", true);
+    LET(e, stage, slot_address(s.at, 0));
+    for (int step = 0; step < steps; step++) {
+        comment(e, "Step $", step);
+        if (step + 1 < steps) {
+            load_fragments(e, m, stage, step + 1);
+        } else {
+            op(e, "cp.async.commit_group;");
+            await_oldest_stage(e, g);
+            load_fragments(e, m, slot_address(next, 0), 0);
+        }
+        if (step < g->ring.k_group * parts)
+            copy_both(e, copiers, add(s.k, g->ring.stages - 1), put, step, parts);
+        multiply_fragments(e, m, step);
+    }
+}
+
+static void main_loop(Emit *e, const Multiplier *m, const Tile *tile)
+{
+    const Kernel *k = m->k;
+    Copier copiers[SIDES];
+    for (Side side = 0; side < SIDES; side++)
+        copiers[side] = copier_open(e, k, tile, side);
+    IF(e, gt(tile->turn, 0))
+        sync_cta(e); /* all have left the last tile's ring */
+    fill_ring(e, k, copiers, tile);
+    for (int i = 0; i < m->sums.count; i++)
+        set(e, at(m->sums, i), 0.0);
+
+    READER(e, get, k);
+    await_oldest_stage(e, k->g);
+    load_fragments(e, m, k->ring, 0);
+    FOR_STAGES(e, s, get, tile) {
+        run_stage(e, m, copiers, s);
+        release_near_end(e, k, tile, s.k);
+    }
+    op(e, "cp.async.wait_all;");
+}
+
+void sm80_kernel(Emit *e, Kernel *k)
+{
+    const Gemm *g = k->g;
+    if (g->schedule.groups)
+        groups_set_up(e, k);
+    section(e, "Each warp multiplies $ rows by $ columns", g->sm80.rows, g->sm80.columns);
+    Multiplier m = multiplier_open(e, k);
+    await_inputs(e, k);
+    release_after_wait(e, k);
+    Finisher finisher = epilogue_open(e, k);
+
+    FOR_TILES(e, tile, k) {
+        epilogue_begin_tile(e, &finisher, &tile);
+        main_loop(e, &m, &tile);
+        WHEN(e, is_last_tile(e, k, &tile))
+            release_at_end(e, k);
+        section(e, "Epilogue");
+        for (int block = 0; block < g->sm80.rows / FRAGMENT_ROWS; block++)
+            epilogue_take_sums(e, &finisher, &tile, row_of_sums(&m, block),
+                               add(m.corner[ROWS], block * FRAGMENT_ROWS), m.corner[COLUMNS]);
+    }
+}

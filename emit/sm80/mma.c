@@ -1,0 +1,110 @@
+/* From shared memory to sums: ldmatrix and mma.sync. */
+#include "emit/copier.h"
+#include "emit/sm80/sm80.h"
+
+/* One ldmatrix reads a block of 16 rows by a step, as four matrices of 8 lines of 16 bytes. */
+enum { BLOCK_ROWS = 16, BLOCK_REGISTERS = 4, MATRIX_LINES = 8, LINE_BYTES = 16 };
+
+static int warp_extent(const Gemm *g, Side side)
+{
+    return side == ROWS ? g->sm80.rows : g->sm80.columns;
+}
+
+/*
+ * Moving along a line changes the swizzle, and moving down by whole matrices does not. So a lane
+ * keeps one place for each step if lines are rows, and one for each block if they are not.
+ */
+static Val find_places(Emit *e, const Kernel *k, Side side, Val corner)
+{
+    const Gemm *g = k->g;
+    const Operand *o = &g->operands[side];
+    Val odd = rem(quot(k->lane, MATRIX_LINES), 2), late = quot(k->lane, 2 * MATRIX_LINES);
+    Val row = mad(side == ROWS ? odd : late, MATRIX_LINES, corner);
+    Val half_step = side == ROWS ? late : odd;
+    int count = o->k_major ? steps_in_k_tile(g) : CEIL_DIV(warp_extent(g, side), BLOCK_ROWS);
+    Val places = ptx_declare(e, side == ROWS ? "row_place" : "column_place", S32, count);
+    SCOPE(e) {
+        LET(e, line,
+            add(rem(k->lane, MATRIX_LINES), o->k_major ? row : mul(half_step, MATRIX_LINES)));
+        LET(e, byte, o->k_major ? mul(half_step, LINE_BYTES) : mul(row, LINE_BYTES / MATRIX_LINES));
+        for (int i = 0; i < count; i++)
+            set(e, at(places, i), swizzled(o, line, add(byte, i * 2 * LINE_BYTES)));
+    }
+    return places;
+}
+
+Multiplier multiplier_open(Emit *e, const Kernel *k)
+{
+    static const char *const names[SIDES][2] = {{"even_rows", "odd_rows"},
+                                                {"even_columns", "odd_columns"}};
+    const Gemm *g = k->g;
+    const Sm80 *plan = &g->sm80;
+    int down = g->tile.m / plan->rows;
+    Multiplier m = {.k = k};
+    m.sums = ptx_declare(e, "sum", F32, plan->rows * plan->columns / WARP);
+    m.corner[ROWS] = ptx_let(e, "warp_row", mul(rem(k->warp, down), plan->rows));
+    m.corner[COLUMNS] = ptx_let(e, "warp_column", mul(quot(k->warp, down), plan->columns));
+    for (Side side = 0; side < SIDES; side++) {
+        int registers = warp_extent(g, side) * BLOCK_REGISTERS / BLOCK_ROWS;
+        m.places[side] = find_places(e, k, side, m.corner[side]);
+        for (int i = 0; i < 2; i++)
+            m.fragments[side][i] = ptx_declare(e, names[side][i], S32, registers);
+    }
+    return m;
+}
+
+static void load_side(Emit *e, const Multiplier *m, Side side, Val slot, int step)
+{
+    const Operand *o = &m->k->g->operands[side];
+    Val fragments = m->fragments[side][step % 2];
+    REG(e, from, S32);
+    for (int block = 0; block * BLOCK_REGISTERS < fragments.count; block++) {
+        int first = block * BLOCK_REGISTERS, count = MIN(fragments.count - first, BLOCK_REGISTERS);
+        int lines = (o->k_major ? block : step) * 2 * MATRIX_LINES;
+        if (!o->k_major || block == 0)
+            set(e, from, add(slot, at(m->places[side], o->k_major ? step : block)));
+        op(e, "ldmatrix.sync.aligned.m8n8.x$$.shared.b16 {$}, [$];", count,
+           o->k_major ? "" : ".trans", slice(fragments, first, count),
+           add(from, o->offset + lines * o->swizzle));
+    }
+}
+
+void load_fragments(Emit *e, const Multiplier *m, Val stage, int step)
+{
+    const Gemm *g = m->k->g;
+    int steps = steps_in_k_tile(g);
+    SCOPE(e)
+        for (Side side = 0; side < SIDES; side++)
+            load_side(e, m, side, add(stage, step / steps * g->ring.tile_bytes), step % steps);
+}
+
+static void mma(Emit *e, const Gemm *g, Val result, Val rows, Val columns, Val addend)
+{
+    op(e, "mma.sync.aligned.m16n8k$.row.col.f32.$.$.f32 {$}, {$}, {$}, {$};", g->mma.k,
+       type_name(g->operands[ROWS].type), type_name(g->operands[COLUMNS].type), result, rows,
+       columns, addend);
+}
+
+/* Rows are walked up and down in turn, so that each MMA shares an operand with the one before. */
+void multiply_fragments(Emit *e, const Multiplier *m, int step)
+{
+    const Gemm *g = m->k->g;
+    int blocks = g->sm80.rows / g->mma.m;
+    SCOPE(e) {
+        Val product = g->sm80.promotes ? ptx_declare(e, "product", F32, 4) : V(0);
+        for (int column = 0; column < g->sm80.columns / g->mma.n; column++)
+            for (int i = 0; i < blocks; i++) {
+                int block = column % 2 ? blocks - 1 - i : i;
+                Val sums = slice(row_of_sums(m, block), 4 * column, 4);
+                Val rows = slice(m->fragments[ROWS][step % 2], 4 * block, 4);
+                Val columns = slice(m->fragments[COLUMNS][step % 2], 2 * column, 2);
+                if (!g->sm80.promotes) {
+                    mma(e, g, sums, rows, columns, sums);
+                    continue;
+                }
+                mma(e, g, product, rows, columns, list(e, VALS(0.0, 0.0, 0.0, 0.0)));
+                for (int j = 0; j < 4; j++)
+                    set(e, at(sums, j), add(at(sums, j), at(product, j)));
+            }
+    }
+}

@@ -1,0 +1,36 @@
+/* The mma.sync kernel: every warp copies, multiplies and stores. */
+#ifndef EMIT_SM80_H
+#define EMIT_SM80_H
+
+#include "emit/ring.h"
+
+void sm80_kernel(Emit *e, Kernel *k);
+
+/* One warp's state. A step is one MMA's depth of K. */
+typedef struct {
+    const Kernel *k;
+    Val sums;                /* for each 16 of its rows, all of its columns */
+    Val corner[SIDES];       /* within the tile */
+    Val places[SIDES];       /* what this lane points ldmatrix at, within a slot */
+    Val fragments[SIDES][2]; /* of even and odd steps: one is loaded while the other is used */
+} Multiplier;
+
+Multiplier multiplier_open(Emit *e, const Kernel *k);
+
+static inline int steps_in_k_tile(const Gemm *g)
+{
+    return g->tile.k / g->mma.k;
+}
+
+/* The sums of the warp's `block`th 16 rows. */
+static inline Val row_of_sums(const Multiplier *m, int block)
+{
+    int count = m->k->g->sm80.columns / 2;
+    return slice(m->sums, block * count, count);
+}
+
+/* `stage` is an address, and `step` counts through all of its K tiles. */
+void load_fragments(Emit *e, const Multiplier *m, Val stage, int step);
+void multiply_fragments(Emit *e, const Multiplier *m, int step);
+
+#endif

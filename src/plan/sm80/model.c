@@ -1,0 +1,149 @@
+/* Automatic choices for the mma.sync kernel: a few tiles and splits, ranked by a rough clock count.
+ */
+#include <stdlib.h>
+
+#include "src/plan/sm80/planner.h"
+
+typedef struct {
+    int rows, columns;
+    bool swapped;
+    int consumers, ctas_per_sm;
+} Tiling;
+
+static const Tiling tilings[] = {
+    {128, 256, false, 2, 1}, {128, 128, false, 1, 2}, {128, 128, false, 2, 1},
+    {64, 128, false, 1, 2},  {128, 128, true, 2, 1},  {64, 8, true, 1, 2},
+    {64, 16, true, 1, 2},    {64, 32, true, 1, 2},    {64, 64, true, 1, 2},
+    {64, 64, false, 1, 2},
+};
+static const int splits[] = {1, 2, 4, 8, 16};
+
+typedef struct {
+    const Tiling *tiling;
+    int split;
+    double clocks;
+} Candidate;
+
+/* Rates are for one SM and one clock. */
+enum {
+    SUMS_A_CLOCK = 16, /* each over a whole K tile */
+    MEMORY_BYTES_A_CLOCK = 9,
+    CTA_BYTES_A_CLOCK = 24, /* that one CTA can keep coming */
+    TILE_CLOCKS = 2000,     /* to fill the ring and to store */
+    LAUNCH_CLOCKS = 4000,
+};
+
+/* One choice serves each power of two, so a sweep over M needs few kernels. */
+static int tokens_of_one_product(const Config *c)
+{
+    enum { FEWEST = 8, MOST = 8192 };
+    int m = CEIL_DIV(MIN(size_or_large(c->m), 1 << 30), MAX(c->num_experts, 1)), tokens = FEWEST;
+    while (tokens < MIN(m, MOST))
+        tokens *= 2;
+    return tokens;
+}
+
+static double estimate(const Planning *p, const Tiling *t, int split)
+{
+    const Config *c = p->config;
+    int sms = c->max_sms == AUTO ? p->options.device->sm_count : c->max_sms;
+    int64_t m = tokens_of_one_product(c), n = size_or_large(c->n);
+    int64_t k_tiles = CEIL_DIV((int64_t)size_or_large(c->k), k_tile_depth(c));
+    int64_t products = c->kind == KIND_GROUPED ? c->num_experts : MAX(c->batch_size, 1);
+    int64_t tiles = CEIL_DIV(m, t->swapped ? t->columns : t->rows) *
+                    CEIL_DIV(n, t->swapped ? t->rows : t->columns);
+    double ctas = (double)tiles * (double)products * split;
+    double each = ctas > 1e9 ? ctas / sms : (double)CEIL_DIV((int64_t)ctas, sms);
+
+    /* Every row costs issue slots, and narrow copies cost more. */
+    int lines = t->rows + t->columns, grain = MIN(c->a_alignment, c->b_alignment);
+    double math = (double)t->rows * t->columns / SUMS_A_CLOCK + lines * (1 + 16.0 / grain);
+    double together = MIN(each, t->ctas_per_sm);
+    double loads = (double)lines * K_TILE_BYTES / CTA_BYTES_A_CLOCK / together;
+    double tile = (double)CEIL_DIV(k_tiles, split) * MAX(math, loads) + TILE_CLOCKS / together;
+
+    double bytes = (double)(m + n) * (double)k_tiles * K_TILE_BYTES * (double)products;
+    double partials = split > 1 ? 2 * ctas * t->rows * t->columns * sizeof(float) : 0;
+    double memory = 1.0 / sms / MEMORY_BYTES_A_CLOCK;
+    return MAX(each * tile, bytes * memory) + partials * memory / 2 + (split > 1) * LAUNCH_CLOCKS;
+}
+
+static bool agrees(int said, int value)
+{
+    return said == AUTO || said == value;
+}
+
+static bool suits(const Planning *p, const Tiling *t)
+{
+    const Config *c = p->config;
+    int stage = (t->rows + t->columns) * K_TILE_BYTES;
+    int stages = MAX(c->num_pipeline_stages, 2 * MAX(c->k_group_size, 1));
+    /* Loads below four bytes wait in registers, and the largest warp tiles leave none. */
+    bool is_cramped =
+        t->rows * t->columns / t->consumers >= 128 * 128 && MIN(c->a_alignment, c->b_alignment) < 4;
+    return agrees(c->swap_ab, t->swapped) && !is_cramped &&
+           stages * stage * MAX(c->ctas_per_sm, t->ctas_per_sm) < p->target->shared_bytes;
+}
+
+static int by_clocks(const void *left, const void *right)
+{
+    const Candidate *a = left, *b = right;
+    if (a->clocks != b->clocks)
+        return a->clocks < b->clocks ? -1 : 1;
+    return a->tiling != b->tiling ? (int)(a->tiling - b->tiling) : a->split - b->split;
+}
+
+static int rank_candidates(const Planning *p, Candidate *out)
+{
+    const Config *c = p->config;
+    bool may_split = c->num_split_k == AUTO && !p->options.no_workspace && !c->batch_invariant;
+    int count = 0;
+    for (const Tiling *t = tilings; t < tilings + COUNT_OF(tilings); t++)
+        for (int i = 0; suits(p, t) && i < (may_split ? COUNT_OF(splits) : 1); i++) {
+            int split = MAX(c->num_split_k, splits[i]);
+            out[count++] = (Candidate){t, split, estimate(p, t, split)};
+        }
+    qsort(out, (size_t)count, sizeof *out, by_clocks);
+    return count;
+}
+
+static void fill(int *member, int value)
+{
+    if (*member == AUTO)
+        *member = value;
+}
+
+/* What does not depend on the tile. */
+static Config plain_config(const Planning *p)
+{
+    Config c = *p->config;
+    c.mma_shape = sm80_instruction(&c);
+    fill(&c.block_swizzle_size, 8);
+    if (p->target->capability >= 90)
+        fill(&c.pdl_level, PDL_AT_END);
+    return c;
+}
+
+static Config config_of(const Planning *p, const Candidate *candidate)
+{
+    const Tiling *t = candidate->tiling;
+    Config c = plain_config(p);
+    c.block_tile_shape = (Shape){t->rows, t->columns, k_tile_depth(&c)};
+    c.swap_ab = t->swapped;
+    c.num_split_k = candidate->split;
+    fill(&c.num_consumer, t->consumers);
+    fill(&c.ctas_per_sm, t->ctas_per_sm);
+    return c;
+}
+
+int sm80_propose(const Planning *p, Config *out, int capacity)
+{
+    Candidate candidates[COUNT_OF(tilings) * COUNT_OF(splits)];
+    int count = p->config->block_tile_shape.m == AUTO ? rank_candidates(p, candidates) : 0;
+    count = MIN(count, capacity);
+    for (int i = 0; i < count; i++)
+        out[i] = config_of(p, &candidates[i]);
+    if (count < capacity)
+        out[count++] = plain_config(p);
+    return count;
+}

@@ -1,0 +1,137 @@
+/* The mma.sync kernel's own choices: instruction, warps and registers. */
+#include "src/plan/sm80/planner.h"
+
+enum {
+    WORKING_REGISTERS = 56, /* beside sums and fragments: addresses, edges and the tile's place */
+    FP8_CAPABILITY = 89,
+    FP8_PTX_VERSION = 84,
+    USUAL_STAGES = 4,
+};
+
+static Status refuse_other_targets_fields(Planning *p)
+{
+    const char *hopper = "it is for sm_90a";
+    TRY(not_applicable(p, &p->config->ping_pong, FIELD_PING_PONG, false, hopper));
+    TRY(not_applicable(p, &p->config->defer_stores, FIELD_DEFER_STORES, false, hopper));
+    return refuse_blackwell_fields(p);
+}
+
+static Status select_instruction(Planning *p)
+{
+    const Config *c = p->config;
+    const char *target = config_word(FIELD_TARGET, c->target);
+    bool is_fp8 = type_bits(c->a_type) == 8;
+    Shape mma = sm80_instruction(c), asked = c->mma_shape;
+    if (type_bits(c->a_type) < 16 && p->target->capability < FP8_CAPABILITY)
+        return REFUSE(p, FIELD_A_TYPE, "%s multiplies bf16 and f16; FP8 needs sm_89 or later",
+                      target);
+    if (c->scaling >= SCALING_BLOCK128)
+        return REFUSE(p, FIELD_SCALING, "%s needs %s; %s has tensor and row",
+                      config_word(FIELD_SCALING, c->scaling),
+                      c->scaling == SCALING_BLOCK128 ? "sm_90a or sm_100a" : "sm_100a", target);
+    if (is_fp8 && (c->transpose_a || !c->transpose_b))
+        return REFUSE(p, c->transpose_a ? FIELD_TRANSPOSE_A : FIELD_TRANSPOSE_B,
+                      "on %s, FP8 needs A as [M,K] and B as [N,K]", target);
+    if (c->fast_accum && !is_fp8)
+        return REFUSE(p, FIELD_FAST_ACCUM, "it is for FP8; leave it out");
+    if (asked.m != mma.m || asked.n != mma.n || asked.k != mma.k)
+        return REFUSE(p, FIELD_MMA_SHAPE,
+                      "one mma.sync on %s is %dx%dx%d; try that, with block_tile_shape for the "
+                      "tile",
+                      type_name(c->a_type), mma.m, mma.n, mma.k);
+    p->gemm->mma = mma;
+    p->gemm->cta_group = 1;
+    p->gemm->sm80.promotes = is_fp8 && !c->fast_accum;
+    return SM100EMIT_OK;
+}
+
+/* The squarest share reads the least shared memory. A gate and its up stay in one warp. */
+static bool share_tile(Gemm *g, int warps, bool is_gated)
+{
+    Sm80 *s = &g->sm80;
+    int grain = is_gated && !g->swapped ? power_of_two_in(g->tile.n, 16) : g->mma.n;
+    for (int down = 1; down <= warps; down *= 2) {
+        int across = warps / down, rows = g->tile.m / down, columns = g->tile.n / across;
+        if (g->tile.m % (down * g->mma.m) || g->tile.n % (across * MAX(grain, g->mma.n)))
+            continue;
+        if (!s->rows || rows + columns < s->rows + s->columns) {
+            s->rows = rows;
+            s->columns = columns;
+        }
+    }
+    return s->rows;
+}
+
+static Status shape(Planning *p)
+{
+    Config *c = p->config;
+    Gemm *g = p->gemm;
+    TRY(refuse_other_targets_fields(p));
+    TRY(select_instruction(p));
+
+    int depth = k_tile_depth(c);
+    settle_shape(p, &c->block_tile_shape, FIELD_BLOCK_TILE_SHAPE, (Shape){128, 128, depth},
+                 "the default beside a named mma_shape");
+    g->tile = c->block_tile_shape;
+    SETTLE(p, num_consumer, FIELD_NUM_CONSUMER, (int64_t)g->tile.m * g->tile.n > 128 * 96 ? 2 : 1,
+           "groups of four warps that share the tile");
+    if (!is_power_of_two(c->num_consumer))
+        return REFUSE(p, FIELD_NUM_CONSUMER, "warps share a tile by halves; try 2 or 4");
+    g->warps.count = g->warps.epilogue = c->num_consumer * WARPGROUP_WARPS;
+    if (g->tile.k != depth || !share_tile(g, g->warps.count, epilogue_is_gated(c->epilogue)))
+        return REFUSE(p, FIELD_BLOCK_TILE_SHAPE,
+                      "a tile is whole MMAs for %d warps, and %d deep (k_group_size joins tiles "
+                      "along K); try %dx%dx%d",
+                      g->warps.count, depth, ROUND_UP(g->tile.m, g->warps.count * g->mma.m),
+                      ROUND_UP(g->tile.n, g->mma.n), depth);
+    return SM100EMIT_OK;
+}
+
+/* Every warp copies, multiplies and stores. */
+static Status roles(Planning *p)
+{
+    Gemm *g = p->gemm;
+    const Sm80 *s = &g->sm80;
+    int64_t sums = (int64_t)s->rows * s->columns / WARP, fragments = (s->rows + s->columns) / 4;
+    int64_t needed = sums + 2 * fragments + WORKING_REGISTERS;
+    int available = registers_each(g->warps.count, g->ctas_per_sm);
+    if (needed > available)
+        return REFUSE(p, FIELD_BLOCK_TILE_SHAPE,
+                      "a thread would need %lld registers and can have %d; try a smaller tile%s",
+                      (long long)needed, available,
+                      g->ctas_per_sm > 1 ? ", or fewer ctas_per_sm" : "");
+    if (p->config->num_pipeline_stages == g->ring.k_group)
+        return REFUSE(p, FIELD_NUM_PIPELINE_STAGES,
+                      "one stage is filled while another is read; try %d", 2 * g->ring.k_group);
+    if (type_bits(p->config->a_type) == 8)
+        p->plan->ptx_version = MAX(p->plan->ptx_version, FP8_PTX_VERSION);
+    return plan_copier(p, g->warps.count, available - (int)needed);
+}
+
+/* Small tiles need more stages to keep as many bytes on their way. */
+static int ring_depth(const Planning *p)
+{
+    enum { IN_FLIGHT = 64 * 1024, MOST = 8 };
+    const Gemm *g = p->gemm;
+    int tiles = IN_FLIGHT / g->ctas_per_sm / g->ring.tile_bytes + 1;
+    return MAX(MIN(tiles, MOST), USUAL_STAGES);
+}
+
+static int step_width(const Planning *p)
+{
+    return p->gemm->split.ways > 1 ? 32 : 64;
+}
+
+static int warp_width(const Gemm *g)
+{
+    return g->sm80.columns;
+}
+
+const FamilyPlanner sm80_planner = {
+    .propose = sm80_propose,
+    .shape = shape,
+    .roles = roles,
+    .ring_depth = ring_depth,
+    .step_width = step_width,
+    .warp_width = warp_width,
+};

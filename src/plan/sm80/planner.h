@@ -1,0 +1,14 @@
+/* What the parts of the mma.sync planner share. */
+#ifndef PLAN_SM80_PLANNER_H
+#define PLAN_SM80_PLANNER_H
+
+#include "src/plan/planning.h"
+
+static inline Shape sm80_instruction(const Config *c)
+{
+    return (Shape){FRAGMENT_ROWS, 8, 256 / type_bits(c->a_type)};
+}
+
+int sm80_propose(const Planning *p, Config *out, int capacity);
+
+#endif
