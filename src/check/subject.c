@@ -2,20 +2,36 @@
 
 #include <stdlib.h>
 
+#include "src/base/math.h"
 #include "src/sim/sim.h"
 
 /*
- * A planned kernel runs on the simulator's few SMs, where a small problem takes several waves.
- * The one call plans for the card that it finds, so it is shown all of the target's.
+ * A planned kernel gets few SMs, so that a small problem takes several waves. The one call plans
+ * for the card that it finds, so it is shown all of the target's.
  */
+static int simulated_sms(const Subject *subject, const TargetInfo *target)
+{
+    enum { FEW = 8 };
+    if (subject->one_call)
+        return target->device.sm_count;
+    int count = FEW;
+    for (int i = 0; subject->plan && i < subject->plan->contract.launch_count; i++) {
+        Shape cluster = subject->plan->contract.launches[i].cluster;
+        count = MAX(count, cluster.m * cluster.n * cluster.k);
+    }
+    return count;
+}
+
 static void configure_simulator(const Subject *subject, uint64_t seed)
 {
+    if (subject->where != WHERE_SIM)
+        return;
     SimOptions options = {.seed = seed};
     if (subject->config.target != TARGET_NATIVE) {
         const TargetInfo *target = target_info(subject->config.target);
         options.major = target->capability / 10;
         options.minor = target->capability % 10;
-        options.sm_count = subject->one_call ? target->device.sm_count : 0;
+        options.sm_count = simulated_sms(subject, target);
     }
     DRIVER_SYMBOL(subject->driver, sm100sim_configure)(&options);
 }
@@ -24,8 +40,7 @@ static Status open_device(Subject *subject, Where where, Error *err)
 {
     subject->where = where;
     TRY(driver_open(where == WHERE_SIM ? DRIVER_SIM : DRIVER_CUDA, &subject->driver, err));
-    if (where == WHERE_SIM)
-        configure_simulator(subject, 0);
+    configure_simulator(subject, 0);
     TRY(context_adopt(subject->driver, &subject->card, err));
     TRY(card_settle_target(&subject->card, &subject->config, err));
     driver_select(subject->driver);
@@ -56,6 +71,7 @@ Status subject_open(Subject *subject, Error *err)
     PlanOptions options = {.device = native ? &subject->card.device : NULL,
                            .table = subject->table};
     TRY(plan_make(subject->plan, &subject->config, &options, err));
+    configure_simulator(subject, 0);
     return sm100emit_kernel_load(subject->plan, subject->ptx, &subject->kernel, err);
 }
 
@@ -76,8 +92,7 @@ void subject_close(Subject *subject)
 Status subject_prepare(const Subject *subject, const Case *spec, Trial *trial, Error *err)
 {
     const Plan *plan = subject->plan;
-    if (subject->where == WHERE_SIM)
-        configure_simulator(subject, spec->seed);
+    configure_simulator(subject, spec->seed);
     TRY(plan ? trial_make(trial, &plan->config, &plan->contract, spec, err)
              : trial_make(trial, &subject->config, NULL, spec, err));
     return trial_upload(trial, subject->driver, err);
