@@ -7,7 +7,7 @@
 
 #include "emit/epilogue.h"
 
-void split_send(Emit *e, const Kernel *k, const Tile *tile, Fragment unit);
+void split_send(Emit *e, const Kernel *k, const Tile *tile, Fragment f);
 
 /* Within a cluster, the CTAs own the units in turn and receive them in shared memory. */
 void split_set_up(Emit *e, const Kernel *k);

@@ -107,7 +107,7 @@ static void store_by_tma(Emit *e, const Finisher *f, const Tile *tile, Fragment 
         set(e, f->staging, bxor(f->staging, f->other_staging));
 }
 
-static Val ends_within(const Gemm *g, const Tile *tile, Fragment step, Side side, Val end)
+static Val ends_within(const Tile *tile, Fragment step, Side side, Val end)
 {
     int extent = side == ROWS ? FRAGMENT_ROWS : fragment_width(step);
     return le(add(add(tile->origin[side], step.corner[side]), extent), end);
@@ -119,9 +119,9 @@ void store_step(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Val
     Val by_tma = V(g->epilogue.path == STORE_TMA);
     /* TMA would run on into the next group's rows, or into the padding after a ragged row. */
     if (g->schedule.groups)
-        by_tma = both(by_tma, ends_within(g, tile, step, token_side(g), tile->token_end));
+        by_tma = both(by_tma, ends_within(tile, step, token_side(g), tile->token_end));
     if (g->epilogue.ragged_rows)
-        by_tma = both(by_tma, ends_within(g, tile, step, weight_side(g), f->k->n));
+        by_tma = both(by_tma, ends_within(tile, step, weight_side(g), f->k->n));
     SCOPE(e) {
         IF(e, by_tma)
             store_by_tma(e, f, tile, step, words);
