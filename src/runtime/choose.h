@@ -6,7 +6,7 @@
 #include "src/runtime/problem.h"
 
 /* The problem has passed problem_check, and the config's target is not `native`. */
-Status choose_plan(Plan *plan, const Config *config, const Problem *problem,
+Status choose_plan(Plan *plan, const Config *said, const Problem *problem,
                    const PlanOptions *options, Error *err);
 
 /* All that choose_plan reads of a problem. It has no padding, so it can be hashed. */

@@ -12,6 +12,6 @@ Status dispatch(const Context *context, const Config *config, const Problem *pro
                 bool has_workspace, const Kernel **kernel, Error *err);
 
 /* Later choices consult a copy of the table, which may be NULL. */
-Status dispatch_use_table(const Table *table, Error *err);
+Status dispatch_use_table(const Table *wanted, Error *err);
 
 #endif
