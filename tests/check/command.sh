@@ -18,7 +18,7 @@ has "--shape leaves the kernel as it is" "$stdout" "kernel  $name"
 has "and sizes the problem" "$stdout" "216 elements compared"
 check M=3 N=16 K=32 batch_size=2
 has "so does the config" "$stdout" "96 elements compared"
-check --shape 9x24x40 --one-call --layout dense
+check --shape 9x24x40 --one-call
 is "--one-call passes" "$status" 0
 
 export CUDA_VISIBLE_DEVICES=

@@ -70,7 +70,8 @@ static bool draw_sm90(Draw *draw, Tile *tile)
     int promoted = type_bits(c->a_type) == 8 && !c->fast_accum ? width / 2 : 0;
     int deferred = !c->defer_stores ? 0 : c->c_type == TYPE_F32 ? sums : sums / 2;
     bool crowded = c->num_consumer == 3 || c->ctas_per_sm == 2;
-    return width <= 256 && sums + promoted + deferred <= (crowded ? 96 : 192);
+    int for_copiers = is_aligned(draw) ? 0 : 16;
+    return width <= 256 && sums + promoted + deferred + for_copiers <= (crowded ? 96 : 192);
 }
 
 static bool draw_sm100(Draw *draw, Tile *tile)
