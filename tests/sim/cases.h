@@ -75,7 +75,7 @@ static inline uint32_t case_option(const Case *test, const char *key, uint32_t o
 /*
  * %data has three regions of 16 KB: words that hold their index, of which the first 4 KB are
  * constant; zeros; and memory that nothing has written. %map0 and %map1 see the first two as 64
- * rows of 60 words, 256 bytes apart, in boxes of 8 rows of 32 words with the 128-byte swizzle.
+ * rows of 60 and 58 words, 256 bytes apart, in boxes of 8 by 32 with the 128-byte swizzle.
  */
 static inline Setup case_setup(const Case *test, uint64_t seed)
 {
@@ -98,7 +98,7 @@ static inline Setup case_setup(const Case *test, uint64_t seed)
         .data = {(uint8_t *)words, sizeof words, written},
         .constant = {(uint8_t *)words, 4096},
         .maps = {harness_map(words[0], MAP_U32, 60, 64, 256, 32, 8, 3),
-                 harness_map(words[1], MAP_U32, 60, 64, 256, 32, 8, 3)},
+                 harness_map(words[1], MAP_U32, 58, 64, 256, 32, 8, 3)},
     };
 }
 

@@ -142,6 +142,8 @@ void box_store(const Box *box, Access *write, const uint8_t *image, uint32_t off
         Stretch stretch = stretch_of(box, row);
         if (!stretch.bytes)
             continue;
+        /* An H100 clips a row only at whole chunks, and so writes past the tensor's edge. */
+        stretch.bytes = (stretch.bytes + CHUNK - 1) / CHUNK * CHUNK;
         for (uint32_t at = 0; at < box->row_bytes; at += CHUNK)
             memcpy(line + at, image + swizzled(box, offset, row * box->row_bytes + at), CHUNK);
         reduction_merge(reduction, type, memory_global(write, stretch.address, stretch.bytes),
