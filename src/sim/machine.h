@@ -127,6 +127,18 @@ typedef struct {
 
 _Static_assert(sizeof(TensorMap) == 128, "a tensor map is 128 bytes");
 
+/*
+ * What the launches that may still run in a stream have written. Each launch brings it up to date.
+ * While it is not `known`, as when zeroed, they may have written anything but the constants.
+ */
+typedef struct {
+    bool known;
+    Span *written;
+    size_t count;
+} Overlap;
+
+void machine_forget_overlap(Overlap *overlap);
+
 /* Launches. The driver has already refused the shapes and sizes that a real one refuses. */
 
 typedef struct {
@@ -142,6 +154,7 @@ typedef struct {
     size_t allocation_count;
     const Span *constants; /* what a dependent launch may read early; in any order */
     size_t constant_count;
+    Overlap *overlap; /* may be NULL */
 } Launch;
 
 /* How many of the launch's clusters are resident at once. It reads neither grid nor memory. */

@@ -35,6 +35,7 @@ typedef struct {
     uint64_t seed;
     Allocation data;
     Span constant;
+    Overlap *overlap;
     TensorMap maps[2];
 } Setup;
 
@@ -72,6 +73,7 @@ static inline Fault harness_run(const Setup *setup, const char *body, Report *re
         .allocation_count = 1,
         .constants = &setup->constant,
         .constant_count = 1,
+        .overlap = setup->overlap,
     };
     machine_run(&launch, report);
     module_free(module);

@@ -1,4 +1,5 @@
-c_tests += tests/sim/kernels tests/sim/products tests/sim/numbers tests/sim/fuzz
+c_tests += tests/sim/kernels tests/sim/products tests/sim/numbers tests/sim/overlap tests/sim/fuzz
+tests_sim_overlap_LDADD = libsim.la
 tests_sim_kernels_LDADD = libsim.la
 tests_sim_products_LDADD = libsim.la
 tests_sim_numbers_LDADD = libsim.la

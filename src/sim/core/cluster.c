@@ -183,6 +183,7 @@ void cluster_exit_warp(const Step *step)
     if (cta->live_warps)
         return;
     step->cluster->live_ctas--;
+    step->machine->holds_dependents |= cta->waited && !cta->triggered_early;
     if (cta->visits && !step->machine->lenient)
         check_visits(step->machine, cta);
     if (cta->on_exit)

@@ -82,6 +82,7 @@ struct Cta {
     uint32_t shared_end;
     Event *visits; /* by agent: the last access from outside, which must precede the exit */
     uint32_t visit_count;
+    bool waited, triggered_early; /* griddepcontrol.wait, and launch_dependents before it */
     uint32_t spare_registers;
     Signal registers_freed;
 
@@ -121,7 +122,8 @@ struct Machine {
     Cluster *clusters; /* the resident ones; an empty place has no CTAs */
     uint32_t place_count, resident_count;
     uint64_t next_cluster, cluster_count;
-    uint64_t idle_steps; /* instructions since anything changed that another thread can see */
+    uint64_t idle_steps;   /* instructions since anything changed that another thread can see */
+    bool holds_dependents; /* some CTA let them launch only after its own wait */
     Shadow shadow;
     Cell **global_cells; /* by allocation; NULL until first touched */
     const Allocation *last_allocation;

@@ -1,4 +1,5 @@
 /* The scheduler: which clusters are resident, and which warp or task goes next. */
+#include "src/sim/core/overlap.h"
 #include "src/sim/core/run.h"
 
 enum {
@@ -161,6 +162,8 @@ static void try_launch(Machine *machine)
         machine->clusters[place] =
             (Cluster){.machine = machine, .heap.escape = &machine->escape, .place = place};
     schedule(machine);
+    if (launch->overlap)
+        overlap_record(machine);
 }
 
 Fault machine_run(const Launch *launch, Report *report)
@@ -177,6 +180,8 @@ Fault machine_run(const Launch *launch, Report *report)
     };
     report_begin(report, FAULT_NONE, 0);
     try_launch(&machine);
+    if (report->fault && launch->overlap)
+        machine_forget_overlap(launch->overlap);
     for (uint32_t place = 0; place < machine.place_count; place++)
         heap_clear(&machine.clusters[place].heap);
     heap_clear(&machine.heap);

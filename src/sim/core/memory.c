@@ -1,5 +1,7 @@
 #include "src/sim/core/memory.h"
 
+#include "src/sim/core/overlap.h"
+
 #include <inttypes.h>
 
 /* The other spaces lie in windows at the top of the generic one, where the host has nothing. */
@@ -108,15 +110,6 @@ uint8_t *memory_shared(Access *access, Cta *cta, uint64_t offset, size_t bytes)
     return cta->shared + offset;
 }
 
-bool memory_is_constant(const Machine *machine, uint64_t address, size_t bytes)
-{
-    const Launch *launch = machine->launch;
-    for (size_t i = 0; i < launch->constant_count; i++)
-        if (fits(address - (uintptr_t)launch->constants[i].base, bytes, launch->constants[i].bytes))
-            return true;
-    return false;
-}
-
 static const Allocation *find_allocation(const Access *access, uint64_t address, size_t bytes)
 {
     Machine *machine = access->machine;
@@ -145,19 +138,6 @@ static const Allocation *find_allocation(const Access *access, uint64_t address,
     report_throw(&machine->escape);
 }
 
-static void check_previous_grid(const Access *access, uint64_t address, size_t bytes)
-{
-    bool writes = access_writes(access->event.kind);
-    Stamp previous = {access->clock->cluster, PREVIOUS_GRID, 1};
-    if (clock_knows(access->clock, previous, KNOWN_DONE) ||
-        (!writes && memory_is_constant(access->machine, address, bytes)))
-        return;
-    machine_fail(access->machine, &access->event.origin, FAULT_RACE,
-                 "in a dependent launch it %s global memory at 0x%" PRIx64
-                 "%s before griddepcontrol.wait",
-                 writes ? "writes" : "reads", address, writes ? "" : ", which is not constant,");
-}
-
 /* A reader that does not need a value, such as a copy, finds poison where nothing has written. */
 static void track_writing(const Access *access, const Allocation *allocation, size_t offset,
                           size_t bytes)
@@ -180,8 +160,7 @@ uint8_t *memory_global(Access *access, uint64_t address, size_t bytes)
     Machine *machine = access->machine;
     const Allocation *allocation = find_allocation(access, address, bytes);
     size_t offset = address - (uintptr_t)allocation->base;
-    if (machine->launch->dependent)
-        check_previous_grid(access, address, bytes);
+    overlap_check(access, address, bytes);
 
     Cell **cells = &machine->global_cells[allocation - machine->launch->allocations];
     if (!*cells)

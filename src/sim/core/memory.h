@@ -37,8 +37,6 @@ void memory_store(const Step *step, Access *access, Place place, const void *val
 /* For an access from another CTA or by a task: the CTA must have started, and must outlive it. */
 void memory_visit(const Access *access, Cta *cta);
 
-bool memory_is_constant(const Machine *machine, uint64_t address, size_t bytes);
-
 /* Where the byte at `offset` of a pattern with rows of `span` bytes (16: no swizzle) lies. */
 static inline uint32_t memory_swizzle(uint32_t offset, uint32_t span, bool atoms_of_32)
 {

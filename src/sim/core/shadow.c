@@ -165,11 +165,20 @@ static void check_history(const Touch *touch, uint32_t id)
             check_order(touch, &histories[id].event);
 }
 
-bool shadow_is_written(const Machine *machine, Cell cell)
+static bool has_write(const Machine *machine, uint32_t id)
 {
-    uint32_t id = cell >> LANE_BITS;
     return id && (machine->shadow.histories[id].last_write ||
                   machine->shadow.histories[id].kinds >> ACCESS_STRONG_WRITE & 1);
+}
+
+bool shadow_is_written(const Machine *machine, Cell cell)
+{
+    if (!(cell & SPLIT))
+        return has_write(machine, cell >> LANE_BITS);
+    for (int i = 0; i < SHADOW_CHUNK; i++)
+        if (has_write(machine, machine->shadow.splits[cell - SPLIT].bytes[i] >> LANE_BITS))
+            return true;
+    return false;
 }
 
 /* Whether the history's newest event conflicts with the access if another lane made it. */
@@ -198,7 +207,7 @@ static void fill_memo(const Touch *touch, struct Memo *memo, uint32_t before)
 {
     Access *access = touch->access;
     Machine *machine = access->machine;
-    if (access->needs_value && !shadow_is_written(machine, before << LANE_BITS))
+    if (access->needs_value && !has_write(machine, before))
         machine_fail(machine, &access->event.origin, FAULT_UNINITIALIZED,
                      "nothing has written %s at 0x%" PRIx64, touch->medium->name, touch->address);
     if (before)

@@ -92,7 +92,7 @@ void shadow_touch_bytes(Access *access, Cell *chunks, size_t offset, size_t byte
                         const Medium *medium, uint64_t address);
 void shadow_forget_bytes(struct Machine *machine, Cell *chunks, size_t offset, size_t bytes);
 
-bool shadow_is_written(const struct Machine *machine, Cell cell);
+bool shadow_is_written(const struct Machine *machine, Cell cell); /* in any part */
 
 /* All the histories of a launch. */
 typedef struct {

@@ -1,4 +1,5 @@
 /* Branches, exits, register budgets and dependent launch. */
+#include "src/sim/core/overlap.h"
 #include "src/sim/isa/families.h"
 
 enum { REGISTERS_PER_SM = 65536, FEWEST_REGISTERS = 24, MOST_REGISTERS = 256 };
@@ -46,11 +47,6 @@ static void run_call(Step *step)
     step_fail(step, FAULT_ILLEGAL, "the simulator does not run function calls");
 }
 
-static void run_grid_wait(Step *step)
-{
-    clock_learn(&step->warp->clock, PREVIOUS_GRID, 1);
-}
-
 /* For hints that affect only timing. */
 static void run_nothing(Step *step)
 {
@@ -65,9 +61,12 @@ static void decode_plain(Decoder *decoder)
         void (*run)(Step *step);
         const char *operands, *optional;
     } forms[] = {
-        [BRX] = {run_brx, "sl", "uni"},          [EXIT] = {step_exit, "", "uni"},
-        [TRAP] = {run_trap, "", NULL},           [CALL] = {run_call, "", "uni"},
-        [GRID_WAIT] = {run_grid_wait, "", NULL}, [GRID_LAUNCH] = {run_nothing, "", NULL},
+        [BRX] = {run_brx, "sl", "uni"},
+        [EXIT] = {step_exit, "", "uni"},
+        [TRAP] = {run_trap, "", NULL},
+        [CALL] = {run_call, "", "uni"},
+        [GRID_WAIT] = {overlap_wait, "", NULL},
+        [GRID_LAUNCH] = {overlap_launch_dependents, "", NULL},
         [SLEEP] = {run_nothing, "s", NULL},
     };
     if (forms[decoder->variant].optional)

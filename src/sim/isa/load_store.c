@@ -1,5 +1,6 @@
 /* ld, st, atom and red, and the flags through which strong accesses synchronize. */
 #include "src/sim/core/memory.h"
+#include "src/sim/core/overlap.h"
 #include "src/sim/isa/reduction.h"
 
 enum { MAX_BYTES = 32, FLAG_BUCKETS = 1 << 12 };
@@ -83,9 +84,7 @@ static void note_change(const Step *step)
 
 static void check_non_coherent(const Step *step, Place place, size_t bytes)
 {
-    const Machine *machine = step->machine;
-    if (machine->launch->dependent && !machine->lenient &&
-        !memory_is_constant(machine, place.address, bytes))
+    if (!step->machine->lenient && !overlap_allows_reading(step->machine, place.address, bytes))
         step_fail(step, FAULT_RACE,
                   "ptxas may move a .nc load above griddepcontrol.wait, "
                   "and this memory is not constant");
