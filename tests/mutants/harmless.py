@@ -11,10 +11,13 @@ HARMLESS = [
     # own. Without one, the CTA's barrier does.
     ("drop", r"fence\.mbarrier_init.* >>> bar\.sync 0; <<< barrier\.cluster\.arrive"),
     ("drop", r">>> fence\.mbarrier_init.* <<< bar\.sync 0"),
-    # It only regroups the producer's lanes, which share no memory.
-    ("drop", r"(Producer|Stay until).* >>> bar\.warp\.sync"),
+    # It only regroups the lanes of a warp in which one thread did all the work.
+    ("drop", r"// (Producer|Tell the|Stay until|Multiplier|Scheduler|The next).* >>> bar\.warp"),
+    # All lanes have read where their tile lies before the warp's wgmma, which waits for them all,
+    # and so before one lane releases the stage.
+    ("drop", r"// Consumers.*try_wait.* >>> bar\.warp\.sync"),
     # The producer of a split touches no other CTA. It waits only to pair its own arrival.
-    ("drop", r"in a cluster \| // Producer.* >>> barrier\.cluster\.wait"),
+    ("drop", r"in a cluster \| // (Producer|Tell).* >>> barrier\.cluster\.wait"),
     # A CTA with one tile and no multicast has nobody waiting for its last stage.
     ("drop", r"in a cluster .* wgmma\.wait_group\.sync\.aligned 0; >>> \S+ mbarrier\.arrive"),
     # These two order one lane's wait, and every lane's fence, within the warp. The simulator
@@ -28,4 +31,27 @@ HARMLESS = [
     ("narrow the scope", r"Sum the units.* >>> mbarrier\.try_wait"),
     # Every store depends on a stage, which the producer loads only after its own wait.
     ("drop", r"Consumers.* >>> griddepcontrol\.wait"),
+    # Without a cluster, the barrier after the allocation publishes the mbarriers as well.
+    ("drop", r"sm100 single .*Set-up.* >>> bar\.sync 0"),
+    # Allocating and freeing are synchronous, and the epilogue has fenced its own loads. These are
+    # precautions beyond the ISA's patterns, and assemble to nothing.
+    ("drop", r"// (Tensor memory|Teardown).* >>> tcgen05\.fence"),
+    # Either of the multiplier's fences orders its MMAs after the wait for the accumulator. The
+    # wait for a stage concerns only shared memory.
+    ("drop", r"// Multiplier.* >>> tcgen05\.fence::after"),
+    # tcgen05.wait::ld has already waited for every lane's load. This orders only their fences.
+    ("drop", r"fence::before_thread_sync; >>> bar\.warp\.sync"),
+    # query_cancel has used the reply before its slot is released, so the read is over. The ISA's
+    # example has the fence, so it stays.
+    ("drop", r"// The next tile.* >>> fence\.proxy\.async"),
+    # Without multicast the last stages come back from the CTA's own MMAs, before the epilogue
+    # gets its sums.
+    (".*", r"sm100 (single|split-K).*// Stay until.* >>> .*(try_wait|phase)"),
+    # A CTA with one tile never hands its accumulator back, so nothing uses that barrier.
+    (".*", r"sm100 split-K.* >>> mbarrier\.init\S* \S+ 8; <<< fence"),
+    # This barrier says that the peers' rings may take sums. A CTA's warps all arrive after the
+    # same last MMA, so any one of them says it.
+    ("lower the count", r"in a cluster.* >>> mbarrier\.init.* <<< .*expect_tx"),
+    # The ring does not come round again to the stage that a CTA with one tile uses last.
+    ("raise the count", r"sm90 split-K in a cluster.* >>> mbarrier\.init.* 4; <<< \S+init.* 1;"),
 ]

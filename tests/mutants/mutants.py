@@ -7,6 +7,7 @@ Words on the command line choose kernels by name.
 import re
 import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
@@ -18,12 +19,14 @@ from mutations import mutants_of
 # Asynchronous work completes late, at once, and at random.
 SEEDS = (1, 2, 3)
 
-# A name, a shape, and a config. The shapes make every ring wrap and give CTAs several tiles.
+# A name, shapes, and a config. The first shape wraps the ring within a tile, and gives CTAs
+# several tiles. A second has so short a K that the producer runs whole tiles ahead.
 SM90 = "target=sm_90a num_pipeline_stages=3"
+SM100 = "target=sm_100a num_pipeline_stages=3"
 KERNELS = [
     (
         "sm90 multicast",
-        "512x416x256",
+        "512x416x256 512x800x64",
         f"{SM90} mma_shape=64x32x16 block_tile_shape=128x32x64 cluster_shape=2x1x1 store_path=tma",
     ),
     (
@@ -34,24 +37,39 @@ KERNELS = [
     ),
     (
         "sm90 split-K through workspace",
-        "64x32x2304",
+        "64x32x2304 128x64x576",
         f"{SM90} mma_shape=64x16x16 block_tile_shape=64x16x64 cluster_shape=1x1x1 num_split_k=9"
         " pdl_level=1 store_path=register",
+    ),
+    (
+        "sm100 single",
+        "384x256x256 384x384x64",
+        f"{SM100} mma_shape=128x16x16 cta_group=1 cluster_shape=1x1x1 num_clc_pipeline_stages=2",
+    ),
+    (
+        "sm100 pair",
+        "512x320x256 512x512x64",
+        f"{SM100} mma_shape=256x32x16 cta_group=2 cluster_shape=2x2x1 num_clc_pipeline_stages=2",
+    ),
+    (
+        "sm100 split-K in a cluster",
+        "128x256x640",
+        f"{SM100} mma_shape=128x256x16 cta_group=1 cluster_shape=1x1x1 num_split_k=2"
+        " output_tile_shape=128x16",
     ),
 ]
 
 
-def check(words, ptx, seed):
+def first_failure(words, shapes, ptx):
     with tempfile.NamedTemporaryFile("w", suffix=".ptx") as file:
         file.write(ptx)
         file.flush()
-        options = ["--device", "sim", "--inputs", "integers", "--ptx", file.name, "--seed", seed]
-        return tap.sm100emit("check", *words, *options)
-
-
-def first_failure(words, ptx):
-    runs = (check(words, ptx, seed) for seed in SEEDS)
-    return next((run for run in runs if run.returncode), None)
+        words = ["check", *words, "--device", "sim", "--inputs", "integers", "--ptx", file.name]
+        for shape, seed in product(shapes.split(), SEEDS):
+            check = tap.sm100emit(*words, "--shape", shape, "--seed", seed)
+            if check.returncode:
+                return check
+    return None
 
 
 def is_harmless(name, mutant):
@@ -61,19 +79,21 @@ def is_harmless(name, mutant):
     )
 
 
-def test_kernel(name, shape, config):
-    words = [*config.split(), "--shape", shape]
-    ptx = tap.sm100emit(*config.split()).stdout
-    failure = first_failure(words, ptx)
+def test_kernel(name, shapes, config):
+    words = config.split()
+    ptx = tap.sm100emit(*words).stdout
+    failure = first_failure(words, shapes, ptx)
     if not tap.ok(
         not failure, f"{name} passes unbroken", failure and failure.stdout + failure.stderr
     ):
         return
     caught, harmless, problems = 0, 0, []
     for mutant in mutants_of(ptx):
-        failure = first_failure(words, mutant.ptx)
+        # Time goes to the mutants that pass, so those that are known to get one shape.
+        excused = is_harmless(name, mutant)
+        failure = first_failure(words, shapes.split()[0] if excused else shapes, mutant.ptx)
         label = f"line {mutant.line}, {mutant.change}: {mutant.place}"
-        if not failure and is_harmless(name, mutant):
+        if not failure and excused:
             harmless += 1
         elif not failure:
             problems.append(f"survives: {label}")

@@ -69,8 +69,12 @@ static void complete_commit(Task *task)
 {
     Commit *commit = (Commit *)task;
     FOR_LANES(rank, commit->ranks) {
-        Mbarrier *barrier =
-            mbarrier_for_task(task, &task->cta->cluster->ctas[rank], commit->offset);
+        Cta *cta = &task->cta->cluster->ctas[rank];
+        Mbarrier *barrier = mbarrier_for_task(task, cta, commit->offset);
+        /* Only its own phase, not a later commit, shows that it has reached another CTA. */
+        Access arrival = mbarrier_access(barrier, task, ACCESS_WRITE);
+        if (cta != task->cta)
+            memory_visit(&arrival, cta);
         mbarrier_arrive_for_task(barrier, task, commit->base.agent, task->number);
     }
     clock_clear(&commit->base.ordered);
