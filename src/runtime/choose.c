@@ -103,7 +103,7 @@ Status choose_plan(Plan *plan, const Config *said, const Problem *problem,
     for (Tensor t = 0; t < TENSOR_COUNT; t++)
         of[t] = alignment_of(&plan->contract, problem, values, t);
     Alignments real = {
-        of[TENSOR_A], MIN(of[TENSOR_B], of[TENSOR_B2]),
+        MIN(of[TENSOR_A], of[TENSOR_NORM_WEIGHT]), MIN(of[TENSOR_B], of[TENSOR_B2]),
         MIN(MIN(of[TENSOR_C], of[TENSOR_RESIDUAL]), MIN(of[TENSOR_BIAS], of[TENSOR_BIAS2]))};
     if (MIN(real.a, MIN(real.b, real.c)) == FULL_ALIGNMENT)
         return SM100EMIT_OK;

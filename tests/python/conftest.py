@@ -5,7 +5,7 @@ import os
 
 import pytest
 import torch
-from sm100emit import _call
+from sm100emit import _simulator
 
 SIMULATED = os.environ.get("SM100EMIT_DRIVER") == "sim"
 DEVICE = "cpu" if SIMULATED else "cuda"
@@ -15,7 +15,7 @@ results = []
 
 def simulate_card(major):
     """The first member of the simulator's options is the major compute capability."""
-    _call.simulator().sm100sim_configure((ctypes.c_int * 16)(major))
+    _simulator.library().sm100sim_configure((ctypes.c_int * 16)(major))
 
 
 def randn(*shape, dtype=torch.bfloat16, scale=1.0):

@@ -130,7 +130,7 @@ static bool new_thread(bool on_gpu)
     (void)on_gpu;
     bool right = true;
     CUstream streams[] = {NULL, rig_stream()};
-    for (int i = 0; i < COUNT_OF(streams); i++) {
+    for (int i = 0; i < 2; i++) {
         Product product = product_new((Recipe){.m = 8, .n = 64, .k = 64 + 8 * i});
         product.problem.stream = streams[i];
         pthread_t thread;

@@ -8,8 +8,8 @@ cc+=(-std=c11 -fsanitize=thread -pthread)
 # The sanitizer needs a fixed layout of memory.
 fixed=(setarch -R)
 
-echo 'int main(void) {}' | "${cc[@]}" -x c - -o "$tmp/probe" 2>/dev/null &&
-    "${fixed[@]}" "$tmp/probe" 2>/dev/null || skip_all "ThreadSanitizer does not run here"
+echo 'int main(void) {}' | "${cc[@]}" -x c - -o "$tmp/probe" 2>/dev/null
+"${fixed[@]}" "$tmp/probe" 2>/dev/null || skip_all "ThreadSanitizer does not run here"
 
 cd "$top_srcdir" || exit
 shopt -s nullglob

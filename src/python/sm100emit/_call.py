@@ -1,25 +1,21 @@
 """A job bound to tensors' strides and device: worked out once, and then only addresses change."""
 
-import contextlib
-import ctypes
-import functools
 import math
 import os
-import threading
-from collections.abc import Callable, Mapping
-from pathlib import Path
+import re
+from collections.abc import Mapping
 
 import torch
 from torch import Tensor
 
-from . import _native
+from . import _native, _simulator
 from ._jobs import Job, Operand
 from ._text import words
 
 Tensors = tuple[Tensor | None, ...]
 Strides = tuple[int, int, int]
 DENSE = (0, 0, 0)
-lending = threading.Lock()
+WEIGHTS = ("b", "b2", "scale_b")
 
 # A build without CUDA lacks these. The last is the quickest way to a new tensor.
 current_stream = getattr(torch._C, "_cuda_getCurrentRawStream", lambda _: 0)
@@ -62,30 +58,6 @@ def check_devices(named: Mapping[str, Tensor | None]) -> torch.device:
     return device
 
 
-@functools.cache
-def simulator() -> ctypes.CDLL:
-    return ctypes.CDLL(str(Path(__file__).with_name("libsm100emit-sim.so")))
-
-
-def simulate(
-    call: object, stream: int, allocate: Callable[[int], Tensor], tensors: Tensors, out: Tensor
-) -> None:
-    """Launches with the tensors' memory lent to the simulator."""
-    with lending, contextlib.ExitStack() as loans:
-
-        def lend(tensor: Tensor) -> Tensor:
-            storage = tensor.untyped_storage()
-            address = ctypes.c_void_p(storage.data_ptr())
-            simulator().sm100sim_attach(address, ctypes.c_size_t(storage.nbytes()))
-            loans.callback(simulator().sm100sim_detach, address)
-            return tensor
-
-        for tensor in tensors:
-            if tensor is not None:
-                lend(tensor)
-        _native.launch(call, stream, lambda size: lend(allocate(size)), tensors, lend(out))
-
-
 class Call:
     def __init__(
         self, job: Job, tensors: Tensors, out: Tensor | None, device: torch.device, keywords: str
@@ -106,6 +78,8 @@ class Call:
             copied.append(fit is None)
         *self.copied, self.out_is_copied = copied
         self.copies = any(copied)
+        promised = re.search("weights_constant=(true|yes|1)", keywords, re.IGNORECASE)
+        self.constants = [bool(promised) and it.slot in WEIGHTS for it in job.operands]
         text = "\n".join([keywords, *words(config)])
         self.native = _native.prepare(text, job.sizes, job.global_experts, job.eps, operands)
 
@@ -129,5 +103,5 @@ class Call:
         if self.has_work and self.on_gpu:
             _native.launch(self.native, current_stream(self.index), self.allocate, tensors, out)
         elif self.has_work:
-            simulate(self.native, 0, self.allocate, tensors, out)
+            _simulator.launch(self.native, self.allocate, tensors, out, self.constants)
         return out

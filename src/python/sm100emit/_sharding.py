@@ -5,7 +5,7 @@ from typing import Any
 import torch
 
 if torch.distributed.is_available():
-    from torch.distributed.tensor import Partial, Replicate, Shard
+    from torch.distributed.tensor import DTensor, Partial, Replicate, Shard
     from torch.distributed.tensor.experimental import register_sharding
 
 Rule = tuple[list[Any], list[Any]]
@@ -69,9 +69,10 @@ def rms_norm_rules(*arguments: Any) -> list[Rule]:
 
 
 def register() -> None:
-    if torch.distributed.is_available():
-        ops = torch.ops.sm100emit
-        register_sharding(ops.linear.default)(linear_rules)
-        register_sharding(ops.scaled_mm.default)(scaled_mm_rules)
-        register_sharding(ops.mlp.default)(mlp_rules)
-        register_sharding(ops.rms_norm.default)(rms_norm_rules)
+    if not torch.distributed.is_available():
+        return
+    for rules in (linear_rules, scaled_mm_rules, mlp_rules, rms_norm_rules):
+        op = getattr(torch.ops.sm100emit, rules.__name__.removesuffix("_rules")).default
+        register_sharding(op)(rules)
+        # PyTorch remembers the rule that it picked, by default whatever the strings were.
+        DTensor._op_dispatcher.sharding_propagator.op_to_schema_info[op].static_argnum = 0
