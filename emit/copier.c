@@ -253,7 +253,8 @@ void copy_part(Emit *e, const Copier *c, Val k_tile, Val slot, int part, int par
 void arrive_after_copies(Emit *e, const Gemm *g, Val barrier)
 {
     /* Stores from registers need an arrival of the thread's own, to release them. */
-    bool stores = g->operands[ROWS].copy.batch || g->operands[COLUMNS].copy.batch;
+    bool stores = g->operands[ROWS].copy.batch || g->operands[COLUMNS].copy.batch ||
+(g->sm100.scale_block && g->scale_layout == SCALES_STRIDED);
     op(e, "cp.async.mbarrier.arrive$.shared.b64 [$];", stores ? "" : ".noinc", barrier);
     if (stores)
         arrive(e, barrier);

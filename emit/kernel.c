@@ -3,6 +3,7 @@
 #include "emit/groups.h"
 #include "emit/scheduler.h"
 #include "emit/split_k.h"
+#include "emit/tma.h"
 
 Val rank_at(const Kernel *k, Val row_place, Val column_place)
 {
@@ -43,7 +44,7 @@ Kernel kernel_open(Emit *e, const Entry *entry, const Gemm *g)
     return k;
 }
 
-void init_barriers(Emit *e, const Kernel *k, int offset, int count, int arrivals)
+void init_barriers(Emit *e, const Kernel *k, int offset, int count, Val arrivals)
 {
     for (int i = 0; i < count; i++)
         op(e, "mbarrier.init.shared.b64 [$], $;", reserved(k, offset + i * BARRIER_BYTES),
@@ -64,8 +65,9 @@ bool set_up_begin(Emit *e, const Kernel *k)
 
     ptx_open_if(e, eq(k->warp, 0));
     ptx_open_if(e, elected(e));
-    init_barriers(e, k, g->ring.full, g->ring.stages, g->ring.full_arrivals);
-    init_barriers(e, k, g->ring.empty, g->ring.stages, g->ring.empty_arrivals);
+    init_barriers(e, k, g->ring.full, g->ring.stages, V(g->ring.full_arrivals));
+    LET(e, readers, arrivals_when_empty(k));
+    init_barriers(e, k, g->ring.empty, g->ring.stages, readers);
     if (g->split.in_cluster)
         split_set_up(e, k);
     return true;

@@ -46,7 +46,7 @@ Kernel kernel_open(Emit *e, const Entry *entry, const Gemm *g);
 #define SET_UP(e, k) for (bool once = set_up_begin(e, k); once; once = set_up_end(e, k))
 bool set_up_begin(Emit *e, const Kernel *k);
 bool set_up_end(Emit *e, Kernel *k);
-void init_barriers(Emit *e, const Kernel *k, int offset, int count, int arrivals);
+void init_barriers(Emit *e, const Kernel *k, int offset, int count, Val arrivals);
 void join_cluster(Emit *e, const Kernel *k);
 
 /* Waits for the kernel before, if the launch is dependent. No global access may come earlier. */

@@ -2,6 +2,8 @@ libinternal_la_SOURCES += \
 	emit/activation.c \
 	emit/activation.h \
 	emit/block.c \
+	emit/block_scales.c \
+	emit/block_scales.h \
 	emit/copier.c \
 	emit/copier.h \
 	emit/descriptor.c \
@@ -34,13 +36,13 @@ libinternal_la_SOURCES += \
 	emit/sm100/mma.c \
 	emit/sm100/multiplier.c \
 	emit/sm100/queue.c \
+	emit/sm100/scale_factors.c \
 	emit/sm100/sm100.h \
 	emit/sm100/tensor_memory.c \
 	emit/sm80/kernel.c \
 	emit/sm80/mma.c \
 	emit/sm80/sm80.h \
 	emit/sm90/backlog.c \
-	emit/sm90/block_scales.c \
 	emit/sm90/kernel.c \
 	emit/sm90/sm90.h \
 	emit/sm90/wgmma.c \

@@ -43,9 +43,9 @@ void split_set_up(Emit *e, const Kernel *k)
 {
     const Gemm *g = k->g;
     const SplitK *split = &g->split;
-    init_barriers(e, k, split->landed, 1, 1);
+    init_barriers(e, k, split->landed, 1, V(1));
     if (split->reuses_ring)
-        init_barriers(e, k, split->vacant, 1, split->ways * g->warps.epilogue);
+        init_barriers(e, k, split->vacant, 1, V(split->ways * g->warps.epilogue));
     expect_bytes(e, reserved(k, split->landed),
                  mul(units_owned(k), split->ways * split_unit_bytes(g)));
 }

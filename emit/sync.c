@@ -41,6 +41,18 @@ void expect_bytes(Emit *e, Val barrier, Val bytes)
     op(e, "mbarrier.arrive.expect_tx.shared.b64 _, [$], $;", barrier, bytes);
 }
 
+void relay_to(Emit *e, Val barrier, Val rank)
+{
+    op(e, "fence.release.sync_restrict::shared::cta.cluster;");
+    op(e, "mbarrier.arrive.relaxed.cluster.shared::cluster.b64 _, [$];", in_cta(e, barrier, rank));
+}
+
+void await_relay(Emit *e, Val barrier, Val parity)
+{
+    spin(e, ".relaxed.cluster", barrier, parity);
+    op(e, "fence.acquire.sync_restrict::shared::cluster.cluster;");
+}
+
 void sync_warp(Emit *e)
 {
     op(e, "bar.warp.sync 0xFFFFFFFF;");

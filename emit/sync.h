@@ -20,6 +20,10 @@ void arrive(Emit *e, Val barrier);
 void arrive_at(Emit *e, Val barrier, Val rank);
 void expect_bytes(Emit *e, Val barrier, Val bytes);
 
+/* Publishes this CTA's shared memory to another, for less than a cluster-wide release costs. */
+void relay_to(Emit *e, Val barrier, Val rank);
+void await_relay(Emit *e, Val barrier, Val parity);
+
 void sync_warp(Emit *e);
 void sync_cta(Emit *e);
 

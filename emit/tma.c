@@ -1,10 +1,34 @@
 #include "emit/tma.h"
 
-Val sharers_mask(const Kernel *k, Side side)
+/* Which of the side's sharers this CTA is. */
+static Val own_turn(const Kernel *k, Side side)
+{
+    return side == ROWS ? k->place[COLUMNS] : quot(k->place[ROWS], k->g->cta_group);
+}
+
+Val is_sender(const Operand *o, Val sharer)
+{
+    return o->senders < o->sharers ? lt(sharer, o->senders) : V(true);
+}
+
+Val arrivals_when_empty(const Kernel *k)
+{
+    const RingPlan *ring = &k->g->ring;
+    Val arrivals = V(ring->empty_arrivals);
+    for (Side side = 0; side < SIDES; side++) {
+        const Operand *o = &k->g->operands[side];
+        if (o->sharers > 1)
+            arrivals = add(arrivals, choose(is_sender(o, own_turn(k, side)),
+                                            (o->sharers - 1) * ring->sharer_arrivals, 0));
+    }
+    return arrivals;
+}
+
+Val sharers_mask(const Kernel *k, Side side, int count)
 {
     const Gemm *g = k->g;
     int apart = side == ROWS ? g->cluster.m : g->cta_group, pattern = 0;
-    for (int i = 0; i < g->operands[side].sharers; i++)
+    for (int i = 0; i < count; i++)
         pattern |= 1 << i * apart;
     Val lowest = side == ROWS ? rank_at(k, k->place[ROWS], V(0))
                               : rank_at(k, rem(k->place[ROWS], g->cta_group), k->place[COLUMNS]);
@@ -23,13 +47,13 @@ TmaLoader tma_loader(Emit *e, const Kernel *k, const Tile *tile, Side side)
     /* Each CTA of a pair holds half of the columns. */
     Val half = side == COLUMNS ? rem(k->place[ROWS], g->cta_group) : V(0);
     l.first_row = mad(half, o->rows, tile->origin[side]);
-    Val sharer = side == ROWS ? k->place[COLUMNS] : quot(k->place[ROWS], g->cta_group);
-    l.sends = o->senders < o->sharers ? lt(sharer, o->senders) : V(true);
+    Val sharer = own_turn(k, side);
+    l.sends = is_sender(o, sharer);
     if (o->senders > 1)
         l.first_line = ptx_let(e, "first_line", mul(sharer, o->lines / o->senders));
     if (o->sharers > 1)
-        l.receivers =
-            ptx_let(e, "receivers", expr(e, B16, "cvt.u16.u32 $, $;", sharers_mask(k, side)));
+        l.receivers = ptx_let(e, "receivers",
+                              expr(e, B16, "cvt.u16.u32 $, $;", sharers_mask(k, side, o->sharers)));
     if (o->evict_first)
         l.policy = ptx_let(e, "read_once",
                            expr(e, U64, "createpolicy.fractional.L2::evict_first.b64 $, 1.0;"));

@@ -20,7 +20,14 @@ TmaLoader tma_loader(Emit *e, const Kernel *k, const Tile *tile, Side side);
 void tma_load(Emit *e, const TmaLoader *loader, Val k_tile, Val slot, Val barrier);
 void tma_prefetch(Emit *e, const TmaLoader *loader, Val k_tile);
 
-/* The ranks that hold the same rows of this side as we do, as a mask. */
-Val sharers_mask(const Kernel *k, Side side);
+/* The first `count` ranks that hold the same rows of this side as we do, as a mask. */
+Val sharers_mask(const Kernel *k, Side side, int count);
+
+/*
+ * A CTA hands a stage back to itself and to those that send to it. Any other would not hold it
+ * back, and so could count its arrival for the next lap in place of a slower CTA's for this one.
+ */
+Val is_sender(const Operand *o, Val sharer);
+Val arrivals_when_empty(const Kernel *k);
 
 #endif

@@ -1,5 +1,6 @@
 /* The epilogue warps: each takes 16 lanes of an accumulator to the epilogue that all targets share.
  */
+#include "emit/block_scales.h"
 #include "emit/epilogue.h"
 #include "emit/scheduler.h"
 #include "emit/sm100/sm100.h"
@@ -88,6 +89,45 @@ static void finish_tile(Emit *e, const Band *b, const Finisher *f, const Tile *t
         take_step(e, b, f, tile, slot, V(whole), tail);
 }
 
+static void add_product(Emit *e, const Band *b, Val sums, Slot slot, Val slot_scales)
+{
+    const Gemm *g = b->k->g;
+    int count = power_of_two_in(sums.count | g->epilogue.step.width / 2, MAX_FRAGMENT_REGISTERS / 2);
+    for (int i = 0; i < sums.count; i += count)
+        SCOPE(e) {
+            REGS(e, product, F32, count);
+            Fragment part = {product, {b->row, add(b->column, 2 * i)}};
+            BlockScales scales = read_scales(e, b->k, slot_scales, part);
+            load_sums(e, product, add(accumulator(g, b->memory, slot), 2 * i));
+            if (i + count == sums.count)
+                release_accumulator(e, b->k, slot);
+            add_scaled(e, g, &scales, slice(sums, i, count), product);
+        }
+}
+
+/* The MMA has no fp32 scales, so registers scale each K tile's products and add them up. */
+static void promote_tile(Emit *e, const Band *b, const Finisher *f, const Tile *tile, Cursor get,
+                         Val products)
+{
+    const Kernel *k = b->k;
+    const Gemm *g = k->g;
+    REGS(e, sum, F32, g->sm100.accumulator_columns / 2);
+    for (int i = 0; i < sum.count; i++)
+        set(e, at(sum, i), 0.0);
+    FOR_STAGES(e, s, get, tile) {
+        await(e, full(s.at), s.at.phase);
+        for (int i = 0; i < g->ring.k_group; i++) {
+            Slot slot = await_accumulator(e, k, products);
+            add_product(e, b, sum, slot, slot_scales(s.at, i));
+            count_item(e, &g->sm100.accumulators, products);
+        }
+        WHEN(e, eq(k->lane, 0))
+            arrive(e, empty(s.at));
+    }
+    epilogue_end_main_loop(e, f);
+    epilogue_take_sums(e, f, tile, sum, b->row, b->column);
+}
+
 void finishers(Emit *e, const Kernel *k, Val memory)
 {
     const Gemm *g = k->g;
@@ -95,10 +135,15 @@ void finishers(Emit *e, const Kernel *k, Val memory)
             g->sm100.accumulator_columns);
     Band band = own_band(e, k, memory);
     Finisher finisher = epilogue_open(e, k);
+    Cursor get = g->sm100.promotes ? cursor_open(e, k, "get_stage", "get_phase", 0) : (Cursor){0};
+    Val products = g->sm100.promotes ? ptx_var(e, "products", V(0)) : V(0);
     await_inputs(e, k);
     FOR_TILES(e, tile, k) {
         epilogue_begin_tile(e, &finisher, &tile);
-        finish_tile(e, &band, &finisher, &tile);
+        if (g->sm100.promotes)
+            promote_tile(e, &band, &finisher, &tile, get, products);
+        else
+            finish_tile(e, &band, &finisher, &tile);
         epilogue_end_tile(e, &finisher, &tile);
     }
     epilogue_close(e, &finisher);

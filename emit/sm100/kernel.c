@@ -1,3 +1,4 @@
+#include "emit/block_scales.h"
 #include "emit/producer.h"
 #include "emit/sm100/sm100.h"
 
@@ -9,12 +10,18 @@ void sm100_kernel(Emit *e, Kernel *k)
         queue_set_up(e, k, &plan->accumulators);
         queue_set_up(e, k, &plan->replies);
         if (plan->replies.depth)
-            init_barriers(e, k, plan->wanted, 1, producer_threads(g));
+            init_barriers(e, k, plan->wanted, 1, V(producer_threads(g)));
     }
     Val memory = allocate_tensor_memory(e, k);
 
+    if (plan->promotes)
+        k->copy_extras = copy_scales;
+    else if (plan->loads_chunks)
+        k->load_extras = load_scale_factors;
+    else if (plan->scale_block)
+        k->copy_extras = copy_scale_factors;
     k->next_tile = read_reply_and_want_more;
-    IF(e, eq(k->warp, g->warps.producer))
+    IF(e, is_producer(k))
         producer(e, k);
 
     k->next_tile = read_reply;

@@ -1,5 +1,6 @@
 /* Issuing tcgen05.mma, with the descriptors and the scale factors that it reads. */
 #include "emit/descriptor.h"
+#include "emit/scheduler.h"
 #include "emit/sm100/sm100.h"
 
 /* Where the instruction descriptor's fields begin. Each pair is the rows', then the columns'. */
@@ -47,23 +48,14 @@ Mma mma_open(Emit *e, const Kernel *k, Val memory)
     return mma;
 }
 
-/* A K tile's chunks lie in tensor memory in the order that they have in the ring. */
-static Val chunk_columns(const Mma *mma, int chunk)
-{
-    const Sm100 *plan = &mma->k->g->sm100;
-    int after_sums = plan->accumulators.depth * plan->accumulator_columns;
-    return add(mma->memory, after_sums + chunk * CHUNK_COLUMNS);
-}
-
-/* Copies and MMAs run in the order of their issue, so one set of columns serves every K tile. */
-static void copy_scale_factors(Emit *e, const Mma *mma, Val scales)
+/* TMA loads whole blocks of scale factors, so the tile's may begin in the middle of one. */
+void mma_begin_tile(Emit *e, Mma *mma, Tile *tile)
 {
     const Gemm *g = mma->k->g;
-    int chunks = g->sm100.chunks_deep * g->sm100.chunks_abreast;
-    LET(e, first_chunk, descriptor_address(scales));
-    for (int i = 0; i < chunks; i++)
-        op(e, "tcgen05.cp.cta_group::$.32x128b.warpx4 [$], $;", g->cta_group, chunk_columns(mma, i),
-           unswizzled_descriptor(e, first_chunk, i * CHUNK_BYTES));
+    if (!g->sm100.loads_chunks || g->tile.n % CHUNK_ROWS == 0)
+        return;
+    locate_tile(e, mma->k, tile);
+    mma->skipped = ptx_let(e, "skipped", quot(rem(tile->origin[COLUMNS], CHUNK_ROWS), WARP));
 }
 
 void multiply_k_tile(Emit *e, const Mma *mma, Cursor at, int i, Val sums, Val accumulates)
@@ -72,7 +64,7 @@ void multiply_k_tile(Emit *e, const Mma *mma, Cursor at, int i, Val sums, Val ac
     const Sm100 *plan = &g->sm100;
     SCOPE(e) {
         if (plan->scale_block)
-            copy_scale_factors(e, mma, slot_scales(at, i));
+            move_scale_factors(e, g, mma->memory, slot_scales(at, i));
         LET(e, rows, descriptor_stage(mma->descriptors[ROWS], at));
         LET(e, columns, descriptor_stage(mma->descriptors[COLUMNS], at));
         for (int k = 0; k < g->tile.k; k += g->mma.k) {
@@ -84,10 +76,10 @@ void multiply_k_tile(Emit *e, const Mma *mma, Cursor at, int i, Val sums, Val ac
                    sums, a, b, instruction_descriptor(g, 0), adds);
                 continue;
             }
-            int scale = k / plan->scale_block, chunk = scale / CHUNK_SCALES * plan->chunks_abreast;
+            int scale = k / plan->scale_block, chunk = scale / CHUNK_SCALES;
             op(e, "tcgen05.mma.cta_group::$.kind::$ [$], $, $, $, [$], [$], $;", g->cta_group,
                kind_of(g), sums, a, b, instruction_descriptor(g, scale % CHUNK_SCALES),
-               chunk_columns(mma, chunk), chunk_columns(mma, chunk + 1), adds);
+               chunk_columns(g, mma->memory, 0, chunk), add(chunk_columns(g, mma->memory, 1, chunk), mma->skipped), adds);
         }
     }
 }

@@ -3,8 +3,8 @@
 
 void queue_set_up(Emit *e, const Kernel *k, const Queue *queue)
 {
-    init_barriers(e, k, queue->full, queue->depth, 1);
-    init_barriers(e, k, queue->empty, queue->depth, queue->empty_arrivals);
+    init_barriers(e, k, queue->full, queue->depth, V(1));
+    init_barriers(e, k, queue->empty, queue->depth, V(queue->empty_arrivals));
 }
 
 Slot queue_slot(Emit *e, const Kernel *k, const Queue *queue, Val nth)
@@ -21,4 +21,9 @@ Slot queue_slot(Emit *e, const Kernel *k, const Queue *queue, Val nth)
 void await_empty(Emit *e, Slot slot)
 {
     await(e, slot.empty, bxor(slot.lap, 1));
+}
+
+void count_item(Emit *e, const Queue *queue, Val count)
+{
+    set(e, count, choose(eq(count, 2 * queue->depth - 1), 0, add(count, 1)));
 }

@@ -27,6 +27,8 @@ typedef struct {
 Slot queue_slot(Emit *e, const Kernel *k, const Queue *queue, Val nth);
 void queue_set_up(Emit *e, const Kernel *k, const Queue *queue);
 void await_empty(Emit *e, Slot slot);
+/* Adds one to a count of items, which starts again where slot and parity do. */
+void count_item(Emit *e, const Queue *queue, Val count);
 
 /* For all threads. The first returns the address. */
 Val allocate_tensor_memory(Emit *e, const Kernel *k);
@@ -47,17 +49,26 @@ static inline Val is_leader(const Kernel *k)
     return eq(rem(k->place[ROWS], k->g->cta_group), 0);
 }
 
-/* Starts one stage's MMAs, or one K tile's of them. They add to `sums` unless `is_first`. */
+/* What the thread that issues MMAs knows. */
 typedef struct {
     const Kernel *k;
     Val memory;
     Val descriptors[SIDES]; /* of the ring's first slot */
+    Val skipped;            /* columns of scale factors that belong to the tile before */
 } Mma;
 
 Mma mma_open(Emit *e, const Kernel *k, Val memory);
+void mma_begin_tile(Emit *e, Mma *mma, Tile *tile);
+/* Starts the MMAs of a stage's `i`th K tile. */
 void multiply_k_tile(Emit *e, const Mma *mma, Cursor at, int i, Val sums, Val accumulates);
 
 /* Once all our MMAs so far are done, arrives on the barrier in each CTA of the mask. */
 void commit(Emit *e, const Gemm *g, Val barrier, Val mask);
+
+/* A K tile's scale factors come to the ring by TMA or with the copiers, and then move on. */
+void load_scale_factors(Emit *e, const Kernel *k, const Tile *tile, Val k_tile, Val slot, Val full);
+void copy_scale_factors(Emit *e, const Kernel *k, const Tile *tile, Val k_tile, Val slot);
+void move_scale_factors(Emit *e, const Gemm *g, Val memory, Val slot_scales);
+Val chunk_columns(const Gemm *g, Val memory, int block, int chunk);
 
 #endif

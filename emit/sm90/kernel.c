@@ -1,6 +1,8 @@
+#include "emit/block_scales.h"
 #include "emit/producer.h"
 #include "emit/scheduler.h"
 #include "emit/sm90/sm90.h"
+#include "emit/tma.h"
 
 enum { FIRST_TURN_BARRIER = 1, WARPGROUP = WARPGROUP_WARPS * WARP };
 
@@ -14,15 +16,21 @@ static Release plan_releases(Emit *e, const Kernel *k)
     const Gemm *g = k->g;
     int across = g->operands[ROWS].sharers, down = g->operands[COLUMNS].sharers;
     Val x = k->place[ROWS], y = k->place[COLUMNS];
-    Release r;
-    r.has_peer = ptx_let(e, "has_peer", lt(k->lane, across + down - 1));
-    if (is_multicast(g)) {
-        Val in_column = rank_at(k, down > 1 ? k->lane : x, y);
-        Val in_row = rank_at(k, x, rem(add(add(y, k->lane), 1 - down), across));
-        r.peer = ptx_let(e, "peer",
-                         across > 1 ? choose(lt(k->lane, down), in_column, in_row) : in_column);
+    if (!is_multicast(g))
+        return (Release){.has_peer = ptx_let(e, "has_peer", eq(k->lane, 0))};
+
+    LET(e, in_column, across > 1 ? lt(k->lane, down) : V(true));
+    LET(e, peer_x, down > 1 ? choose(in_column, k->lane, x) : x);
+    LET(e, peer_y, choose(in_column, y, rem(add(add(y, k->lane), 1 - down), across)));
+    LET(e, peer, rank_at(k, peer_x, peer_y));
+    Val sends = V(true);
+    for (Side side = 0; side < SIDES; side++) {
+        const Operand *o = &g->operands[side];
+        Val theirs = side == ROWS ? peer_y : peer_x;
+        if (o->sharers > 1)
+            sends = both(sends, either(eq(theirs, k->place[!side]), is_sender(o, theirs)));
     }
-    return r;
+    return (Release){ptx_let(e, "has_peer", both(lt(k->lane, across + down - 1), sends)), peer};
 }
 
 static void release(Emit *e, const Kernel *k, Release r, Val barrier)

@@ -30,19 +30,6 @@ void multiply_stage(Emit *e, const Consumer *c, Cursor at, Val is_first);
 /* For FP8: multiplies one stage, and adds its products to the sums in true fp32. */
 void multiply_and_promote(Emit *e, const Consumer *c, Cursor at);
 
-/* Block scales come to the ring with the copiers, or if there are none, with a warp of their own.
- */
-void copy_scales(Emit *e, const Kernel *k, const Tile *tile, Val k_tile, Val slot);
-void scale_loader(Emit *e, const Kernel *k);
-
-/* The block scales of one MMA's sums: for a lane's two rows, and for its columns. */
-typedef struct {
-    Val of[SIDES];
-} BlockScales;
-
-BlockScales read_scales(Emit *e, const Consumer *c, Val slot_scales, int row, int column);
-void add_scaled(Emit *e, const Gemm *g, const BlockScales *scales, Val sums, Val products);
-
 /* Finished outputs, which wait in registers and leave a step at a time. */
 typedef struct {
     const Consumer *consumer;

@@ -1,4 +1,5 @@
 /* Issuing wgmma. */
+#include "emit/block_scales.h"
 #include "emit/descriptor.h"
 #include "emit/sm90/sm90.h"
 
@@ -78,7 +79,8 @@ void multiply_and_promote(Emit *e, const Consumer *c, Cursor at)
                 SCOPE(e) {
                     s.depth = i * g->tile.k;
                     multiply_k_tile(e, g, product, s);
-                    BlockScales scales = read_scales(e, c, slot_scales(at, i), s.row, s.column);
+                    Fragment part = {product, {add(c->first_row, s.row), V(s.column)}};
+BlockScales scales = read_scales(e, c->k, slot_scales(at, i), part);
                     op(e, "wgmma.wait_group.sync.aligned 0;");
                     add_scaled(e, g, &scales, sums_at(c, s), product);
                 }

@@ -63,11 +63,13 @@ typedef struct {
     int stages, k_group;
     int tile_bytes;  /* of one K tile of both operands */
     int scale_bytes; /* that go with one K tile, kept apart at `scales` */
+    int scale_rows; /* block128: a scale for each token, then one for each so many weight rows */
     int tma_bytes;   /* that one K tile adds to a full barrier's count, in each CTA */
     int full, empty, scales;
     int notes; /* if `has_notes`: for each stage, where the tile that begins in it lies */
     bool has_notes;
-    int full_arrivals, empty_arrivals;
+    int full_arrivals;
+    int empty_arrivals, sharer_arrivals; /* from this CTA, and from each other that it sends to */
     int least_shared_bytes; /* the ring is padded until the CTA takes about this much */
     bool unrolled;
 } RingPlan;

@@ -100,6 +100,23 @@ static void add_output_map(Planning *p, Launch *launch, const char *name, StoreB
     contract_add_map(c, launch, name, &map);
 }
 
+void pass_scale_chunks(Planning *p, Launch *launch, Side side, int blocks)
+{
+    const Gemm *g = p->gemm;
+    Contract *c = &p->plan->contract;
+    bool is_a = side == token_side(g);
+    Tensor tensor = is_a ? TENSOR_SCALE_A : TENSOR_SCALE_B;
+    Term deep = term_by(c, TERM_CEIL_DIV, argument(p, ARG_K), CHUNK_SCALES * g->sm100.scale_block);
+    Term down = term_by(c, TERM_CEIL_DIV, argument(p, is_a ? ARG_M : ARG_N), CHUNK_ROWS);
+    TensorMap map = {TYPE_F32, .address = part(p, tensor, PART_DATA), .l2_promotion = 256};
+    add_side(c, &map, term_constant(c, CHUNK_ROWS), 0, CHUNK_ROWS); /* a row's word at a time */
+    add_side(c, &map, deep, term_constant(c, CHUNK_BYTES), g->sm100.chunks_deep);
+    add_side(c, &map, down, term_by(c, TERM_MUL, deep, CHUNK_BYTES), blocks);
+    Term step = add_batches(p, &map, tensor, TYPE_UE8M0);
+    contract_add_map(c, launch, is_a ? "scale_a_map" : "scale_b_map", &map);
+    contract_add_param(c, launch, is_a ? "scale_a_batch_step" : "scale_b_batch_step", PARAM_S32, step);
+}
+
 static void pass_operands(Planning *p, Launch *launch)
 {
     const Gemm *g = p->gemm;

@@ -105,3 +105,13 @@ Status resolve_operands(Planning *p)
     }
     return SM100EMIT_OK;
 }
+
+void plan_block_scales(Gemm *g)
+{
+        /* Reordered gates and ups alternate between blocks that may lie far apart. */
+        bool whole_blocks = !g->operands[weight_side(g)].reordered;
+        int weights = along(g->tile, weight_side(g));
+        g->ring.scale_rows = whole_blocks ? power_of_two_in(weights, 128) : g->epilogue.gate_block;
+        int count = along(g->tile, token_side(g)) + weights / g->ring.scale_rows;
+        g->ring.scale_bytes = ROUND_UP(count * (int)sizeof(float), 16);
+}

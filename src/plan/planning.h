@@ -54,8 +54,14 @@ enum {
     BY_BATCH = 1 << PART_BATCH_STRIDE,
 };
 
+/* Passes a tensor map of a side's tiled scale factors, whose box is so many blocks of 128 rows. */
+void pass_scale_chunks(Planning *p, Launch *launch, Side side, int blocks);
+
 /* Sets shared memory aside after the ring, and returns its offset from the ring's end. */
 int reserve_shared(Gemm *g, int bytes, int alignment);
+
+/* Lays out a K tile's block128 scales. */
+void plan_block_scales(Gemm *g);
 
 /* One product, in the order of the work. plan_gemm does it all, but for declaring the tensors. */
 Status plan_gemm(Planning *p);

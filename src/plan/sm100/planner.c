@@ -5,6 +5,9 @@ enum {
     USUAL_QUEUE = 2,
     USUAL_ACCUMULATORS = 2,
     FEWEST_COLUMNS = 32,
+    NARROWEST_STEP = 16,
+    WORKING_REGISTERS = 36,
+    SCALE_REGISTERS = 24, /* of a copier, for the addresses of its scales */
     /* CTAs that take this much do not fit on an SM unless their tensor memory does too. */
     SHARED_BYTES_A_COLUMN = 448,
 };
@@ -137,17 +140,83 @@ static void plan_launch_control(Gemm *g)
     reserve_queue(g, &s->replies, cluster_size(g) * in_each_cta + mma_threads + 1);
 }
 
+/* TMA brings whole blocks of 128 rows, and an MMA can begin only at a block or in its middle. */
+static bool loads_chunks(const Gemm *g)
+{
+    const Operand *tokens = &g->operands[token_side(g)], *weights = &g->operands[weight_side(g)];
+    return g->scale_layout == SCALES_TILED && g->tile.n % (CHUNK_ROWS / 2) == 0 &&
+           !weights->reordered && !tokens->gathered && !g->schedule.groups;
+}
+
+static int copier_warps(const Gemm *g)
+{
+    const Operand *rows = &g->operands[ROWS], *columns = &g->operands[COLUMNS];
+    if (uses_copier(g) || (g->sm100.scale_block && !loads_chunks(g)))
+        return CHUNK_ROWS / WARP;
+    /* A peer that has nothing to load must still arrive somewhere, or the ring could lap it. */
+    bool may_be_idle = rows->senders < rows->sharers && columns->senders < columns->sharers;
+    return g->sm100.promotes || (g->cta_group == 2 && may_be_idle);
+}
+
+static int thread_registers(const Gemm *g)
+{
+    int helpers = MAX(copier_warps(g), 1) + 1 + (g->sm100.replies.depth > 0);
+    return registers_each(g->warps.epilogue + helpers, g->ctas_per_sm);
+}
+
+/* What an epilogue thread needs for steps of this width. */
+static int epilogue_registers(const Planning *p, int width)
+{
+    const Config *c = p->config;
+    const Gemm *g = p->gemm;
+    int sums = g->sm100.promotes ? g->sm100.accumulator_columns : width;
+    int terms = 2 * c->use_residual + c->use_bias + (c->scaling == SCALING_ROW);
+    int addresses = g->swapped ? 2 + 2 * c->use_residual : 0;
+    return WORKING_REGISTERS + sums / 2 + (terms + addresses) * width / 4;
+}
+
+static Status check_registers(const Planning *p)
+{
+    const Gemm *g = p->gemm;
+    int needed = epilogue_registers(p, g->epilogue.step.width), each = thread_registers(g);
+    if (needed <= each)
+        return SM100EMIT_OK;
+    Field why = g->ctas_per_sm > 1 ? FIELD_CTAS_PER_SM : FIELD_MMA_SHAPE;
+    if (epilogue_registers(p, NARROWEST_STEP) <= each)
+        why = FIELD_OUTPUT_TILE_SHAPE;
+    return REFUSE(p, why, "an epilogue thread would need %d registers and can have %d; try less",
+                  needed, each);
+}
+
+static void plan_scales(Gemm *g)
+{
+    Sm100 *s = &g->sm100;
+    if (s->promotes) {
+        plan_block_scales(g);
+        g->ring.empty_arrivals += g->warps.epilogue;
+    } else if (s->scale_block) {
+        s->loads_chunks = loads_chunks(g);
+        g->ring.scale_bytes = s->chunks_deep * s->chunks_abreast * CHUNK_BYTES;
+        g->ring.tma_bytes += s->loads_chunks ? g->ring.scale_bytes : 0;
+    }
+}
+
 static Status roles(Planning *p)
 {
     Gemm *g = p->gemm;
     Sm100 *s = &g->sm100;
+    int copiers = copier_warps(g);
+    TRY(check_registers(p));
+    s->relays = g->cta_group == 2 && copiers;
+    g->ring.full_arrivals = 1 + s->relays;
+    g->ring.empty_arrivals = g->ring.sharer_arrivals = 1;
+    plan_scales(g);
+
     g->warps.producer = g->warps.epilogue;
-    g->ring.full_arrivals = 1;
-    g->ring.empty_arrivals = g->operands[ROWS].sharers + g->operands[COLUMNS].sharers - 1;
-    if (g->operands[ROWS].loader == LOADER_COPY || g->operands[COLUMNS].loader == LOADER_COPY ||
-        g->scaling >= SCALING_BLOCK128)
-        return REFUSE(p, FIELD_ALIGNMENT, "is not built yet");
-    s->mma_warp = g->warps.producer + MAX(g->warps.copiers, 1);
+    int spare = thread_registers(g) - COPIER_REGISTERS - (g->ring.scale_bytes ? SCALE_REGISTERS : 0);
+    if (copiers)
+        TRY(plan_copier(p, copiers, MAX(spare, 0)));
+    s->mma_warp = g->warps.producer + MAX(copiers, 1);
     g->warps.count = s->mma_warp + 1;
     if (s->replies.depth)
         plan_launch_control(g);
@@ -175,7 +244,22 @@ static int warp_width(const Gemm *g)
 static int step_width(const Planning *p)
 {
     const Gemm *g = p->gemm;
-    return power_of_two_in(warp_width(g), g->swapped ? 32 : 64);
+    int width = power_of_two_in(warp_width(g), g->swapped ? 32 : 64);
+    while (width > NARROWEST_STEP && epilogue_registers(p, width) > thread_registers(g))
+        width /= 2;
+    return width;
+}
+
+static void parameters(Planning *p, Launch *launch)
+{
+    enum { WITH_BLOCK_SIZES = 88 };
+    const Sm100 *s = &p->gemm->sm100;
+    if (s->scale_block)
+        p->plan->ptx_version = MAX(p->plan->ptx_version, WITH_BLOCK_SIZES);
+    if (s->loads_chunks) {
+        pass_scale_chunks(p, launch, ROWS, 1);
+        pass_scale_chunks(p, launch, COLUMNS, s->chunks_abreast - 1);
+    }
 }
 
 const FamilyPlanner sm100_planner = {
@@ -186,4 +270,5 @@ const FamilyPlanner sm100_planner = {
     .ring_depth = ring_depth,
     .step_width = step_width,
     .warp_width = warp_width,
+    .parameters = parameters,
 };

@@ -164,17 +164,11 @@ static Status roles(Planning *p)
         g->sm90.scale_warp = g->warps.count++;
         g->ring.full_arrivals += WARP;
     }
-    if (g->scaling == SCALING_BLOCK128) {
-        /* Reordered gates and ups alternate between blocks that may lie far apart. */
-        bool whole_blocks = !g->operands[weight_side(g)].reordered;
-        int weights = along(g->tile, weight_side(g));
-        g->sm90.scale_rows = whole_blocks ? power_of_two_in(weights, 128) : g->epilogue.gate_block;
-        int count = along(g->tile, token_side(g)) + weights / g->sm90.scale_rows;
-        g->ring.scale_bytes = ROUND_UP(count * (int)sizeof(float), 16);
-    }
+    if (g->scaling == SCALING_BLOCK128)
+        plan_block_scales(g);
     g->ring.has_notes = g->schedule.persistent && g->ring.tma_bytes;
-    int readers = g->operands[ROWS].sharers + g->operands[COLUMNS].sharers - 1;
-    g->ring.empty_arrivals = readers * (g->sm90.ping_pong ? WARPGROUP_WARPS : g->warps.epilogue);
+    g->ring.empty_arrivals = g->sm90.ping_pong ? WARPGROUP_WARPS : g->warps.epilogue;
+    g->ring.sharer_arrivals = g->ring.empty_arrivals;
     TRY(share_registers(p));
     if (!g->warps.copiers)
         return SM100EMIT_OK;

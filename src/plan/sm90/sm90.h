@@ -13,7 +13,6 @@ typedef struct {
     bool promotes;  /* FP8: each K tile is summed from zero, then added in true fp32 */
     bool defers_stores;
     int scale_warp; /* brings block scales to the ring; 0 if there is none */
-    int scale_rows; /* a K tile has a scale for each token, then one for each so many weight rows */
     int consumer_registers, producer_registers; /* for setmaxnreg; 0 if it is not needed */
 } Sm90;
 

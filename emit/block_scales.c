@@ -1,30 +1,41 @@
-/* 128-wide block scales: a warp copies them into the ring, and promotion multiplies by them. */
+#include "emit/block_scales.h"
+
 #include "emit/copier.h"
 #include "emit/scheduler.h"
-#include "emit/sm90/sm90.h"
 
 enum { SCALE_BLOCK = 128, SCALE_BYTES = 4 };
 
-/* Rows past the edge repeat the last one's scale: their products are zero, or never stored. */
+Val tensor_row(const Kernel *k, const Tile *tile, Side side, Val offset)
+{
+    Val position = add(tile->origin[side], offset);
+    if (side == token_side(k->g))
+        return min(position, sub(tile->token_end, 1));
+    return min(row_in_memory(k, position), sub(k->n, 1));
+}
+
+View scales_of(const Kernel *k, Side side, DataType type)
+{
+    return view(k->entry, side == token_side(k->g) ? TENSOR_SCALE_A : TENSOR_SCALE_B, type);
+}
+
+/* So many neighbours along a side have one scale. */
+static int sharing(const Gemm *g, Side side)
+{
+    return side == token_side(g) ? 1 : g->ring.scale_rows;
+}
+
 static Val first_scale(const Kernel *k, const Tile *tile, View scales, Side side, Val nth)
 {
-    const Gemm *g = k->g;
-    Val row;
-    if (side == token_side(g)) {
-        row = min(add(tile->origin[side], nth), sub(tile->token_end, 1));
-    } else {
-        Val position = mad(nth, g->sm90.scale_rows, tile->origin[side]);
-        row = quot(min(row_in_memory(k, position), sub(k->n, 1)), SCALE_BLOCK);
-    }
-    return address_of(scales, tile->batch, row, 0);
+    Val row = tensor_row(k, tile, side, mul(nth, sharing(k->g, side)));
+    return address_of(scales, tile->batch, quot(row, side == token_side(k->g) ? 1 : SCALE_BLOCK), 0);
 }
 
 static void copy_side(Emit *e, const Kernel *k, const Tile *tile, Side side, Val k_tile, Val table)
 {
     const Gemm *g = k->g;
     bool of_tokens = side == token_side(g);
-    View scales = view(k->entry, of_tokens ? TENSOR_SCALE_A : TENSOR_SCALE_B, TYPE_F32);
-    int count = along(g->tile, side) / (of_tokens ? 1 : g->sm90.scale_rows);
+    View scales = scales_of(k, side, TYPE_F32);
+    int count = along(g->tile, side) / sharing(g, side);
     int first = of_tokens ? 0 : along(g->tile, token_side(g));
     int threads = MAX(g->warps.copiers, 1) * WARP;
     SCOPE(e) {
@@ -65,42 +76,34 @@ void scale_loader(Emit *e, const Kernel *k)
     op(e, "cp.async.wait_all;");
 }
 
-/* So many neighbours along a side have one scale. */
-static int sharing(const Gemm *g, Side side)
-{
-    return side == token_side(g) ? 1 : g->sm90.scale_rows;
-}
-
 /* How far a sum lies from the lane's first, and the first of the lane's sums with its scale. */
 static int offset_of(Side side, int sum)
 {
     return side == ROWS ? sum / 2 % 2 * 8 : sum / 4 * 8 + sum % 2;
 }
 
-static int scale_index(const Gemm *g, Side side, int sum)
+static int scale_index(const Gemm *g, Side side, Val sums, int sum)
 {
     if (side == ROWS)
         return sharing(g, ROWS) >= FRAGMENT_ROWS ? 0 : sum / 2 % 2;
-    int span = power_of_two_in(g->mma.n, sharing(g, COLUMNS));
+    int span = power_of_two_in(2 * (int64_t)sums.count, sharing(g, COLUMNS));
     return span >= 8 ? offset_of(COLUMNS, sum) / span : sum / 4 * 2 + sum % 2;
 }
 
-BlockScales read_scales(Emit *e, const Consumer *c, Val slot_scales, int row, int column)
+BlockScales read_scales(Emit *e, const Kernel *k, Val slot_scales, Fragment f)
 {
-    const Kernel *k = c->k;
     const Gemm *g = k->g;
     BlockScales scales = {0};
     for (Side side = 0; side < SIDES && g->scaling == SCALING_BLOCK128; side++) {
-        int sums = g->mma.n / 2, shared = sharing(g, side);
-        Val corner = side == ROWS ? add(c->first_row, row) : V(column);
+        int sums = f.sums.count, shared = sharing(g, side);
         Val in_block = side == ROWS ? quot(k->lane, 4) : mul(rem(k->lane, 4), 2);
         Val table =
             add(slot_scales, side == token_side(g) ? 0 : along(g->tile, !side) * SCALE_BYTES);
-        scales.of[side] = ptx_declare(e, "scale", F32, scale_index(g, side, sums - 1) + 1);
+        scales.of[side] = ptx_declare(e, "scale", F32, scale_index(g, side, f.sums, sums - 1) + 1);
         for (int sum = 0, next = 0; sum < sums; sum++) {
-            if (scale_index(g, side, sum) != next)
+            if (scale_index(g, side, f.sums, sum) != next)
                 continue;
-            Val position = add(add(corner, shared < 8 ? in_block : V(0)), offset_of(side, sum));
+            Val position = add(add(f.corner[side], shared < 8 ? in_block : V(0)), offset_of(side, sum));
             op(e, "ld.shared.f32 $, [$];", at(scales.of[side], next++),
                mad(quot(position, shared), SCALE_BYTES, table));
         }
@@ -116,8 +119,8 @@ void add_scaled(Emit *e, const Gemm *g, const BlockScales *scales, Val sums, Val
             set(e, sum, add(sum, product));
             continue;
         }
-        Val scale = mul(at(scales->of[ROWS], scale_index(g, ROWS, i)),
-                        at(scales->of[COLUMNS], scale_index(g, COLUMNS, i)));
+        Val scale = mul(at(scales->of[ROWS], scale_index(g, ROWS, sums, i)),
+                        at(scales->of[COLUMNS], scale_index(g, COLUMNS, sums, i)));
         set(e, sum, mad(product, scale, sum));
     }
 }
