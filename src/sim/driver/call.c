@@ -72,6 +72,7 @@ EXPORT void sm100sim_configure(const SimOptions *options)
 {
     LOCK();
     card = *options;
+    stream_break_chain();
 }
 
 EXPORT const char *sm100sim_report(void)

@@ -162,5 +162,6 @@ EXPORT Result cuCtxGetId(Context *context, unsigned long long *id)
 EXPORT Result cuCtxSynchronize(void)
 {
     ENTER(NEEDS_CONTEXT);
+    stream_break_chain();
     return capture_allows_context_sync();
 }

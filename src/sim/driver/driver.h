@@ -176,6 +176,7 @@ typedef struct {
 /* Something to run on a stream, now or in each launch of a graph. */
 typedef struct Work {
     Result (*run)(const struct Work *work);
+    bool is_kernel;
     const void *payload; /* a capture keeps a copy */
     size_t payload_bytes;
     union {
@@ -200,6 +201,13 @@ bool stream_is_default(const Stream *stream);
 Result stream_check(const Stream *stream);
 Context *stream_context(const Stream *stream); /* of a checked stream */
 Result stream_submit(Stream *stream, const Work *work);
+
+/*
+ * Of an unbroken chain of launches in one stream, it is known what may still be in flight. After
+ * anything else, a dependent launch must expect any kernel before it.
+ */
+Overlap *stream_chain(void);
+void stream_break_chain(void);
 
 /* graph.c */
 

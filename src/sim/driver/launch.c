@@ -149,6 +149,7 @@ static Result run_kernel(const Work *work)
     Launch launch = work->kernel.launch;
     launch.params = work->payload;
     launch.options = *driver_options();
+    launch.overlap = stream_chain();
     memory_describe(&launch);
     Report report = {0};
     if (machine_run(&launch, &report) != FAULT_NONE)
@@ -195,7 +196,8 @@ static Result launch_kernel(const LaunchConfig *config, Function *function, void
 {
     ENTER(NEEDS_INIT);
     _Alignas(64) uint8_t block[MAX_PARAM_BYTES];
-    Work work = {.run = run_kernel, .payload = block, .kernel.function = function};
+    Work work = {
+        .run = run_kernel, .is_kernel = true, .payload = block, .kernel.function = function};
     TRY(describe_launch(function, config, &work.kernel.launch));
     TRY(stream_check(config->stream));
     REQUIRE(function->object.owner->owner == &stream_context(config->stream)->object,

@@ -63,6 +63,7 @@ static bool add_range(Allocation range)
     if (!grown)
         return false;
     ranges = grown;
+    stream_break_chain();
     size_t i = range_count++;
     for (; i > 0 && (uintptr_t)ranges[i - 1].base > (uintptr_t)range.base; i--)
         ranges[i] = ranges[i - 1];
@@ -78,6 +79,7 @@ static void remove_range(Allocation *range)
         if (!within((uintptr_t)constants[i].base, range->base, range->bytes))
             constants[kept++] = constants[i];
     constant_count = kept;
+    stream_break_chain();
     range_count--;
     memmove(range, range + 1, (size_t)(ranges + range_count - range) * sizeof *range);
 }

@@ -14,6 +14,19 @@ typedef struct {
     size_t last_work;
 } Event;
 
+static Overlap chain;
+static const Stream *chain_stream;
+
+Overlap *stream_chain(void)
+{
+    return &chain;
+}
+
+__attribute__((destructor)) void stream_break_chain(void)
+{
+    machine_forget_overlap(&chain);
+}
+
 bool stream_is_default(const Stream *stream)
 {
     return (uintptr_t)stream <= STREAM_PER_THREAD;
@@ -46,7 +59,12 @@ static Result stream_use(const Stream *stream)
 Result stream_submit(Stream *stream, const Work *work)
 {
     TRY(stream_use(stream));
-    return capture_of(stream) ? capture_add(stream, work) : work->run(work);
+    if (capture_of(stream))
+        return capture_add(stream, work);
+    if (stream != chain_stream || !work->is_kernel)
+        stream_break_chain();
+    chain_stream = stream;
+    return work->run(work);
 }
 
 /* An illegal call also spoils the capture that it touched. */
@@ -88,6 +106,7 @@ EXPORT Result cuStreamSynchronize(Stream *stream)
 {
     ENTER(NEEDS_INIT);
     TRY(stream_use(stream));
+    stream_break_chain();
     if (capture_of(stream))
         return refuse_in_capture(stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
                                  "the host cannot wait for a stream that is capturing");
@@ -103,6 +122,7 @@ EXPORT Result cuStreamWaitEvent(Stream *stream, Event *event, unsigned flags)
     REQUIRE(flags == 0, NOT_SUPPORTED, "the simulator has no external event nodes");
     TRY(stream_use(stream));
     TRY(object_check(event, OBJECT_EVENT));
+    stream_break_chain();
     Graph *ours = capture_of(stream), *theirs = capture_find(event->capture);
     if (!theirs && ours && event->recorded)
         return refuse_in_capture(ours, CUDA_ERROR_STREAM_CAPTURE_ISOLATION,
@@ -159,6 +179,7 @@ EXPORT Result cuEventRecord(Event *event, Stream *stream)
 static Result event_observe(const Event *event)
 {
     TRY(object_check(event, OBJECT_EVENT));
+    stream_break_chain();
     if (event->capture)
         return refuse_in_capture(capture_find(event->capture), CUDA_ERROR_CAPTURED_EVENT,
                                  "the host cannot wait for an event recorded in a capture");
