@@ -1,6 +1,6 @@
 #include "src/sim/isa/matrix.h"
 
-enum { CHUNK = 16, DEPTH_BYTES = 32, BLOCK = 8 };
+enum { CHUNK = 16, CHUNK_WORDS = 4, DEPTH_BYTES = 32, BLOCK = 8 };
 
 SharedMatrix matrix_describe(uint64_t descriptor, bool mn_major)
 {
@@ -33,31 +33,45 @@ float *matrix_scratch(Machine *machine)
     return machine->scratch;
 }
 
-static inline void expand_codes(const float *table, unsigned bits, uint32_t word, float *out,
-                                size_t stride)
+/* Where the elements of 32-bit words go: those of one word `inner` apart, lowest first. */
+typedef struct {
+    const float *table; /* NULL for bf16 and tf32, which are the top bits of a float */
+    unsigned bits;
+    size_t inner, outer;
+} Expansion;
+
+static Expansion expansion_for(Machine *machine, Type type, size_t inner, size_t outer)
 {
-    for (unsigned i = 0; i < 32 / bits; i++)
-        out[i * stride] = table[low_bits(word >> i * bits, bits)];
+    bool direct = type == TYPE_BF16 || type == TYPE_TF32;
+    return (Expansion){direct ? NULL : matrix_table(machine, type), type_info[type].bits, inner,
+                       outer};
 }
 
-/* Stores the elements of a 32-bit word, lowest first, `stride` apart. */
-static inline void expand(Machine *machine, Type type, uint32_t word, float *out, size_t stride)
+/* Inlined with constant `bits` and `count`, it becomes a few vector operations. */
+static inline void expand_as(Expansion how, unsigned bits, const uint32_t *words, size_t count,
+                             float *out)
 {
-    if (type == TYPE_BF16) {
-        out[0] = float_from_bits(word << 16);
-        out[stride] = float_from_bits(word >> 16 << 16);
-    } else if (type == TYPE_TF32) {
-        out[0] = (float)number_decode(type, word);
-    } else {
-        const float *table = machine->tables[type];
-        table = table ? table : matrix_table(machine, type);
-        if (type == TYPE_F16)
-            expand_codes(table, 16, word, out, stride);
-        else if (type == TYPE_E2M1)
-            expand_codes(table, 4, word, out, stride);
-        else
-            expand_codes(table, 8, word, out, stride);
-    }
+    enum { TF32_MASK = ~0x1fff };
+    for (unsigned j = 0; j < 32 / bits; j++)
+#pragma GCC unroll 8
+        for (size_t i = 0; i < count; i++) {
+            uint32_t code = (uint32_t)low_bits(words[i] >> j * bits, bits);
+            out[i * how.outer + j * how.inner] =
+                how.table ? how.table[code] : float_from_bits(code << (32 - bits) & TF32_MASK);
+        }
+}
+
+__attribute__((always_inline)) static inline void expand(Expansion how, const uint32_t *words,
+                                                         size_t count, float *out)
+{
+    if (how.bits == 16 && !how.table)
+        expand_as((Expansion){NULL, 16, how.inner, how.outer}, 16, words, count, out);
+    else if (how.bits == 16)
+        expand_as(how, 16, words, count, out);
+    else if (how.bits == 8)
+        expand_as(how, 8, words, count, out);
+    else
+        expand_as(how, how.bits, words, count, out);
 }
 
 uint32_t matrix_chunk_address(const SharedMatrix *matrix, uint32_t line, uint32_t chunk)
@@ -84,16 +98,18 @@ void matrix_load(Access *access, Cta *cta, const SharedMatrix *matrix, Type type
     uint32_t words = matrix->mn_major ? rows / per_word : DEPTH_BYTES / 4;
     size_t line_stride = matrix->mn_major ? out_stride : 1;
     size_t stride = matrix->mn_major ? 1 : out_stride;
-    for (uint32_t line = 0; line < lines; line++) {
-        const uint8_t *chunk = NULL;
-        for (uint32_t word = 0; word < words; word++) {
-            if (word % 4 == 0)
-                chunk =
-                    memory_shared(access, cta, matrix_chunk_address(matrix, line, word / 4), CHUNK);
-            expand(access->machine, type, (uint32_t)load_bytes(chunk + (size_t)word % 4 * 4, 4),
-                   out + line * line_stride + (size_t)word * per_word * stride, stride);
+    Expansion how = expansion_for(access->machine, type, stride, per_word * stride);
+    for (uint32_t line = 0; line < lines; line++)
+        for (uint32_t word = 0; word < words; word += CHUNK_WORDS) {
+            uint32_t address = matrix_chunk_address(matrix, line, word / CHUNK_WORDS);
+            uint32_t chunk[CHUNK_WORDS];
+            memcpy(chunk, memory_shared(access, cta, address, CHUNK), CHUNK);
+            float *first = out + line * line_stride + word * how.outer;
+            if (words - word >= CHUNK_WORDS)
+                expand(how, chunk, CHUNK_WORDS, first);
+            else
+                expand_as(how, bits, chunk, words - word, first);
         }
-    }
 }
 
 void matrix_load_fragment(const Warp *warp, const Operand *registers, Type type, uint32_t rows,
@@ -101,12 +117,17 @@ void matrix_load_fragment(const Warp *warp, const Operand *registers, Type type,
 {
     size_t per_word = 32 / type_info[type].bits;
     size_t groups = rows / 8;
+    Expansion how = expansion_for(warp->cta->cluster->machine, type, out_stride, 1);
     for (size_t i = 0; i < registers->count; i++) {
         const uint64_t *row = warp_source(warp, &registers->items[i]);
         float *corner = out + i / groups * 4 * per_word * out_stride + i % groups * 8;
-        for (size_t lane = 0; lane < WARP_SIZE; lane++)
-            expand(warp->cta->cluster->machine, type, (uint32_t)row[lane],
-                   corner + lane % 4 * per_word * out_stride + lane / 4, out_stride);
+        for (size_t word = 0; word < 4; word++) { /* lane 4r + w holds word w of row r */
+            uint32_t column[8];
+#pragma GCC unroll 8
+            for (size_t r = 0; r < 8; r++)
+                column[r] = (uint32_t)row[4 * r + word];
+            expand(how, column, 8, corner + word * per_word * out_stride);
+        }
     }
 }
 
