@@ -86,7 +86,7 @@ Copier copier_open(Emit *e, const Kernel *k, const Tile *tile, Side side)
     Copier c = {k, o, .tensor = view(k->entry, is_a ? TENSOR_A : TENSOR_B, o->type)};
     comment(e, "The $ come in pieces of $ bytes: $ threads to a line, $ lines at a time.",
             is_a ? "tokens" : "weights", plan->piece, plan->across, plan->down);
-    Val in_line = rem(k->thread, plan->across), origin = tile->origin[side];
+    Val in_line = rem(k->thread, plan->across), origin = first_own_row(k, tile, side);
     c.line = ptx_let(e, "line", quot(copier_thread(k), plan->across));
     c.column = ptx_let(e, "column", mul(in_line, elements_in(o, plan->piece)));
     c.target = ptx_let(e, "target", swizzled(o, c.line, mul(in_line, plan->piece)));
@@ -254,7 +254,7 @@ void arrive_after_copies(Emit *e, const Gemm *g, Val barrier)
 {
     /* Stores from registers need an arrival of the thread's own, to release them. */
     bool stores = g->operands[ROWS].copy.batch || g->operands[COLUMNS].copy.batch ||
-(g->sm100.scale_block && g->scale_layout == SCALES_STRIDED);
+                  (g->sm100.scale_block && g->scale_layout == SCALES_STRIDED);
     op(e, "cp.async.mbarrier.arrive$.shared.b64 [$];", stores ? "" : ".noinc", barrier);
     if (stores)
         arrive(e, barrier);

@@ -60,4 +60,11 @@ static inline Val reserved(const Kernel *k, int offset)
 /* The rank of the CTA at this place, among those that work on our slice of K. */
 Val rank_at(const Kernel *k, Val row_place, Val column_place);
 
+/* Where the rows that this CTA loads begin. Each CTA of a pair holds half of the columns. */
+static inline Val first_own_row(const Kernel *k, const Tile *tile, Side side)
+{
+    Val half = side == COLUMNS ? rem(k->place[ROWS], k->g->cta_group) : V(0);
+    return mad(half, k->g->operands[side].rows, tile->origin[side]);
+}
+
 #endif

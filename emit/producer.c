@@ -120,6 +120,10 @@ static void copy_stage(Emit *e, const Loads *loads, StageLoop s)
 {
     const Kernel *k = loads->k;
     const Gemm *g = k->g;
+    if (g->family == FAMILY_SM100) {
+        comment(e, "A commit releases no writes, so see for ourselves that the last lap's landed.");
+        await(e, full(s.at), s.at.phase);
+    }
     for (int i = 0; i < g->ring.k_group; i++) {
         Val k_tile = mad(s.k, g->ring.k_group, i);
         if (k->copy_extras)

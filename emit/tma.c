@@ -44,9 +44,7 @@ TmaLoader tma_loader(Emit *e, const Kernel *k, const Tile *tile, Side side)
     Val step = param(e, k->entry, is_a ? "a_batch_step" : "b_batch_step");
     l.batch = ptx_let(e, is_a ? "a_batch" : "b_batch", mul(tile->batch, step));
 
-    /* Each CTA of a pair holds half of the columns. */
-    Val half = side == COLUMNS ? rem(k->place[ROWS], g->cta_group) : V(0);
-    l.first_row = mad(half, o->rows, tile->origin[side]);
+    l.first_row = first_own_row(k, tile, side);
     Val sharer = own_turn(k, side);
     l.sends = is_sender(o, sharer);
     if (o->senders > 1)
