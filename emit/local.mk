@@ -21,6 +21,8 @@ libinternal_la_SOURCES += \
 	emit/kernel.c \
 	emit/kernel.h \
 	emit/module.c \
+	emit/moe/combine.c \
+	emit/moe/sort.c \
 	emit/numbers.c \
 	emit/numbers.h \
 	emit/producer.c \
@@ -28,6 +30,13 @@ libinternal_la_SOURCES += \
 	emit/ptx.h \
 	emit/ring.c \
 	emit/ring.h \
+	emit/rowwise/chunk.c \
+	emit/rowwise/chunk.h \
+	emit/rowwise/row_pass.c \
+	emit/rowwise/scales.c \
+	emit/rowwise/scales.h \
+	emit/rowwise/worker.c \
+	emit/rowwise/worker.h \
 	emit/scheduler.c \
 	emit/scheduler.h \
 	emit/sm100/finishers.c \

@@ -1,29 +1,41 @@
 /* A plan's module: the launch contract as a comment, then one entry for each launch. */
 #include "emit/emit.h"
 #include "emit/kernel.h"
+#include "emit/rowwise/worker.h"
 #include "emit/sm100/sm100.h"
 #include "emit/sm80/sm80.h"
 #include "emit/sm90/sm90.h"
 #include "emit/split_k.h"
 #include "emit/writer.h"
 
-static void emit_step(Emit *e, const Step *step, const Contract *contract, const Launch *launch)
+static void emit_gemm(Emit *e, const Step *step, const Entry *entry)
 {
     static void (*const main_loops[])(Emit *, Kernel *) = {
         [FAMILY_SM80] = sm80_kernel,
         [FAMILY_SM90] = sm90_kernel,
         [FAMILY_SM100] = sm100_kernel,
     };
+    Kernel k = kernel_open(e, entry, &step->gemm);
+    (step->kind == STEP_GEMM ? main_loops[step->gemm.family] : split_reduce_kernel)(e, &k);
+}
+
+static void emit_worker(Emit *e, const Step *step, const Entry *entry)
+{
+    Worker w = worker_open(e, entry, step->overlap);
+    if (step->kind == STEP_ROW_PASS)
+        row_pass_kernel(e, &w, &step->row_pass);
+    else if (step->kind == STEP_SORT)
+        sort_kernel(e, &w, &step->sort);
+    else
+        combine_kernel(e, &w, &step->combine);
+    worker_close(e, &w);
+}
+
+static void emit_step(Emit *e, const Step *step, const Contract *contract, const Launch *launch)
+{
     Entry entry;
     entry_open(e, &entry, contract, launch);
-    switch (step->kind) {
-    case STEP_GEMM:
-    case STEP_SPLIT_REDUCE: {
-        Kernel k = kernel_open(e, &entry, &step->gemm);
-        (step->kind == STEP_GEMM ? main_loops[step->gemm.family] : split_reduce_kernel)(e, &k);
-        break;
-    }
-    }
+    (step->kind <= STEP_SPLIT_REDUCE ? emit_gemm : emit_worker)(e, step, &entry);
     entry_close(e);
 }
 

@@ -8,8 +8,8 @@ static const char *const input_words[INPUTS_COUNT] = {"real", "integers"};
 
 /* After the first, one for each bit of Arrangement. */
 static const char *const layout_words[] = {
-    "dense",       "padded", "in_place", "broadcast_a", "broadcast_b", "transposed_scales",
-    "no_optional", "uneven",
+    "dense",       "padded", "in_place",   "broadcast_a", "broadcast_b", "transposed_scales",
+    "no_optional", "uneven", "one_expert",
 };
 
 /* Finds the first `length` characters of `text` among the words. */

@@ -19,6 +19,7 @@ typedef enum {
     ARRANGE_TRANSPOSED_SCALES = 1 << 4,
     ARRANGE_NO_OPTIONAL = 1 << 5, /* tensors that may be NULL are */
     ARRANGE_UNEVEN = 1 << 6,      /* some experts get many rows and some none */
+    ARRANGE_ONE_EXPERT = 1 << 7,  /* every pick of every token names the same */
 } Arrangement;
 
 /* With a config, it determines every byte of the inputs. */

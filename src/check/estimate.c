@@ -3,6 +3,8 @@
 #include <float.h>
 #include <math.h>
 
+#include "src/check/number.h"
+
 /* The relative error allowed to the GPU's approximate exponentials and reciprocals: 8 fp32 steps.
  */
 static const double APPROXIMATION = 0x1p-20;
@@ -38,6 +40,27 @@ Estimate estimate_mul(Estimate x, Estimate y)
         return ANYTHING;
     double error = fabs(x.value) * y.error + fabs(y.value) * x.error + x.error * y.error;
     return rounded(x.value * y.value, error);
+}
+
+Estimate estimate_div(Estimate x, Estimate y)
+{
+    if (has_unsure_sign(y))
+        return ANYTHING;
+    double ratio = x.value / y.value;
+    return rounded(ratio, (x.error + fabs(ratio) * y.error) / (fabs(y.value) - y.error));
+}
+
+Estimate estimate_between(double low, double high)
+{
+    if (low == high || isnan(low))
+        return estimate_exact(low);
+    return isinf(high - low) ? ANYTHING : (Estimate){(low + high) / 2, (high - low) / 2};
+}
+
+Estimate estimate_round(DataType type, Estimate x)
+{
+    return estimate_between(number_round(type, x.value - x.error),
+                            number_round(type, x.value + x.error));
 }
 
 /* x times a weight from 0 to 1. At minus infinity, the weight's fall wins. */

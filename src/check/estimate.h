@@ -16,6 +16,10 @@ static inline Estimate estimate_exact(double value)
 
 Estimate estimate_add(Estimate x, Estimate y);
 Estimate estimate_mul(Estimate x, Estimate y);
+Estimate estimate_div(Estimate x, Estimate y);
+
+Estimate estimate_between(double low, double high);
+Estimate estimate_round(DataType type, Estimate x);
 
 /* The config's epilogue. `up` matters only if it is gated. */
 Estimate estimate_activation(const Config *config, Estimate x, Estimate up);

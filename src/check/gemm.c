@@ -52,49 +52,21 @@ static Group group_at(const Trial *trial, int64_t index)
     return (Group){0, index, first, (int64_t)array_get(offsets, 0, 0, index)};
 }
 
-/* What enters the activation at these rows and output columns: the gate, or else the up. */
-static void linear_part(const Trial *trial, Group group, const Rows *rows, const Rows *columns,
-                        bool up, Estimate out[BLOCK][BLOCK])
-{
-    const Config *config = &trial->config;
-    Rows weights = {.count = columns->count};
-    double bias[BLOCK] = {0};
-    for (int j = 0; j < columns->count; j++) {
-        GateRow source = {columns->index[j], columns->index[j]};
-        if (epilogue_is_gated(config->epilogue))
-            source = product_gate_row(config->gate_up_layout, trial->spec.n / 2, source.bias, up);
-        weights.index[j] = source.weights;
-        if (config->use_bias > 0)
-            bias[j] = array_get(&trial->arrays[TENSOR_BIAS], group.b_batch, 0, source.bias);
-    }
-
-    Operand a = product_operand(trial, A, group.batch);
-    Operand b = product_operand(trial, B, group.b_batch);
-    product_block(trial, &a, rows, &b, &weights, out);
-    for (int i = 0; i < rows->count; i++) {
-        for (int j = 0; j < columns->count; j++) {
-            Estimate scaled = estimate_mul(out[i][j], estimate_exact(trial->problem.alpha));
-            out[i][j] = estimate_add(scaled, estimate_exact(bias[j]));
-        }
-    }
-}
-
 static void compare_block(const Trial *trial, Group group, const Rows *rows, const Rows *columns,
                           Verdict *verdict)
 {
     const Array *residual = &trial->arrays[TENSOR_RESIDUAL];
-    bool gated = epilogue_is_gated(trial->config.epilogue);
-    Estimate gate[BLOCK][BLOCK];
-    Estimate up[BLOCK][BLOCK];
-    linear_part(trial, group, rows, columns, false, gate);
-    if (gated)
-        linear_part(trial, group, rows, columns, true, up);
+    Linear linear = {product_operand(trial, A, group.batch),
+                     product_operand(trial, B, group.b_batch), &trial->arrays[TENSOR_BIAS],
+                     .activates = true};
+    Estimate activated[BLOCK][BLOCK];
+    product_linear(trial, &linear, rows, columns, activated);
 
     for (int i = 0; i < rows->count; i++) {
         for (int j = 0; j < columns->count; j++) {
             int64_t row = rows->index[i];
             int64_t column = columns->index[j];
-            Estimate y = estimate_activation(&trial->config, gate[i][j], (gated ? up : gate)[i][j]);
+            Estimate y = activated[i][j];
             if (residual->memory)
                 y = estimate_add(y, estimate_exact(array_get(residual, group.batch, row, column)));
             verdict_compare(verdict, &trial->arrays[TENSOR_C], group.batch, row, column, y);

@@ -102,22 +102,20 @@ static void add_whole_scales(Trial *trial, Tensor tensor, int64_t count, double 
     add_scales(trial, tensor, (Array){TYPE_F32, count, .rows = 1, .columns = 1}, near, 0.5);
 }
 
-static Array scale_shape(const Trial *trial, OperandTensors tensors, const Array *codes)
+Array inputs_scale_shape(const Trial *trial, Tensor scales, const Array *codes)
 {
     Scaling scaling = trial->config.scaling;
-    ScaleBlock block = product_scale_block(scaling, tensors.codes != TENSOR_A);
+    ScaleBlock block =
+        product_scale_block(scaling, scales == TENSOR_SCALE_B || scales == TENSOR_SCALE_B2);
     Array shape = {
-        .type = TYPE_F32,
+        .type = product_scale_type(scaling),
         .batches = codes->batches,
         .rows = CEIL_DIV(codes->rows, block.rows),
         .columns = scaling == SCALING_ROW ? 1 : CEIL_DIV(codes->columns, block.columns),
     };
-    if (scaling >= SCALING_MXFP8) {
-        shape.type = scaling == SCALING_NVFP4 ? TYPE_E4M3 : TYPE_UE8M0;
-        shape.tiled = trial->config.scale_layout == SCALES_TILED;
-    }
+    shape.tiled = scaling >= SCALING_MXFP8 && trial->config.scale_layout == SCALES_TILED;
     shape.transposed = arranged(trial, ARRANGE_TRANSPOSED_SCALES) && !shape.tiled &&
-                       trial->demands[tensors.scales].strided;
+                       trial->demands[scales].strided;
     return shape;
 }
 
@@ -143,7 +141,7 @@ void inputs_add_operand(Trial *trial, OperandTensors tensors, Array shape, doubl
         add_whole_scales(trial, tensors.global, 1, scale_rms / 64);
         scale_rms = 64;
     }
-    add_scales(trial, tensors.scales, scale_shape(trial, tensors, &shape), scale_rms,
+    add_scales(trial, tensors.scales, inputs_scale_shape(trial, tensors.scales, &shape), scale_rms,
                SCALE_OCTAVES);
 }
 

@@ -12,7 +12,7 @@ typedef struct {
     bool (*compare)(const Trial *trial, Verdict *verdict);
 } KindCheck;
 
-extern const KindCheck gemm_check;
+extern const KindCheck gemm_check, layer_check, rowwise_check;
 
 /* The trial's own sequence for one purpose, which is a Tensor or any number above them. */
 Random inputs_random(const Trial *trial, int purpose);
@@ -35,6 +35,9 @@ typedef struct {
     Tensor codes, scales, global;
 } OperandTensors;
 void inputs_add_operand(Trial *trial, OperandTensors tensors, Array shape, double rms);
+
+/* The type, shape and order of `scales`, which go with these codes. */
+Array inputs_scale_shape(const Trial *trial, Tensor scales, const Array *codes);
 
 /* The root mean square for both operands that makes sums of K products lie near 1. */
 double inputs_operand_rms(int64_t k);

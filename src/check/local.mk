@@ -6,10 +6,13 @@ libcheck_la_SOURCES += \
     src/check/gemm.c \
     src/check/inputs.c \
     src/check/kind.h \
+    src/check/layer.c \
     src/check/number.c src/check/number.h \
     src/check/parallel.c src/check/parallel.h \
     src/check/product.c src/check/product.h \
     src/check/random.h \
+    src/check/rows.c src/check/rows.h \
+    src/check/rowwise.c \
     src/check/sample.c src/check/sample.h \
     src/check/subject.c src/check/subject.h \
     src/check/trial.c src/check/trial.h \

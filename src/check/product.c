@@ -30,6 +30,11 @@ ScaleBlock product_scale_block(Scaling scaling, bool is_weights)
     }
 }
 
+DataType product_scale_type(Scaling scaling)
+{
+    return scaling == SCALING_NVFP4 ? TYPE_E4M3 : scaling >= SCALING_MXFP8 ? TYPE_UE8M0 : TYPE_F32;
+}
+
 Operand product_operand(const Trial *trial, OperandTensors tensors, int64_t batch)
 {
     const Array *scales = &trial->arrays[tensors.scales];
@@ -119,19 +124,27 @@ static double relative_error(const Config *config, DataType type, int64_t k)
     return error;
 }
 
+static void multiply(Work *work, const Operand *a, const Rows *a_rows, const Operand *b,
+                     const Rows *b_rows)
+{
+    int64_t k = b->codes->columns;
+    memset(work, 0, sizeof *work);
+    for (int64_t first = 0; first < k; first += CHUNK) {
+        int count = (int)MIN(k - first, CHUNK);
+        decode(a, a_rows, first, count, work->a);
+        decode(b, b_rows, first, count, work->b);
+        for (int j = 0; j < b_rows->count; j += LANES)
+            for (int i = 0; i < a_rows->count; i++)
+                accumulate(work, i, j, count);
+    }
+}
+
 void product_block(const Trial *trial, const Operand *a, const Rows *a_rows, const Operand *b,
                    const Rows *b_rows, Estimate sums[BLOCK][BLOCK])
 {
-    Work work = {0};
+    Work work;
     int64_t k = b->codes->columns;
-    for (int64_t first = 0; first < k; first += CHUNK) {
-        int count = (int)MIN(k - first, CHUNK);
-        decode(a, a_rows, first, count, work.a);
-        decode(b, b_rows, first, count, work.b);
-        for (int j = 0; j < b_rows->count; j += LANES)
-            for (int i = 0; i < a_rows->count; i++)
-                accumulate(&work, i, j, count);
-    }
+    multiply(&work, a, a_rows, b, b_rows);
 
     /* Running sums of signed products stay near the total, give or take twice their norm. */
     bool exact = trial->spec.inputs == INPUTS_INTEGERS && a->codes == &trial->arrays[TENSOR_A];
@@ -143,4 +156,51 @@ void product_block(const Trial *trial, const Operand *a, const Rows *a_rows, con
             sums[i][j] = (Estimate){sum, relative * reach};
         }
     }
+    if (!a->errors)
+        return;
+
+    /* A's errors meet weights of either sign, so they add up as a random walk does. */
+    multiply(&work, &(Operand){a->errors, .factor = 1}, a_rows, b, b_rows);
+    for (int i = 0; i < a_rows->count; i++)
+        for (int j = 0; j < b_rows->count; j++)
+            sums[i][j].error += 6 * sqrt(work.squares[i][j]);
+}
+
+/* What enters the activation at these rows and output columns: the gate, or else the up. */
+static void linear_part(const Trial *trial, const Linear *linear, const Rows *rows,
+                        const Rows *columns, bool up, Estimate out[BLOCK][BLOCK])
+{
+    const Config *config = &trial->config;
+    Rows weights = {.count = columns->count};
+    double bias[BLOCK] = {0};
+    for (int j = 0; j < columns->count; j++) {
+        GateRow source = {columns->index[j], columns->index[j]};
+        if (linear->activates && epilogue_is_gated(config->epilogue))
+            source = product_gate_row(config->gate_up_layout, linear->b.codes->rows / 2,
+                                      source.bias, up);
+        weights.index[j] = source.weights;
+        if (linear->bias->memory)
+            bias[j] = array_get(linear->bias, linear->b.batch, 0, source.bias);
+    }
+
+    product_block(trial, &linear->a, rows, &linear->b, &weights, out);
+    for (int i = 0; i < rows->count; i++) {
+        for (int j = 0; j < columns->count; j++) {
+            Estimate scaled = estimate_mul(out[i][j], estimate_exact(trial->problem.alpha));
+            out[i][j] = estimate_add(scaled, estimate_exact(bias[j]));
+        }
+    }
+}
+
+void product_linear(const Trial *trial, const Linear *linear, const Rows *rows, const Rows *columns,
+                    Estimate out[BLOCK][BLOCK])
+{
+    bool gated = linear->activates && epilogue_is_gated(trial->config.epilogue);
+    Estimate up[BLOCK][BLOCK];
+    linear_part(trial, linear, rows, columns, false, out);
+    if (gated)
+        linear_part(trial, linear, rows, columns, true, up);
+    for (int i = 0; linear->activates && i < rows->count; i++)
+        for (int j = 0; j < columns->count; j++)
+            out[i][j] = estimate_activation(&trial->config, out[i][j], (gated ? up : out)[i][j]);
 }

@@ -10,6 +10,7 @@ typedef struct {
 } ScaleBlock;
 
 ScaleBlock product_scale_block(Scaling scaling, bool is_weights);
+DataType product_scale_type(Scaling scaling);
 
 /* One [rows][K] matrix, each element being its code times its scale times the factor. */
 typedef struct {
@@ -17,6 +18,7 @@ typedef struct {
     int64_t batch;
     ScaleBlock block;
     double factor;
+    const Array *errors; /* if not NULL, how far each element of A may be from the kernel's */
 } Operand;
 
 Operand product_operand(const Trial *trial, OperandTensors tensors, int64_t batch);
@@ -39,5 +41,15 @@ typedef struct {
 } GateRow;
 
 GateRow product_gate_row(GateUpLayout layout, int64_t width, int64_t h, bool up);
+
+/* activation(alpha * a * b + bias), with the config's activation or with none. */
+typedef struct {
+    Operand a, b;
+    const Array *bias; /* without memory if there is none */
+    bool activates;
+} Linear;
+
+void product_linear(const Trial *trial, const Linear *linear, const Rows *rows, const Rows *columns,
+                    Estimate out[BLOCK][BLOCK]);
 
 #endif

@@ -7,8 +7,8 @@
 enum { PURPOSE_ALPHA = TENSOR_COUNT };
 
 static const KindCheck *const kinds[KIND_ROWWISE + 1] = {
-    [KIND_GEMM] = &gemm_check,
-    [KIND_GROUPED] = &gemm_check,
+    [KIND_GEMM] = &gemm_check, [KIND_GROUPED] = &gemm_check,    [KIND_MOE] = &layer_check,
+    [KIND_MLP] = &layer_check, [KIND_ROWWISE] = &rowwise_check,
 };
 
 static Status out_of_memory(Error *err)
@@ -20,7 +20,7 @@ static Status out_of_memory(Error *err)
 static TensorSpec demand_of(const Config *config, Tensor tensor)
 {
     int own = AUTO;
-    if (tensor == TENSOR_A)
+    if (tensor == TENSOR_A || tensor == TENSOR_NORM_WEIGHT)
         own = config->a_alignment;
     else if (tensor == TENSOR_B || tensor == TENSOR_B2)
         own = config->b_alignment;

@@ -14,6 +14,15 @@ void config_fill_defaults(Config *config)
     bool has_mlp = config->kind == KIND_MOE || config->kind == KIND_MLP;
     int scaled_type = config->scaling >= SCALING_MXFP4 ? TYPE_E2M1 : TYPE_E4M3;
     int usual_type = config->scaling == SCALING_NONE ? TYPE_BF16 : scaled_type;
+    /* These kinds take 16-bit rows and quantize them themselves. */
+    bool quantizes = (has_mlp || config->kind == KIND_ROWWISE) && config->scaling != SCALING_NONE;
+    int *codes = has_mlp ? &config->b_type : &config->c_type;
+    if (quantizes && *codes == AUTO)
+        *codes = scaled_type;
+    if (config->a_type == AUTO && (has_mlp || config->kind == KIND_ROWWISE)) {
+        bool halves = config->b_type == TYPE_F16 || config->c_type == TYPE_F16;
+        config->a_type = halves ? TYPE_F16 : TYPE_BF16;
+    }
     if (config->a_type == AUTO)
         config->a_type = config->b_type == AUTO ? usual_type : config->b_type;
     if (config->b_type == AUTO)

@@ -73,6 +73,8 @@
       "Experts that each token goes to.") \
     X(ID_TYPE, int, id_type, TYPE_I32, TYPES(TYPE(I32) | TYPE(I64)), \
       "Element type of the expert ids.") \
+    X(TOPK_WEIGHT_TYPE, int, topk_weight_type, TYPE_F32, TYPES(TYPE(F32) | TYPE(BF16) | TYPE(F16)), \
+      "Element type of the routing weights.") \
     X(USE_EXPERT_MAP, int, use_expert_map, false, BOOLEAN, \
       "Translates global expert ids to this GPU's through a table.") \
     X(USE_NORM, int, use_norm, false, BOOLEAN, \
@@ -142,6 +144,8 @@
       "Unrolls the ring, so that every stage's addresses are constants.") \
     X(CTAS_PER_SM, int, ctas_per_sm, AUTO, RANGE(1, 8), \
       "CTAs that share one SM's memory.") \
+    X(GATHER_IN_LOADS, int, gather_in_loads, AUTO, BOOLEAN, \
+      "For moe: the first product fetches the tokens itself, with no sorted copy.") \
     X(PDL_LEVEL, int, pdl_level, AUTO, WORDS(pdl_levels), \
       "Programmatic dependent launch, also as 0 to 3. The last is never automatic.") \
     X(NUM_PREFETCH_TILES, int, num_prefetch_tiles, AUTO, RANGE(0, 64), \

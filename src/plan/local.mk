@@ -8,6 +8,12 @@ libinternal_la_SOURCES += \
 	src/plan/gemm.h \
 	src/plan/kernel.c \
 	src/plan/launch.c \
+	src/plan/layers/layer.c \
+	src/plan/layers/layer.h \
+	src/plan/layers/mlp.c \
+	src/plan/layers/moe.c \
+	src/plan/layers/rowwise.c \
+	src/plan/layers/steps.h \
 	src/plan/operands.c \
 	src/plan/plan.c \
 	src/plan/plan.h \

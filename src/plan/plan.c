@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "src/plan/planning.h"
+#include "src/plan/layers/layer.h"
 
 Status plan_gemm(Planning *p)
 {
@@ -23,12 +23,9 @@ static Status plan_product(Planning *p)
     if (c->kind == KIND_GEMM)
         TRY(not_applicable(p, &c->num_experts, FIELD_NUM_EXPERTS, AUTO, "a gemm has no experts"));
     TRY(not_applicable(p, &c->top_k, FIELD_TOP_K, AUTO, "only an MoE layer routes tokens"));
-    static const Field of_layers[] = {FIELD_ID_TYPE, FIELD_USE_EXPERT_MAP, FIELD_ATOMICS,
-                                      FIELD_USE_NORM, FIELD_NORM_OFFSET};
-    for (int i = 0; i < COUNT_OF(of_layers); i++)
-        if (config_is_set(c, of_layers[i]))
-            return REFUSE(p, of_layers[i], "has no effect when kind is %s; leave it out",
-                          config_word(FIELD_KIND, c->kind));
+    TRY(refuse_fields(p, FIELD_ID_TYPE, FIELD_NORM_OFFSET));
+    TRY(refuse_fields(p, FIELD_ATOMICS, FIELD_ATOMICS));
+    TRY(refuse_fields(p, FIELD_GATHER_IN_LOADS, FIELD_GATHER_IN_LOADS));
     TRY(plan_gemm(p));
     declare_gemm_tensors(p);
     return SM100EMIT_OK;
@@ -40,6 +37,12 @@ static Status plan_kind(Planning *p)
     case KIND_GEMM:
     case KIND_GROUPED:
         return plan_product(p);
+    case KIND_MOE:
+        return plan_moe(p);
+    case KIND_MLP:
+        return plan_mlp(p);
+    case KIND_ROWWISE:
+        return plan_rowwise(p);
     default:
         return REFUSE(p, FIELD_KIND, "is not built yet");
     }

@@ -5,6 +5,7 @@
 #include "src/config/table.h"
 #include "src/plan/contract.h"
 #include "src/plan/gemm.h"
+#include "src/plan/layers/steps.h"
 
 typedef struct {
     const Device *device; /* or NULL for the target's usual card */
@@ -12,13 +13,17 @@ typedef struct {
     bool no_workspace;    /* automatic choices must not ask for any */
 } PlanOptions;
 
-typedef enum { STEP_GEMM, STEP_SPLIT_REDUCE } StepKind;
+typedef enum { STEP_GEMM, STEP_SPLIT_REDUCE, STEP_ROW_PASS, STEP_SORT, STEP_COMBINE } StepKind;
 
 /* The kernel behind one launch. */
 typedef struct {
     StepKind kind;
+    PdlLevel overlap; /* of a kernel that is not a Gemm */
     union {
         Gemm gemm;
+        RowPass row_pass;
+        Sort sort;
+        Combine combine;
     };
 } Step;
 

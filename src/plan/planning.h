@@ -73,6 +73,13 @@ Status resolve_operands(Planning *p);
 Status resolve_epilogue(Planning *p);
 void add_gemm_launches(Planning *p);
 
+/* Unless the user promises more, rows are taken to be dense. */
+void settle_alignment(Planning *p, int *member, Field field, DataType type, int row_length);
+TensorSpec *declare_tensor(Planning *p, Tensor tensor, DataType type, Term batches, Term rows,
+                           Term columns);
+/* The scales that the config's `scaling` gives an operand of [batches][rows][depth]. */
+TensorSpec scale_spec(Planning *p, bool of_weights, Term batches, Term rows, Term depth);
+
 /* Whether an operand, TENSOR_A or TENSOR_B, is one that TMA cannot load. */
 bool needs_copier(const Planning *p, Tensor operand);
 

@@ -62,8 +62,7 @@ static Status resolve_gating(Planning *p)
     return SM100EMIT_OK;
 }
 
-/* Unless the user promises more, rows are taken to be dense. */
-static void settle_alignment(Planning *p, int *member, Field field, DataType type, int row_length)
+void settle_alignment(Planning *p, int *member, Field field, DataType type, int row_length)
 {
     int bits = type_bits(type), promised = p->config->alignment;
     int dense = row_length == AUTO ? 16 : power_of_two_in((int64_t)row_length * bits / 8, 16);
@@ -107,18 +106,24 @@ bool needs_copier(const Planning *p, Tensor operand)
     return c->b_alignment < 16 || (c->gate_up_layout == LAYOUT_HALVES && !c->transpose_b);
 }
 
-static TensorSpec *declare(Planning *p, Tensor tensor, DataType type, Term batches, Term rows,
-                           Term columns)
+static TensorSpec tensor_spec(DataType type, Term batches, Term rows, Term columns)
 {
-    TensorSpec *spec = &p->plan->contract.tensors[tensor];
-    *spec = (TensorSpec){.used = true, .type = type, .alignment = MAX(type_bits(type) / 8, 1)};
-    spec->batches = batches;
-    spec->rows = rows;
-    spec->columns = columns;
+    TensorSpec spec = {.used = true, .type = type, .alignment = MAX(type_bits(type) / 8, 1)};
+    spec.batches = batches;
+    spec.rows = rows;
+    spec.columns = columns;
     return spec;
 }
 
-static TensorSpec *declare_scales(Planning *p, Tensor tensor, Term batches, Term rows)
+TensorSpec *declare_tensor(Planning *p, Tensor tensor, DataType type, Term batches, Term rows,
+                           Term columns)
+{
+    TensorSpec *spec = &p->plan->contract.tensors[tensor];
+    *spec = tensor_spec(type, batches, rows, columns);
+    return spec;
+}
+
+TensorSpec scale_spec(Planning *p, bool of_weights, Term batches, Term rows, Term depth)
 {
     const Config *c = p->config;
     Contract *contract = &p->plan->contract;
@@ -130,21 +135,19 @@ static TensorSpec *declare_scales(Planning *p, Tensor tensor, Term batches, Term
         rows = one;
         batches = c->kind == KIND_GROUPED ? batches : one;
     } else if (c->scaling != SCALING_ROW) {
-        int block = c->scaling == SCALING_BLOCK128 ? 128 : c->scaling == SCALING_NVFP4 ? 16 : 32;
-        columns = term_by(contract, TERM_CEIL_DIV, argument(p, ARG_K), block);
+        columns = term_by(contract, TERM_CEIL_DIV, depth, scale_block_of(c->scaling));
     }
-    if (c->scaling == SCALING_BLOCK128 && tensor == TENSOR_SCALE_B)
+    if (c->scaling == SCALING_BLOCK128 && of_weights)
         rows = term_by(contract, TERM_CEIL_DIV, rows, 128);
     if (c->scale_layout == SCALES_TILED) {
         Term tiles = term_op(contract, TERM_MUL, term_by(contract, TERM_CEIL_DIV, rows, 128),
                              term_by(contract, TERM_CEIL_DIV, columns, 4));
-        TensorSpec *spec =
-            declare(p, tensor, type, batches, one, term_by(contract, TERM_MUL, tiles, 512));
-        spec->alignment = 16;
+        TensorSpec spec = tensor_spec(type, batches, one, term_by(contract, TERM_MUL, tiles, 512));
+        spec.alignment = 16;
         return spec;
     }
-    TensorSpec *spec = declare(p, tensor, type, batches, rows, columns);
-    spec->strided = true;
+    TensorSpec spec = tensor_spec(type, batches, rows, columns);
+    spec.strided = true;
     return spec;
 }
 
@@ -165,9 +168,10 @@ void declare_gemm_tensors(Planning *p)
     contract->k_multiple = c->a_type == TYPE_E2M1 ? 2 : 1;
 
     TensorSpec *t = contract->tensors;
-    declare(p, TENSOR_A, c->a_type, batches, c->transpose_a ? k : m, c->transpose_a ? m : k);
-    declare(p, TENSOR_B, c->b_type, weight_batches, c->transpose_b ? n : k, c->transpose_b ? k : n);
-    declare(p, TENSOR_C, c->c_type, batches, m, features)->written = true;
+    declare_tensor(p, TENSOR_A, c->a_type, batches, c->transpose_a ? k : m, c->transpose_a ? m : k);
+    declare_tensor(p, TENSOR_B, c->b_type, weight_batches, c->transpose_b ? n : k,
+                   c->transpose_b ? k : n);
+    declare_tensor(p, TENSOR_C, c->c_type, batches, m, features)->written = true;
     t[TENSOR_A].alignment = c->a_alignment;
     t[TENSOR_B].alignment = c->b_alignment;
     t[TENSOR_B].constant = c->weights_constant;
@@ -175,20 +179,21 @@ void declare_gemm_tensors(Planning *p)
 
     int pair_alignment = MIN(c->c_alignment, type_bits(c->c_type) / 4);
     if (c->use_bias)
-        declare(p, TENSOR_BIAS, c->c_type, grouped ? weight_batches : one, one, n)->alignment =
-            pair_alignment;
+        declare_tensor(p, TENSOR_BIAS, c->c_type, grouped ? weight_batches : one, one, n)
+            ->alignment = pair_alignment;
     if (c->use_residual)
-        declare(p, TENSOR_RESIDUAL, c->c_type, batches, m, features)->alignment = pair_alignment;
+        declare_tensor(p, TENSOR_RESIDUAL, c->c_type, batches, m, features)->alignment =
+            pair_alignment;
     if (c->scaling != SCALING_NONE) {
-        declare_scales(p, TENSOR_SCALE_A, batches, m);
-        declare_scales(p, TENSOR_SCALE_B, weight_batches, n);
+        t[TENSOR_SCALE_A] = scale_spec(p, false, batches, m, k);
+        t[TENSOR_SCALE_B] = scale_spec(p, true, weight_batches, n, k);
     }
     if (c->scaling == SCALING_NVFP4) {
-        declare(p, TENSOR_GLOBAL_SCALE_A, TYPE_F32, one, one, one)->optional = true;
-        declare(p, TENSOR_GLOBAL_SCALE_B, TYPE_F32, one, one, one)->optional = true;
+        declare_tensor(p, TENSOR_GLOBAL_SCALE_A, TYPE_F32, one, one, one)->optional = true;
+        declare_tensor(p, TENSOR_GLOBAL_SCALE_B, TYPE_F32, one, one, one)->optional = true;
     }
     if (grouped) {
-        declare(p, TENSOR_OFFSETS, TYPE_I32, one, one, weight_batches);
+        declare_tensor(p, TENSOR_OFFSETS, TYPE_I32, one, one, weight_batches);
         t[TENSOR_B].per_expert = t[TENSOR_BIAS].per_expert = t[TENSOR_SCALE_B].per_expert = true;
     }
 }

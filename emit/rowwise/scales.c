@@ -1,0 +1,75 @@
+#include "emit/rowwise/scales.h"
+
+#include "emit/numbers.h"
+#include "emit/rowwise/chunk.h"
+
+enum { MANTISSA_BITS = 23, EXPONENT_MASK = 0xFF << MANTISSA_BITS };
+
+Scaler scaler_open(Emit *e, const Worker *w, const RowPass *plan)
+{
+    DataType type = plan->scaling >= SCALING_MXFP8 ? TYPE_UE8M0 : TYPE_F32;
+    Scaler s = {plan, view(w->entry, TENSOR_SCALE_C, type), param(e, w->entry, "K"), V(1.0)};
+    bool optional = plan->scaling == SCALING_NVFP4;
+    if (plan->scaling != SCALING_TENSOR && !optional)
+        return s;
+    Val address = optional ? view(w->entry, TENSOR_GLOBAL_SCALE_C, TYPE_F32).data : s.scales.data;
+    s.global = ptx_var(e, "given_scale", s.global);
+    WHEN(e, optional ? ne(address, 0) : V(true))
+        op(e, "ld.global.f32 $, [$];", s.global, address);
+    return s;
+}
+
+Val reciprocal(Emit *e, Val x)
+{
+    return expr(e, F32, "rcp.rn.f32 $, $;", x);
+}
+
+static Val scale_address(const Scaler *s, Val row, Val index)
+{
+    enum { TILE_BYTES = SCALE_TILE_ROWS * SCALE_TILE_COLUMNS, LINE_BYTES = TILE_BYTES / WARP };
+    if (s->plan->scale_layout == SCALES_STRIDED)
+        return address_of(s->scales, 0, row, index);
+    Val tiles_across = cdiv(s->length, SCALE_TILE_COLUMNS * scale_block_of(s->plan->scaling));
+    Val tile = mad(wide(quot(row, SCALE_TILE_ROWS)), tiles_across, quot(index, SCALE_TILE_COLUMNS));
+    Val in_line = mad(quot(rem(row, SCALE_TILE_ROWS), WARP), SCALE_TILE_COLUMNS,
+                      rem(index, SCALE_TILE_COLUMNS));
+    return add(mad(tile, TILE_BYTES, s->scales.data), mad(rem(row, WARP), LINE_BYTES, in_line));
+}
+
+/* Each rounds the register `scale` to its format, and returns its code. */
+static Val round_to_power_of_two(Emit *e, Val scale)
+{
+    Val bits = min(expr(e, S32, "mov.b32 $, $;", scale), EXPONENT_MASK);
+    LET(e, exponent, shr(add(bits, (1 << MANTISSA_BITS) - 1), MANTISSA_BITS));
+    set(e, scale, shl(exponent, MANTISSA_BITS));
+    return exponent;
+}
+
+static Val round_to_e4m3(Emit *e, Val scale)
+{
+    LET(e, pair, pack_fp8(e, TYPE_E4M3, scale, scale));
+    set(e, scale, unpack(e, TYPE_F16, expr(e, S32, "cvt.rn.f16x2.e4m3x2 $, $;", pair), 0));
+    return ptx_let(e, "code", expr(e, S32, "cvt.u32.u16 $, $;", pair));
+}
+
+/* A scale is never less than its format's least, so zeros stay zeros and nothing overflows. */
+Val find_scale(Emit *e, const Scaler *s, Val peak, Val row, Val row_length, Val column, Val stores)
+{
+    const RowPass *plan = s->plan;
+    double largest = plan->to.type == TYPE_E2M1 ? 6 : plan->to.type == TYPE_E4M3 ? 448 : 57344;
+    bool is_e4m3 = plan->scaling == SCALING_NVFP4, is_byte = plan->scaling >= SCALING_MXFP8;
+    Val divisor = is_e4m3 ? mul(s->global, largest) : V(largest);
+    VAR(e, scale, max(quot(peak, divisor), is_e4m3 ? 0x1p-9 : 0x1p-126));
+    Val code = !is_byte ? scale : (is_e4m3 ? round_to_e4m3 : round_to_power_of_two)(e, scale);
+
+    int block = MAX(scale_block_of(plan->scaling), 1);
+    Val end = row_length;
+    if (plan->scale_layout == SCALES_TILED) {
+        code = choose(lt(column, row_length), code, 0);
+        end = mul(cdiv(s->length, SCALE_TILE_COLUMNS * block), SCALE_TILE_COLUMNS * block);
+    }
+    WHEN(e, both(stores, lt(column, end)))
+        op(e, "st.global.b$ [$], $;", is_byte ? 8 : 32, scale_address(s, row, quot(column, block)),
+           code);
+    return ptx_let(e, "to_code", reciprocal(e, mul(scale, s->global)));
+}

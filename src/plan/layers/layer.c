@@ -1,0 +1,184 @@
+/* Joining kernels into a layer: the buffers between them, and each one's view of the arguments. */
+#include "src/plan/layers/layer.h"
+
+#include <stdio.h>
+
+#include "src/base/hash.h"
+
+enum { FULL_ALIGNMENT = 16 };
+
+Buffer callers_buffer(Planning *p, Tensor tensor)
+{
+    const TensorSpec *spec = &p->plan->contract.tensors[tensor];
+    Buffer buffer = {.format = {spec->type, spec->alignment}};
+    for (Part part = 0; spec->used && part < PART_COUNT; part++)
+        buffer.parts[part] = term_arg(&p->plan->contract, TENSOR_ARG(tensor, part));
+    return buffer;
+}
+
+/* Rows begin on cache lines. A product reads fp32 scales a column at a time, so they lie so. */
+Buffer scratch_buffer(Planning *p, TensorSpec shape)
+{
+    enum { LINE_BITS = 128 * 8 };
+    Contract *c = &p->plan->contract;
+    bool by_column = shape.strided && shape.type == TYPE_F32;
+    int per_line = LINE_BITS / type_bits(shape.type);
+    Term lines = term_by(c, TERM_CEIL_DIV, by_column ? shape.rows : shape.columns, per_line);
+    Term all_lines = term_op(c, TERM_MUL, lines, by_column ? shape.columns : shape.rows);
+
+    Buffer buffer = {.format = {shape.type, FULL_ALIGNMENT}};
+    buffer.parts[PART_DATA] = contract_reserve(c, term_by(c, TERM_MUL, all_lines, LINE_BITS / 8));
+    buffer.parts[by_column ? PART_ROW_STRIDE : PART_COLUMN_STRIDE] = term_constant(c, 1);
+    buffer.parts[by_column ? PART_COLUMN_STRIDE : PART_ROW_STRIDE] =
+        term_by(c, TERM_MUL, lines, per_line);
+    return buffer;
+}
+
+Buffer scratch_matrix(Planning *p, DataType type, Term rows, Term columns)
+{
+    return scratch_buffer(p, (TensorSpec){.type = type, .rows = rows, .columns = columns});
+}
+
+Buffer scratch_vector(Planning *p, DataType type, Term length)
+{
+    return scratch_matrix(p, type, term_constant(&p->plan->contract, 1), length);
+}
+
+Planning *inner_open(Inner *inner, const Planning *layer, Kind kind, const char *role)
+{
+    Planning *p = &inner->planning;
+    inner->config = *layer->config;
+    inner->config.kind = kind;
+    planning_init(p, layer->plan, &inner->config, &layer->options, layer->err);
+    p->role = role;
+    p->bindings[ARG_BATCH] = term_constant(&p->plan->contract, 1);
+    return p;
+}
+
+void bind_tensor(Planning *p, Tensor tensor, Buffer buffer)
+{
+    for (Part part = 0; part < PART_COUNT; part++)
+        p->bindings[TENSOR_ARG(tensor, part)] = buffer.parts[part];
+}
+
+static int *given_size(Planning *p, Arg arg)
+{
+    return arg == ARG_M ? &p->config->m : arg == ARG_N ? &p->config->n : &p->config->k;
+}
+
+Size size_of(Planning *p, Arg arg)
+{
+    return (Size){argument(p, arg), *given_size(p, arg)};
+}
+
+Size size_times(Planning *p, Size size, int factor)
+{
+    size.term = term_by(&p->plan->contract, TERM_MUL, size.term, factor);
+    if (size.given != AUTO)
+        size.given = (int)MIN((int64_t)size.given * factor, MAX_SIZE);
+    return size;
+}
+
+void bind_size(Planning *p, Arg arg, Size size)
+{
+    p->bindings[arg] = size.term;
+    *given_size(p, arg) = size.given;
+}
+
+Planning *open_product(Inner *inner, Planning *layer, const char *role, const Activations *x,
+                       Size weight_rows, Buffer out)
+{
+    static const Field of_layers[] = {
+        FIELD_M_END,    FIELD_TOP_K,          FIELD_ID_TYPE,      FIELD_TOPK_WEIGHT_TYPE,
+        FIELD_USE_NORM, FIELD_NORM_OFFSET,    FIELD_USE_RESIDUAL, FIELD_USE_EXPERT_MAP,
+        FIELD_ATOMICS,  FIELD_GATHER_IN_LOADS};
+    Planning *p = inner_open(inner, layer, x->offsets ? KIND_GROUPED : KIND_GEMM, role);
+    Config *c = p->config, unsaid;
+    config_init(&unsaid);
+    for (int i = 0; i < COUNT_OF(of_layers); i++)
+        config_copy_field(c, &unsaid, of_layers[i]);
+    p->options.no_workspace = true; /* partial sums would outgrow the rows themselves */
+
+    bind_size(p, ARG_M, x->rows);
+    bind_size(p, ARG_N, weight_rows);
+    bind_size(p, ARG_K, x->columns);
+    bind_tensor(p, TENSOR_A, x->values);
+    bind_tensor(p, TENSOR_SCALE_A, x->scales);
+    bind_tensor(p, TENSOR_C, out);
+    if (x->row_index)
+        bind_tensor(p, TENSOR_ROW_INDEX, *x->row_index);
+    if (x->offsets)
+        bind_tensor(p, TENSOR_OFFSETS, *x->offsets);
+
+    /* A product moves its bias in pairs where it moves its output so. */
+    bool odd_bias = c->use_bias && c->c_alignment < type_bits(c->c_type) / 4;
+    c->a_type = x->values.format.type;
+    c->a_alignment = x->values.format.alignment;
+    c->c_type = out.format.type;
+    c->c_alignment = odd_bias ? c->c_alignment : out.format.alignment;
+    return p;
+}
+
+Status plan_inner_product(Planning *p)
+{
+    char *origin = p->plan->origin, earlier[sizeof p->plan->origin], own[sizeof earlier];
+    strcpy(earlier, origin);
+    TRY(plan_gemm(p));
+    strcpy(own, origin);
+    if (*earlier && strcmp(earlier, own) != 0)
+        snprintf(origin, sizeof own, "%.90s, then %.90s", earlier, own);
+    return SM100EMIT_OK;
+}
+
+int threads_for(int count, int each, int most)
+{
+    return MIN(ROUND_UP(CEIL_DIV(MAX(count, 1), each), WARP), most);
+}
+
+static PdlLevel worker_overlap(const Planning *p)
+{
+    if (p->target->capability < 90)
+        return PDL_OFF;
+    return p->config->pdl_level == AUTO ? PDL_AT_BEGINNING : p->config->pdl_level;
+}
+
+/* A few threads of each SM stay free, for the next kernel to start its loads with. */
+Launch *add_worker(Planning *p, const Step *choices, int threads, Term items)
+{
+    enum { THREADS_PER_SM = 1536, MOST_CTAS = 24 };
+    Step *step;
+    Launch *launch = add_step(p, choices->kind, &step);
+    *step = *choices;
+    step->overlap = worker_overlap(p);
+    snprintf(launch->entry, sizeof launch->entry, "sm%d_%s", p->target->capability, p->role);
+    launch->threads = threads;
+    launch->shared_bytes = threads / WARP * WARP_SLOT_BYTES;
+    launch->clusters = items;
+    launch->ctas_per_sm = MIN(THREADS_PER_SM / threads, MOST_CTAS);
+    launch->dependent = step->overlap != PDL_OFF;
+    p->plan->hash = hash_bytes(&threads, sizeof threads, p->plan->hash);
+    return launch;
+}
+
+Status refuse_fields(Planning *p, Field first, Field last)
+{
+    for (Field field = first; field <= last; field++)
+        if (config_is_set(p->config, field))
+            return REFUSE(p, field, "has no effect when kind is %s; leave it out",
+                          config_word(FIELD_KIND, p->config->kind));
+    return SM100EMIT_OK;
+}
+
+Status refuse_gemm_extras(Planning *p)
+{
+    TRY(not_applicable(p, &p->config->batch_size, FIELD_BATCH_SIZE, 1, "only a gemm is batched"));
+    TRY(refuse_fields(p, FIELD_TRANSPOSE_A, FIELD_TRANSPOSE_A));
+    return refuse_fields(p, FIELD_USE_ALPHA, FIELD_USE_ALPHA);
+}
+
+Status require_waits(Planning *p)
+{
+    if (p->config->pdl_level == PDL_NO_WAIT_AT_END)
+        return REFUSE(p, FIELD_PDL_LEVEL, "a layer's kernels must wait for each other; try 1");
+    return SM100EMIT_OK;
+}

@@ -1,0 +1,129 @@
+/* The mixture of experts: sort, gate and up, down, combine. */
+#include "src/plan/layers/layer.h"
+
+Sorted add_sort(Planning *layer, Sort sort, Buffer keys, Size rows, int columns, Term bins)
+{
+    enum { UNROLL = 4, MOST_THREADS = 1024 };
+    Contract *c = &layer->plan->contract;
+    Size count = size_times(layer, rows, columns);
+    Sorted sorted;
+    sorted.offsets = scratch_vector(layer, TYPE_I32, bins);
+    sorted.row_index = scratch_vector(layer, TYPE_I32, count.term);
+
+    Inner inner;
+    Planning *p = inner_open(&inner, layer, layer->config->kind, "sort");
+    int threads = threads_for(size_or_large(count.given), UNROLL, MOST_THREADS);
+    sort.unroll = UNROLL;
+    Launch *launch =
+        add_worker(p, &(Step){STEP_SORT, .sort = sort}, threads, term_by(c, TERM_ADD, bins, 1));
+    bind_tensor(p, TENSOR_TOPK_IDS, keys);
+    bind_tensor(p, TENSOR_OFFSETS, sorted.offsets);
+    bind_tensor(p, TENSOR_ROW_INDEX, sorted.row_index);
+    pass_tensor(p, launch, TENSOR_TOPK_IDS, BY_ROW);
+    pass_tensor(p, launch, TENSOR_OFFSETS, 0);
+    pass_tensor(p, launch, TENSOR_ROW_INDEX, 0);
+    contract_add_param(c, launch, "keys", PARAM_S32, count.term);
+    contract_add_param(c, launch, "keys_per_row", PARAM_S32, term_constant(c, columns));
+    contract_add_param(c, launch, "bins", PARAM_S32, bins);
+    if (sort.mapped) {
+        pass_tensor(p, launch, TENSOR_EXPERT_MAP, 0);
+        contract_add_param(c, launch, "global_experts", PARAM_S32, argument(p, ARG_GLOBAL_EXPERTS));
+    }
+    if (sort.inverts) {
+        sorted.positions = scratch_vector(p, TYPE_I32, count.term);
+        contract_add_param(c, launch, "positions", PARAM_U64, sorted.positions.parts[PART_DATA]);
+    }
+    if (sort.carries_weights) {
+        sorted.weights = scratch_vector(p, TYPE_F32, count.term);
+        pass_tensor(p, launch, TENSOR_TOPK_WEIGHTS, BY_ROW);
+        contract_add_param(c, launch, "row_weights", PARAM_U64, sorted.weights.parts[PART_DATA]);
+    }
+    return sorted;
+}
+
+Launch *add_combine(Planning *p, Combine combine, Term columns)
+{
+    enum { FEW_TOKENS = 32 };
+    const Config *config = p->config;
+    Contract *c = &p->plan->contract;
+    int threads = size_or_large(config->m) <= FEW_TOKENS ? WARP : 4 * WARP;
+    Term segments = term_by(c, TERM_CEIL_DIV, columns, threads * CHUNK_VALUES);
+    combine.to = (RowFormat){config->c_type, config->c_alignment};
+    Launch *launch = add_worker(p, &(Step){STEP_COMBINE, .combine = combine}, threads,
+                                term_op(c, TERM_MUL, argument(p, ARG_M), segments));
+    contract_add_param(c, launch, "M", PARAM_S32, argument(p, ARG_M));
+    contract_add_param(c, launch, "columns", PARAM_S32, columns);
+    pass_tensor(p, launch, TENSOR_C, BY_ROW);
+    if (combine.use_residual)
+        pass_tensor(p, launch, TENSOR_RESIDUAL, BY_ROW);
+    if (combine.picks || combine.listed)
+        pass_tensor(p, launch, TENSOR_A, BY_ROW);
+    return launch;
+}
+
+static Status resolve_routing(Planning *p)
+{
+    Config *c = p->config;
+    Contract *contract = &p->plan->contract;
+    if (c->num_experts == AUTO || c->top_k == AUTO)
+        return REFUSE(p, c->top_k == AUTO ? FIELD_TOP_K : FIELD_NUM_EXPERTS,
+                      "an MoE layer must say num_experts and top_k");
+    if (c->atomics && c->batch_invariant)
+        return REFUSE(p, FIELD_ATOMICS, "their order varies, which batch_invariant forbids");
+
+    bool prepares = c->use_norm || c->scaling != SCALING_NONE;
+    if (prepares && c->gather_in_loads == true)
+        return REFUSE(p, FIELD_GATHER_IN_LOADS,
+                      "the kernel that normalizes or quantizes the tokens gathers them as well");
+    SETTLE(p, gather_in_loads, FIELD_GATHER_IN_LOADS, false,
+           prepares ? "the tokens are copied anyway" : "a copy lets TMA load the tokens");
+
+    Term one = term_constant(contract, 1), picks = term_constant(contract, c->top_k);
+    declare_tensor(p, TENSOR_TOPK_IDS, c->id_type, one, argument(p, ARG_M), picks);
+    declare_tensor(p, TENSOR_TOPK_WEIGHTS, c->topk_weight_type, one, argument(p, ARG_M), picks);
+    if (c->use_expert_map)
+        declare_tensor(p, TENSOR_EXPERT_MAP, TYPE_I32, one, one, argument(p, ARG_GLOBAL_EXPERTS));
+    return SM100EMIT_OK;
+}
+
+/* The experts' outputs stay in sorted order, and each token then fetches its own. */
+static Status add_down_and_combine(Planning *layer, const Activations *hidden, const Sorted *sorted)
+{
+    const Config *c = layer->config;
+    Term width = argument(layer, ARG_K);
+    Buffer outputs = scratch_matrix(layer, c->c_type, hidden->rows.term, width);
+    Inner inner;
+    TRY(plan_inner_product(open_down(&inner, layer, hidden, outputs)));
+
+    Planning *p = inner_open(&inner, layer, KIND_MOE, "moe_combine");
+    bind_tensor(p, TENSOR_A, outputs);
+    Combine combine = {outputs.format, .weight_type = c->topk_weight_type, .picks = c->top_k,
+                       .use_residual = c->use_residual};
+    Launch *launch = add_combine(p, combine, width);
+    pass_tensor(p, launch, TENSOR_TOPK_WEIGHTS, BY_ROW);
+    contract_add_param(&p->plan->contract, launch, "positions", PARAM_U64,
+                       sorted->positions.parts[PART_DATA]);
+    return SM100EMIT_OK;
+}
+
+Status plan_moe(Planning *p)
+{
+    const Config *c = p->config;
+    TRY(resolve_routing(p));
+    TRY(resolve_feed_forward(p));
+    TRY(refuse_fields(p, FIELD_ATOMICS, FIELD_ATOMICS));
+
+    Size tokens = size_of(p, ARG_M);
+    Sort sort = {c->id_type, c->topk_weight_type, .mapped = c->use_expert_map,
+                 .inverts = !c->atomics, .carries_weights = c->atomics};
+    Sorted sorted = add_sort(p, sort, callers_buffer(p, TENSOR_TOPK_IDS), tokens, c->top_k,
+                             term_constant(&p->plan->contract, c->num_experts));
+
+    Activations x = {size_times(p, tokens, c->top_k), size_of(p, ARG_K),
+                     .values = callers_buffer(p, TENSOR_A), .row_index = &sorted.row_index,
+                     .offsets = &sorted.offsets};
+    if (!c->gather_in_loads)
+        add_row_pass(p, "moe_gather", &x, c->use_norm);
+    TRY(add_gate_and_up(p, &x));
+    return add_down_and_combine(p, &x, &sorted);
+}

@@ -1,0 +1,201 @@
+/* The row-wise kernel: RMSNorm, quantization, or both. */
+#include <stdio.h>
+
+#include "src/plan/layers/layer.h"
+
+enum { USUAL_CHUNKS = 2, MOST_CHUNKS = 8, SEGMENT_THREADS = 128, ROW_THREADS = 512 };
+
+/* Tiled scales are written to the end of their tiles, so the kernel covers more than there is. */
+static Term padded(Planning *p, Arg arg, int multiple)
+{
+    Contract *c = &p->plan->contract;
+    multiple = p->config->scale_layout == SCALES_TILED ? multiple : 1;
+    return term_by(c, TERM_MUL, term_by(c, TERM_CEIL_DIV, argument(p, arg), multiple), multiple);
+}
+
+static void pass_rows(Planning *p, Launch *launch, const RowPass *pass)
+{
+    Contract *c = &p->plan->contract;
+    pass_tensor(p, launch, TENSOR_A, BY_ROW);
+    pass_tensor(p, launch, TENSOR_C, BY_ROW);
+    contract_add_param(c, launch, "M", PARAM_S32, argument(p, ARG_M));
+    contract_add_param(c, launch, "K", PARAM_S32, argument(p, ARG_K));
+    if (pass->gathers)
+        pass_tensor(p, launch, TENSOR_ROW_INDEX, 0);
+    if (pass->stops)
+        pass_tensor(p, launch, TENSOR_OFFSETS, 0);
+    if (pass->normalizes) {
+        pass_tensor(p, launch, TENSOR_NORM_WEIGHT, 0);
+        contract_add_param(c, launch, "eps", PARAM_F32, argument(p, ARG_EPS));
+    }
+    bool strided = pass->scaling >= SCALING_ROW && pass->scale_layout == SCALES_STRIDED;
+    if (pass->scaling != SCALING_NONE)
+        pass_tensor(p, launch, TENSOR_SCALE_C, strided ? BY_ROW | BY_COLUMN : 0);
+    if (pass->scaling == SCALING_NVFP4)
+        pass_tensor(p, launch, TENSOR_GLOBAL_SCALE_C, 0);
+}
+
+/* Nothing here depends on M, so neither do a row's bits. */
+static void add_row_launch(Planning *p)
+{
+    const Config *c = p->config;
+    Contract *contract = &p->plan->contract;
+    RowPass pass = {
+        .from = {c->a_type, c->a_alignment},
+        .to = {c->c_type, c->c_alignment},
+        .whole_rows = c->use_norm || c->scaling == SCALING_ROW,
+        .gathers = p->bindings[TENSOR_ARG(TENSOR_ROW_INDEX, PART_DATA)] != UNBOUND,
+        .stops = p->bindings[TENSOR_ARG(TENSOR_OFFSETS, PART_DATA)] != UNBOUND,
+        .normalizes = c->use_norm,
+        .norm_offset = c->norm_offset,
+        .scaling = c->scaling,
+        .scale_layout = c->scale_layout,
+    };
+    int row_chunks = CEIL_DIV(size_or_large(c->k), CHUNK_VALUES);
+    int threads =
+        threads_for(row_chunks, USUAL_CHUNKS, pass.whole_rows ? ROW_THREADS : SEGMENT_THREADS);
+    int needed = CEIL_DIV(row_chunks, threads);
+    pass.resident = pass.whole_rows && c->k != AUTO && needed <= MOST_CHUNKS;
+    pass.chunks = pass.resident ? needed : MIN(needed, USUAL_CHUNKS);
+
+    Term segments =
+        term_by(contract, TERM_CEIL_DIV, argument(p, ARG_K), threads * pass.chunks * CHUNK_VALUES);
+    Term items = padded(p, ARG_M, SCALE_TILE_ROWS);
+    items = pass.whole_rows ? items : term_op(contract, TERM_MUL, items, segments);
+    pass_rows(p, add_worker(p, &(Step){STEP_ROW_PASS, .row_pass = pass}, threads, items), &pass);
+    if (type_bits(c->c_type) == 8 && p->target->capability < 90)
+        p->plan->ptx_version = MAX(p->plan->ptx_version, 81);
+}
+
+void add_row_pass(Planning *layer, const char *role, Activations *x, bool normalizes)
+{
+    Contract *contract = &layer->plan->contract;
+    Inner inner;
+    Planning *p = inner_open(&inner, layer, KIND_ROWWISE, role);
+    Config *c = p->config;
+    c->use_norm = normalizes;
+    c->a_alignment = x->values.format.alignment;
+    bind_size(p, ARG_M, x->rows);
+    bind_size(p, ARG_K, x->columns);
+    bind_tensor(p, TENSOR_A, x->values);
+    if (x->row_index)
+        bind_tensor(p, TENSOR_ROW_INDEX, *x->row_index);
+    if (x->offsets) {
+        Term last = term_by(contract, TERM_ADD, x->offsets->parts[PART_DATA],
+                            (c->num_experts - 1) * (int)sizeof(int32_t));
+        bind_tensor(p, TENSOR_OFFSETS, (Buffer){.parts[PART_DATA] = last});
+    }
+
+    c->c_type = c->b_type == TYPE_E5M2 ? TYPE_E4M3 : c->b_type;
+    x->row_index = NULL;
+    x->values = scratch_matrix(p, c->c_type, x->rows.term, x->columns.term);
+    if (c->scaling != SCALING_NONE)
+        x->scales = scratch_buffer(p, scale_spec(p, false, 0, x->rows.term, x->columns.term));
+    c->c_alignment = x->values.format.alignment;
+    bind_tensor(p, TENSOR_C, x->values);
+    bind_tensor(p, TENSOR_SCALE_C, x->scales);
+    add_row_launch(p);
+}
+
+Status require_quantizer(Planning *p, DataType type, Field field)
+{
+    const Config *c = p->config;
+    int bits = type_bits(type), wanted = c->scaling >= SCALING_MXFP4 ? 4 : 8;
+    if (c->scaling != SCALING_NONE ? bits != wanted : bits == 4)
+        return REFUSE(p, field, "%s does not go with scaling = %s; try %s", type_name(type),
+                      config_word(FIELD_SCALING, c->scaling),
+                      bits == 4     ? "mxfp4"
+                      : wanted == 4 ? "e2m1"
+                                    : "e4m3");
+    if (bits == 4 ? p->target->family != FAMILY_SM100 : bits == 8 && p->target->capability < 89)
+        return REFUSE(p, c->scaling == SCALING_NONE ? field : FIELD_SCALING,
+                      "converting to %s needs %s", type_name(type),
+                      bits == 4 ? "sm_100a" : "sm_89 or later");
+    if (c->scale_layout == SCALES_TILED && c->scaling < SCALING_MXFP8)
+        return REFUSE(p, FIELD_SCALE_LAYOUT, "only mxfp8, mxfp4 and nvfp4 scales come in tiles");
+    if (bits == 4 && c->k != AUTO && c->k % 2)
+        return REFUSE(p, FIELD_K, "e2m1 packs two values in a byte, so K must be even");
+    if (c->norm_offset != 0 && !c->use_norm)
+        return REFUSE(p, FIELD_NORM_OFFSET, "has no effect without use_norm");
+    return SM100EMIT_OK;
+}
+
+static Status refuse_products_fields(Planning *p)
+{
+    static const Field unused[][2] = {
+        {FIELD_B_TYPE, FIELD_B_TYPE},
+        {FIELD_TRANSPOSE_B, FIELD_TRANSPOSE_B},
+        {FIELD_B_ALIGNMENT, FIELD_B_ALIGNMENT},
+        {FIELD_GATE_UP_LAYOUT, FIELD_USE_RESIDUAL},
+        {FIELD_NUM_EXPERTS, FIELD_USE_EXPERT_MAP},
+        {FIELD_FAST_ACCUM, FIELD_ATOMICS},
+        {FIELD_FIRST_CHOICE, FIELD_PDL_LEVEL - 1},
+        {FIELD_PDL_LEVEL + 1, FIELD_COUNT - 1},
+    };
+    Config *c = p->config;
+    TRY(refuse_gemm_extras(p));
+    TRY(not_applicable(p, &c->n, FIELD_N, 0, "a row's length is K"));
+    TRY(not_applicable(p, &c->epilogue, FIELD_EPILOGUE, EPILOGUE_NONE, "rowwise has none"));
+    for (int i = 0; i < COUNT_OF(unused); i++)
+        TRY(refuse_fields(p, unused[i][0], unused[i][1]));
+    if (p->target->capability >= 90)
+        return SM100EMIT_OK;
+    return not_applicable(p, &c->pdl_level, FIELD_PDL_LEVEL, PDL_OFF,
+                          "dependent launch needs sm_90 or later");
+}
+
+static Status resolve_rowwise(Planning *p)
+{
+    Config *c = p->config, usual = *c;
+    TRY(refuse_products_fields(p));
+    config_fill_defaults(&usual);
+    SETTLE(p, a_type, FIELD_A_TYPE, usual.a_type, "the default");
+    SETTLE(p, c_type, FIELD_C_TYPE, usual.c_type, "the default");
+    if (type_bits(c->a_type) != 16)
+        return REFUSE(p, FIELD_A_TYPE, "rowwise reads bf16 or f16; c_type is what it writes");
+    if (type_bits(c->c_type) > 8 && c->c_type != c->a_type)
+        return REFUSE(p, FIELD_C_TYPE, "the output has A's type, or is e4m3, e5m2 or e2m1");
+    TRY(require_quantizer(p, c->c_type, FIELD_C_TYPE));
+    if (c->c_type == c->a_type && !c->use_norm)
+        return REFUSE(p, FIELD_KIND, "rowwise has nothing to do; set use_norm, scaling or both");
+    settle_alignment(p, &c->a_alignment, FIELD_A_ALIGNMENT, c->a_type, c->k);
+    settle_alignment(p, &c->c_alignment, FIELD_C_ALIGNMENT, c->c_type, c->k);
+    return SM100EMIT_OK;
+}
+
+static void declare_rowwise_tensors(Planning *p)
+{
+    const Config *c = p->config;
+    Contract *contract = &p->plan->contract;
+    TensorSpec *t = contract->tensors;
+    Term one = term_constant(contract, 1), m = argument(p, ARG_M), k = argument(p, ARG_K);
+    contract->k_multiple = c->c_type == TYPE_E2M1 ? 2 : 1;
+    declare_tensor(p, TENSOR_A, c->a_type, one, m, k)->alignment = c->a_alignment;
+    declare_tensor(p, TENSOR_C, c->c_type, one, m, k)->alignment = c->c_alignment;
+    t[TENSOR_C].written = true;
+    if (c->use_norm)
+        declare_tensor(p, TENSOR_NORM_WEIGHT, c->a_type, one, one, k)->alignment = c->a_alignment;
+    if (c->scaling != SCALING_NONE) {
+        t[TENSOR_SCALE_C] = scale_spec(p, false, one, m, k);
+        t[TENSOR_SCALE_C].written = c->scaling != SCALING_TENSOR;
+    }
+    if (c->scaling == SCALING_NVFP4)
+        declare_tensor(p, TENSOR_GLOBAL_SCALE_C, TYPE_F32, one, one, one)->optional = true;
+}
+
+Status plan_rowwise(Planning *p)
+{
+    const Config *c = p->config;
+    TRY(resolve_rowwise(p));
+    declare_rowwise_tensors(p);
+
+    char role[64];
+    snprintf(role, sizeof role, "rowwise%s%s%s_%s_%s", c->use_norm ? "_norm" : "",
+             c->scaling ? "_" : "", c->scaling ? config_word(FIELD_SCALING, c->scaling) : "",
+             type_name(c->a_type), type_name(c->c_type));
+    Planning named = *p;
+    named.role = role;
+    add_row_launch(&named);
+    strcpy(p->plan->origin, "the length of a row");
+    return SM100EMIT_OK;
+}

@@ -1,0 +1,60 @@
+/* The small kernels that stand between products, with every choice made. */
+#ifndef PLAN_LAYERS_STEPS_H
+#define PLAN_LAYERS_STEPS_H
+
+#include "src/config/config.h"
+
+enum {
+    CHUNK_VALUES = 8,    /* neighbours in a row that one thread handles together */
+    WARP_SLOT_BYTES = 8, /* of shared memory, through which a warp tells the others two totals */
+    SCALE_TILE_ROWS = 128,
+    SCALE_TILE_COLUMNS = 4,
+};
+
+/* How a tensor's rows may be accessed. */
+typedef struct {
+    DataType type;
+    int alignment;
+} RowFormat;
+
+/* Copies rows, and on the way may gather, normalize and quantize them. */
+typedef struct {
+    RowFormat from, to;
+    int chunks;      /* that a thread holds at once; a CTA's together are a segment */
+    bool whole_rows; /* a CTA takes a row, not a segment, since it needs a total of the row */
+    bool resident;   /* a row is one segment, and so is read only once */
+    bool gathers;    /* row i comes from row_index[i] */
+    bool stops;      /* at the row that `offsets` holds */
+    bool normalizes;
+    float norm_offset;
+    Scaling scaling;
+    ScaleLayout scale_layout;
+} RowPass;
+
+/* A stable sort of a matrix of keys into bins. Keys out of range come last. */
+typedef struct {
+    DataType key_type, weight_type;
+    int unroll;
+    bool mapped;          /* keys go through the expert map first */
+    bool inverts;         /* it also writes where each key went, or -1 if it was out of range */
+    bool carries_weights; /* it also writes each key's weight, in sorted order */
+} Sort;
+
+/* Sums rows into each token's row of the output, in a fixed order. */
+typedef struct {
+    RowFormat from, to;
+    DataType weight_type;
+    int picks;   /* rows that a token names by their positions */
+    bool listed; /* in their place, a sort has listed its rows, and each comes in slices */
+    bool use_residual;
+} Combine;
+
+/* Values along K that share a scale; 0 if a whole row does, or more. */
+static inline int scale_block_of(Scaling scaling)
+{
+    if (scaling < SCALING_BLOCK128)
+        return 0;
+    return scaling == SCALING_BLOCK128 ? 128 : scaling == SCALING_NVFP4 ? 16 : 32;
+}
+
+#endif
