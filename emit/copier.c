@@ -106,23 +106,22 @@ Copier copier_open(Emit *e, const Kernel *k, const Tile *tile, Side side)
     return c;
 }
 
-/* A thread's way through some rounds of one K tile. */
+/* A thread's way through one parcel. */
 typedef struct {
-    const Copier *c;
-    int first, end;               /* rounds */
-    Val along_k, target;          /* what the K tile adds to a source; the first piece's place */
+    Parcel parcel;
+    Val along_k;                  /* what the K tile adds to a source */
     Val lines_left, columns_left; /* from the thread's first piece to the edges */
     Val source;                   /* of the round in hand */
 } Pass;
 
 static void enter_round(Emit *e, const Pass *p, int round)
 {
-    const Copier *c = p->c;
+    const Copier *c = p->parcel.c;
     const CopyPlan *plan = &c->operand->copy;
     if (c->operand->gathered) {
         Val row = plan->keeps_sources ? at(c->kept, round) : gathered_source(e, c, round);
         set(e, p->source, add(row, p->along_k));
-    } else if (round == p->first) {
+    } else if (round == p->parcel.first) {
         Val start = add(c->source, p->along_k);
         set(e, p->source, mad(lines_apart(c, round * plan->down), c->line_bytes, start));
     } else {
@@ -138,123 +137,168 @@ static int strip_columns(const Operand *o, int strip)
     return elements_in(o, strip * o->copy.across * o->copy.piece);
 }
 
-static Val target_of(const Pass *p, int round, int strip)
+/* `first` is the address of the thread's first piece in the slot. */
+static Val target_of(const Operand *o, Val first, int round, int strip)
 {
-    const Operand *o = p->c->operand;
     int down = round * o->copy.down * o->swizzle;
     int across = strip * o->copy.across * o->copy.piece * o->lines;
-    return add(bxor(p->target, twist(o, V(down))), o->offset + down + across);
+    return add(bxor(first, twist(o, V(down))), o->offset + down + across);
 }
 
 /* The last round may have more threads than the tile has lines. */
-static Val takes_part(const Pass *p, int round)
+static Val takes_part(const Copier *c, int round)
 {
-    const Operand *o = p->c->operand;
+    const Operand *o = c->operand;
     int lines = o->lines - round * o->copy.down;
-    return lines < o->copy.down ? lt(p->c->line, lines) : V(true);
+    return lines < o->copy.down ? lt(c->line, lines) : V(true);
 }
 
 static Val is_inside(const Pass *p, int round, int column)
 {
-    return both(lt(round * p->c->operand->copy.down, p->lines_left), lt(column, p->columns_left));
+    int line = round * p->parcel.c->operand->copy.down;
+    return both(lt(line, p->lines_left), lt(column, p->columns_left));
 }
 
-static void copy_piece(Emit *e, const Pass *p, int round, int strip)
+static void copy_piece(Emit *e, const Pass *p, Val first_target, int round, int strip)
 {
-    const Operand *o = p->c->operand;
+    const Copier *c = p->parcel.c;
+    const Operand *o = c->operand;
     int piece = o->copy.piece, column = strip_columns(o, strip);
     Val inside = is_inside(p, round, column), limit = negation(inside);
     if (o->copy.ragged && !is_constant(p->columns_left)) {
         Val columns = min(sub(p->columns_left, column), elements_in(o, piece));
         limit = choose(inside, bytes_of(o, columns), 0);
     }
-    WHEN(e, takes_part(p, round))
+    WHEN(e, takes_part(c, round))
         op(e, "cp.async.$.shared.global.L2::256B [$], [$], $$$;", piece == 16 ? "cg" : "ca",
-           target_of(p, round, strip), add(p->source, columns_apart(p->c, column)), piece,
-           is_constant(limit) ? "" : ", ", is_constant(limit) ? V("") : limit);
+           target_of(o, first_target, round, strip), add(p->source, columns_apart(c, column)),
+           piece, is_constant(limit) ? "" : ", ", is_constant(limit) ? V("") : limit);
 }
 
-static void load_grains(Emit *e, const Pass *p, int round, int strip, Val grains)
+static Val grains_of(const Parcel *parcel, int round, int strip)
 {
-    const Operand *o = p->c->operand;
+    const CopyPlan *plan = &parcel->c->operand->copy;
+    int each = plan->piece / plan->grain;
+    return slice(parcel->grains, ((round - parcel->first) * plan->strips + strip) * each, each);
+}
+
+static void load_piece(Emit *e, const Pass *p, int round, int strip)
+{
+    const Copier *c = p->parcel.c;
+    const Operand *o = c->operand;
+    Val grains = grains_of(&p->parcel, round, strip);
     for (int i = 0; i < grains.count; i++) {
         int column = strip_columns(o, strip) + elements_in(o, i * o->copy.grain);
-        Val inside = both(takes_part(p, round), is_inside(p, round, column));
+        Val inside = both(takes_part(c, round), is_inside(p, round, column));
         if (!is_constant(inside))
             set(e, at(grains, i), 0);
         WHEN(e, inside)
             op(e, "ld.global.L2::256B.u$ $, [$];", 8 * o->copy.grain, at(grains, i),
-               add(p->source, columns_apart(p->c, column)));
+               add(p->source, columns_apart(c, column)));
     }
 }
 
-static void store_grains(Emit *e, const Pass *p, int round, int strip, Val grains)
+static void store_parcel(Emit *e, const Parcel *parcel)
 {
-    Val word = at(grains, 0);
-    for (int i = 1; i < grains.count; i++)
-        word = mad(at(grains, i), 1 << 8 * i * p->c->operand->copy.grain, word);
-    WHEN(e, takes_part(p, round))
-        op(e, "st.shared.b32 [$], $;", target_of(p, round, strip), word);
-}
-
-/* Grains too small for cp.async wait in registers, a batch of pieces at a time. */
-static void copy_pieces(Emit *e, const Pass *p)
-{
-    const CopyPlan *plan = &p->c->operand->copy;
-    int strips = plan->strips, end = p->end * strips, each = plan->piece / plan->grain;
-    int batch = MIN(plan->batch, end - p->first * strips);
-    Val grains = batch ? ptx_declare(e, "grain", S32, batch * each) : V(0);
-    for (int i = p->first * strips, held = 0; i < end; i++) {
-        if (i % strips == 0)
-            enter_round(e, p, i / strips);
-        if (!batch) {
-            copy_piece(e, p, i / strips, i % strips);
-            continue;
+    const Operand *o = parcel->c->operand;
+    LET(e, to, add(parcel->slot, parcel->c->target));
+    for (int round = parcel->first; round < parcel->end; round++)
+        for (int strip = 0; strip < o->copy.strips; strip++) {
+            Val grains = grains_of(parcel, round, strip), word = at(grains, 0);
+            for (int i = 1; i < grains.count; i++)
+                word = mad(at(grains, i), 1 << 8 * i * o->copy.grain, word);
+            WHEN(e, takes_part(parcel->c, round))
+                op(e, "st.shared.b32 [$], $;", target_of(o, to, round, strip), word);
         }
-        load_grains(e, p, i / strips, i % strips, slice(grains, held++ * each, each));
-        if (held < batch && i + 1 < end)
-            continue;
-        for (int j = 0, piece = i + 1 - held; j < held; j++, piece++)
-            store_grains(e, p, piece / strips, piece % strips, slice(grains, j * each, each));
-        held = 0;
+}
+
+Transit transit_open(Emit *e, const Gemm *g)
+{
+    int count = g->ring.transit_registers;
+    return (Transit){.registers = count ? ptx_declare(e, "grain", S32, count) : V(0)};
+}
+
+void store_transit(Emit *e, Transit *t)
+{
+    for (int i = 0; i < t->count; i++)
+        SCOPE(e)
+            store_parcel(e, &t->parcels[i]);
+    t->count = t->used = 0;
+}
+
+static void walk_parcel(Emit *e, const Pass *p)
+{
+    const Parcel *parcel = &p->parcel;
+    const CopyPlan *plan = &parcel->c->operand->copy;
+    LET(e, to, plan->held ? V(0) : add(parcel->slot, parcel->c->target));
+    for (int round = parcel->first; round < parcel->end; round++) {
+        enter_round(e, p, round);
+        for (int strip = 0; strip < plan->strips; strip++)
+            if (plan->held)
+                load_piece(e, p, round, strip);
+            else
+                copy_piece(e, p, to, round, strip);
     }
 }
 
-void copy_part(Emit *e, const Copier *c, Val k_tile, Val slot, int part, int parts)
+/* An extent that is constant has no edge to find. */
+static Val left_from(Emit *e, const char *name, Val extent, Val position)
 {
+    return is_constant(extent) ? extent : ptx_let(e, name, sub(extent, position));
+}
+
+static void send_parcel(Emit *e, Parcel parcel, Val k_tile)
+{
+    const Copier *c = parcel.c;
     const Operand *o = c->operand;
-    const CopyPlan *plan = &o->copy;
     int depth = c->k->g->tile.k;
-    Pass p = {c, .first = CEIL_DIV(part * plan->rounds, parts),
-              .end = CEIL_DIV((part + 1) * plan->rounds, parts)};
-    IF(e, p.first < p.end) {
-        Val k_step = o->k_major ? V(K_TILE_BYTES) : mul(c->line_bytes, depth);
-        p.along_k = ptx_let(e, "along_k", mul(wide(k_tile), k_step));
-        p.target = ptx_let(e, "to", add(slot, c->target));
-        p.source = ptx_declare(e, "from", U64, 0);
-        LET(e, depth_left, sub(c->depth, mul(k_tile, depth)));
-        Val lines = o->k_major ? c->rows : depth_left, columns = o->k_major ? depth_left : c->rows;
-        Val is_whole = both(ge(lines, o->lines), ge(columns, strip_columns(o, plan->strips)));
-        IF(e, both(plan->skips_tests, is_whole)) {
-            p.lines_left = p.columns_left = V(PLENTY);
-            copy_pieces(e, &p);
-        }
-        ELSE(e) {
-            p.lines_left =
-                is_constant(lines) ? lines : ptx_let(e, "lines_left", sub(lines, c->line));
-            p.columns_left = is_constant(columns)
-                                 ? columns
-                                 : ptx_let(e, "columns_left", sub(columns, c->column));
-            copy_pieces(e, &p);
-        }
+    LET(e, along_k, mul(wide(k_tile), o->k_major ? V(K_TILE_BYTES) : mul(c->line_bytes, depth)));
+    LET(e, depth_left, sub(c->depth, mul(k_tile, depth)));
+    REG(e, from, U64);
+    Val lines = o->k_major ? c->rows : depth_left, columns = o->k_major ? depth_left : c->rows;
+    Val is_whole = both(ge(lines, o->lines), ge(columns, strip_columns(o, o->copy.strips)));
+    Pass p = {parcel, along_k, V(PLENTY), V(PLENTY), from};
+    IF(e, both(o->copy.skips_tests, is_whole))
+        walk_parcel(e, &p);
+    ELSE(e) {
+        p.lines_left = left_from(e, "lines_left", lines, c->line);
+        p.columns_left = left_from(e, "columns_left", columns, c->column);
+        walk_parcel(e, &p);
+    }
+}
+
+/* Takes as many of the parcel's rounds as there are registers for, and at least one. */
+static void make_room(Emit *e, Transit *t, Parcel *parcel)
+{
+    int each = parcel->c->operand->copy.held;
+    if (t->used + each > t->registers.count || t->count == MAX_PARCELS)
+        store_transit(e, t);
+    int rounds = MIN(parcel->end - parcel->first, (t->registers.count - t->used) / each);
+    parcel->end = parcel->first + MAX(rounds, 1);
+    parcel->grains = slice(t->registers, t->used, rounds * each);
+    t->used += rounds * each;
+    t->parcels[t->count++] = *parcel;
+}
+
+void copy_part(Emit *e, Transit *t, const Copier *c, Val k_tile, Val slot, int part, int parts)
+{
+    const CopyPlan *plan = &c->operand->copy;
+    int end = CEIL_DIV((part + 1) * plan->rounds, parts);
+    for (int first = CEIL_DIV(part * plan->rounds, parts); first < end;) {
+        Parcel parcel = {c, slot, .first = first, .end = end};
+        if (plan->held)
+            make_room(e, t, &parcel);
+        SCOPE(e)
+            send_parcel(e, parcel, k_tile);
+        first = parcel.end;
     }
 }
 
 void arrive_after_copies(Emit *e, const Gemm *g, Val barrier)
 {
     /* Stores from registers need an arrival of the thread's own, to release them. */
-    bool stores = g->operands[ROWS].copy.batch || g->operands[COLUMNS].copy.batch ||
-                  (g->sm100.scale_block && g->scale_layout == SCALES_STRIDED);
+    bool stores =
+        g->ring.transit_registers || (g->sm100.scale_block && g->scale_layout == SCALES_STRIDED);
     op(e, "cp.async.mbarrier.arrive$.shared.b64 [$];", stores ? "" : ".noinc", barrier);
     if (stores)
         arrive(e, barrier);

@@ -27,8 +27,32 @@ Val copier_thread(const Kernel *k);
 /* It may read row indices, so it comes after await_inputs. */
 Copier copier_open(Emit *e, const Kernel *k, const Tile *tile, Side side);
 
-/* Starts the `part`th of so many equal `parts` of a K tile. `slot` is its address in the ring. */
-void copy_part(Emit *e, const Copier *c, Val k_tile, Val slot, int part, int parts);
+/*
+ * Grains too small for cp.async wait in registers, as many as the plan has room for, so that their
+ * loads overlap. This is the list of those that are yet to be stored.
+ */
+enum { MAX_PARCELS = 16 };
+
+typedef struct {
+    const Copier *c;
+    Val slot, grains;
+    int first, end; /* rounds */
+} Parcel;
+
+typedef struct {
+    Val registers;
+    int used, count;
+    Parcel parcels[MAX_PARCELS];
+} Transit;
+
+Transit transit_open(Emit *e, const Gemm *g);
+void store_transit(Emit *e, Transit *t);
+
+/*
+ * Starts the `part`th of so many equal `parts` of a K tile. `slot` is its address in the ring, and
+ * must keep its value until store_transit.
+ */
+void copy_part(Emit *e, Transit *t, const Copier *c, Val k_tile, Val slot, int part, int parts);
 
 /* Arrives once at the barrier, when all that this thread has copied is in place. */
 void arrive_after_copies(Emit *e, const Gemm *g, Val barrier);

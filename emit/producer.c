@@ -124,14 +124,16 @@ static void copy_stage(Emit *e, const Loads *loads, StageLoop s)
         comment(e, "A commit releases no writes, so see for ourselves that the last lap's landed.");
         await(e, full(s.at), s.at.phase);
     }
+    Transit transit = transit_open(e, g);
     for (int i = 0; i < g->ring.k_group; i++) {
         Val k_tile = mad(s.k, g->ring.k_group, i);
         if (k->copy_extras)
             k->copy_extras(e, k, loads->tile, k_tile, slot(s.at, i));
         for (Side side = 0; side < SIDES; side++)
             if (g->operands[side].loader == LOADER_COPY)
-                copy_part(e, &loads->copiers[side], k_tile, slot_address(s.at, i), 0, 1);
+                copy_part(e, &transit, &loads->copiers[side], k_tile, slot_address(s.at, i), 0, 1);
     }
+    store_transit(e, &transit);
     arrive_after_copies(e, g, full(s.at));
 }
 

@@ -9,13 +9,20 @@
 #include "emit/scheduler.h"
 #include "emit/sm80/sm80.h"
 
-static void copy_both(Emit *e, const Copier copiers[SIDES], Val k_stage, Cursor put, int part,
-                      int parts)
+/* Counting through the stage's K tiles, each of which has so many `parts`. */
+static void copy_both(Emit *e, Transit *t, const Copier copiers[SIDES], Val k_stage, Cursor put,
+                      int part, int parts)
 {
     int group = put.k->g->ring.k_group, i = part / parts;
     for (Side side = 0; side < SIDES; side++)
-        copy_part(e, &copiers[side], mad(k_stage, group, i), slot_address(put, i), part % parts,
+        copy_part(e, t, &copiers[side], mad(k_stage, group, i), slot_address(put, i), part % parts,
                   parts);
+}
+
+static void commit_stage(Emit *e, Transit *t)
+{
+    store_transit(e, t);
+    op(e, "cp.async.commit_group;");
 }
 
 static void await_oldest_stage(Emit *e, const Gemm *g)
@@ -28,9 +35,11 @@ static void fill_ring(Emit *e, const Kernel *k, const Copier copiers[SIDES], con
 {
     const RingPlan *ring = &k->g->ring;
     FOR(e, stage, 0, ring->stages - 1, 1) {
+        Transit transit = transit_open(e, k->g);
         for (int i = 0; i < ring->k_group; i++)
-            copy_both(e, copiers, add(tile->k_begin, stage), (Cursor){k, stage, V(0)}, i, 1);
-        op(e, "cp.async.commit_group;");
+            copy_both(e, &transit, copiers, add(tile->k_begin, stage), (Cursor){k, stage, V(0)}, i,
+                      1);
+        commit_stage(e, &transit);
     }
 }
 
@@ -54,17 +63,18 @@ static void run_stage(Emit *e, const Multiplier *m, const Copier copiers[SIDES],
     int parts = g->ring.stages > 2 ? steps_in_k_tile(g) - 1 : 1;
     Cursor put = neighbour(e, s.at, "vacant", false), next = neighbour(e, s.at, "next", true);
     LET(e, stage, slot_address(s.at, 0));
+    Transit transit = transit_open(e, g);
     for (int step = 0; step < steps; step++) {
         comment(e, "Step $", step);
         if (step + 1 < steps) {
             load_fragments(e, m, stage, step + 1);
         } else {
-            op(e, "cp.async.commit_group;");
+            commit_stage(e, &transit);
             await_oldest_stage(e, g);
             load_fragments(e, m, slot_address(next, 0), 0);
         }
         if (step < g->ring.k_group * parts)
-            copy_both(e, copiers, add(s.k, g->ring.stages - 1), put, step, parts);
+            copy_both(e, &transit, copiers, add(s.k, g->ring.stages - 1), put, step, parts);
         multiply_fragments(e, m, step);
     }
 }

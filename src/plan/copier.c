@@ -5,7 +5,8 @@ enum {
     WIDEST_COPY = 16,
     NARROWEST_COPY = 4, /* that cp.async has */
     MANY_LOADS = 16,    /* for one thread and K tile */
-    MOST_HELD = 64,
+    FEWEST_HELD = 4,
+    MOST_HELD = 80,
 };
 
 static int grain_of(const Gemm *g, const Operand *o)
@@ -27,11 +28,15 @@ static CopyPlan share_lines(const Planning *p, const Operand *o, int threads)
 {
     int line_bytes = o->panels * o->swizzle, strip = power_of_two_in(line_bytes, K_TILE_BYTES);
     CopyPlan plan = {.grain = grain_of(p->gemm, o)};
+    /* Unlike cp.async, a load cannot stop short. */
+    if (plan.grain < NARROWEST_COPY && is_ragged(p, o, plan.grain))
+        plan.grain = MAX(type_bits(o->type) / 8, 1);
     plan.piece = MAX(plan.grain, NARROWEST_COPY);
     plan.across = strip / plan.piece;
     plan.down = threads / plan.across;
     plan.strips = line_bytes / strip;
     plan.rounds = CEIL_DIV(o->lines, plan.down);
+    plan.held = plan.grain < plan.piece ? plan.strips * plan.piece / plan.grain : 0;
     plan.ragged = is_ragged(p, o, plan.piece);
     plan.skips_tests = plan.rounds * plan.strips * (plan.piece / plan.grain) > MANY_LOADS;
     return plan;
@@ -42,10 +47,9 @@ static int registers_for_sources(const Operand *o, const CopyPlan *plan)
     return o->gathered && plan->rounds <= MANY_LOADS ? 2 * plan->rounds : 0;
 }
 
-static int registers_for_grains(const CopyPlan *plan)
+static int registers_for_grains(const Gemm *g, const CopyPlan *plan)
 {
-    int each = plan->piece / plan->grain;
-    return each > 1 ? MIN(plan->rounds * plan->strips * each, MOST_HELD) : 0;
+    return plan->held * plan->rounds * g->ring.k_group;
 }
 
 int copier_registers(const Planning *p, int warps)
@@ -56,9 +60,9 @@ int copier_registers(const Planning *p, int warps)
             continue;
         CopyPlan plan = share_lines(p, o, warps * WARP);
         sources += registers_for_sources(o, &plan);
-        grains = MAX(grains, registers_for_grains(&plan));
+        grains += registers_for_grains(p->gemm, &plan);
     }
-    return sources + grains;
+    return sources + MIN(grains, MOST_HELD);
 }
 
 int narrowest_grain(const Gemm *g)
@@ -81,6 +85,7 @@ Status plan_copier(Planning *p, int warps, int spare_registers)
     g->warps.copiers = warps;
     g->ring.full_arrivals += warps * WARP;
 
+    int grains = 0, one_round = 0;
     for (Operand *o = g->operands; o < g->operands + SIDES; o++) {
         if (o->loader != LOADER_COPY)
             continue;
@@ -88,11 +93,10 @@ Status plan_copier(Planning *p, int warps, int spare_registers)
         int sources = registers_for_sources(o, &o->copy);
         o->copy.keeps_sources = sources && sources <= spare_registers;
         spare_registers -= o->copy.keeps_sources ? sources : 0;
+        grains += registers_for_grains(g, &o->copy);
+        one_round = MAX(one_round, o->copy.held);
     }
-    for (Operand *o = g->operands; o < g->operands + SIDES; o++)
-        if (o->loader == LOADER_COPY && registers_for_grains(&o->copy)) {
-            int held = MIN(registers_for_grains(&o->copy), spare_registers);
-            o->copy.batch = MAX(held / (o->copy.piece / o->copy.grain), 2);
-        }
+    int room = MIN(MAX(spare_registers, FEWEST_HELD), MOST_HELD);
+    g->ring.transit_registers = MAX(MIN(grains, room), one_round);
     return SM100EMIT_OK;
 }

@@ -30,7 +30,7 @@ typedef struct {
     int piece, grain; /* bytes that a thread writes at a time, and that it reads */
     int across, down;
     int strips, rounds;
-    int batch;          /* pieces that wait in registers together; 0 if cp.async moves them */
+    int held;           /* registers that one round passes through; 0 if cp.async moves it */
     bool ragged;        /* a line may end within a piece */
     bool skips_tests;   /* K tiles that touch no edge have code of their own */
     bool keeps_sources; /* gathered rows are looked up once a tile */
@@ -71,6 +71,7 @@ typedef struct {
     int full_arrivals;
     int empty_arrivals, sharer_arrivals; /* from this CTA, and from each other that it sends to */
     int least_shared_bytes; /* the ring is padded until the CTA takes about this much */
+    int transit_registers;  /* in which each copier keeps grains on their way to the ring */
     bool unrolled;
 } RingPlan;
 

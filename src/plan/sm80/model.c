@@ -27,7 +27,7 @@ typedef struct {
 /* Rates are for one SM and one clock. */
 enum {
     SUMS_A_CLOCK = 16, /* each over a whole K tile */
-    MEMORY_BYTES_A_CLOCK = 9,
+    MEMORY_BYTES_A_CLOCK = 12,
     CTA_BYTES_A_CLOCK = 24, /* that one CTA can keep coming */
     TILE_CLOCKS = 2000,     /* to fill the ring and to store */
     LAUNCH_CLOCKS = 4000,
@@ -65,7 +65,9 @@ static double estimate(const Planning *p, const Tiling *t, int split)
     double bytes = (double)(m + n) * (double)k_tiles * K_TILE_BYTES * (double)products;
     double partials = split > 1 ? 2 * ctas * t->rows * t->columns * sizeof(float) : 0;
     double memory = 1.0 / sms / MEMORY_BYTES_A_CLOCK;
-    return MAX(each * tile, bytes * memory) + partials * memory / 2 + (split > 1) * LAUNCH_CLOCKS;
+    double on_chip = each * tile, off_chip = bytes * memory;
+    double overlapped = MAX(on_chip, off_chip) + MIN(on_chip, off_chip) / 4;
+    return overlapped + partials * memory + (split > 1) * LAUNCH_CLOCKS;
 }
 
 static bool agrees(int said, int value)

@@ -111,7 +111,7 @@ static Status roles(Planning *p)
 /* Small tiles need more stages to keep as many bytes on their way. */
 static int ring_depth(const Planning *p)
 {
-    enum { IN_FLIGHT = 64 * 1024, MOST = 8 };
+    enum { IN_FLIGHT = 128 * 1024, MOST = 8 };
     const Gemm *g = p->gemm;
     int tiles = IN_FLIGHT / g->ctas_per_sm / g->ring.tile_bytes + 1;
     return MAX(MIN(tiles, MOST), USUAL_STAGES);
