@@ -75,7 +75,7 @@ static Val load_residual(Emit *e, const Site *s)
 }
 
 typedef struct {
-    Val factor, token_scales, residual;
+    Val factor, token_scales, residual, routing;
     PerWeight weight_scales, bias;
 } Terms;
 
@@ -94,6 +94,9 @@ static Terms load_terms(Emit *e, const Site *s)
         t.bias = load_per_weight(e, s, "shift", f->bias, false);
     if (g->epilogue.use_residual)
         t.residual = load_residual(e, s);
+    if (g->epilogue.scatters)
+        t.routing = load_slots(e, s, "routing", view(f->k->entry, TENSOR_TOPK_WEIGHTS, TYPE_F32),
+                               false, tokens, s->reach.first[tokens], 0);
     return t;
 }
 
@@ -118,6 +121,8 @@ static Val compute(Emit *e, const Gemm *g, const Terms *t, Val sums, int i, Val 
         activate(e, &g->epilogue, scratch, up);
         value = scratch;
     }
+    if (g->epilogue.scatters)
+        value = mul(value, at(t->routing, o.slot[token_side(g)]));
     return g->epilogue.use_residual ? add(value, at(t->residual, i)) : value;
 }
 
@@ -128,7 +133,7 @@ void finish_step(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Va
     Site s = {.f = f, .tile = tile, .width = fragment_width(step)};
     SCOPE(e) {
         join_gates(e, f->k, step);
-        if (plan->use_bias || plan->use_residual || g->scaling == SCALING_ROW)
+        if (plan->use_bias || plan->use_residual || plan->scatters || g->scaling == SCALING_ROW)
             s.reach = lane_reach(e, f, tile, step);
         Terms terms = load_terms(e, &s);
         Val x = plan->function == EPILOGUE_NONE ? V(0) : ptx_declare(e, "x", F32, 2);

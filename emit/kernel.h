@@ -12,6 +12,7 @@ typedef struct Kernel Kernel;
 typedef struct {
     Val index; /* one number for batch or group, position, and slice of K */
     Val turn;  /* how many tiles this CTA has had before */
+    Val run;   /* how many tiles in a row it takes at a time */
     Val batch; /* or group */
     Val origin[SIDES];
     Val token_end;      /* M, or where the group ends */

@@ -9,6 +9,7 @@ typedef struct {
     const Tile *tile;
     TmaLoader loaders[SIDES];
     Copier copiers[SIDES];
+    Val tokens_stay; /* TMA need not load them again */
 } Loads;
 
 Val is_producer(const Kernel *k)
@@ -48,11 +49,14 @@ void release_at_end(Emit *e, const Kernel *k)
 }
 
 /* A pair's loads all count on its leader's barrier. */
-static void claim(Emit *e, const Kernel *k, Cursor put)
+static void claim(Emit *e, const Loads *loads, Cursor put)
 {
+    const Kernel *k = loads->k;
     const Gemm *g = k->g;
+    int all = g->cta_group * g->ring.k_group * g->ring.tma_bytes;
+    Val bytes = choose(loads->tokens_stay, all - g->operands[token_side(g)].bytes, all);
     WHEN(e, eq(rem(k->place[ROWS], g->cta_group), 0))
-        expect_bytes(e, full(put), V(g->cta_group * g->ring.k_group * g->ring.tma_bytes));
+        expect_bytes(e, full(put), bytes);
 }
 
 static Val landing_barrier(Emit *e, const Kernel *k, Cursor put)
@@ -88,7 +92,7 @@ static void head_start(Emit *e, const Loads *loads, Val ahead)
         set(e, ahead, min(sub(tile->k_end, tile->k_begin), g->ring.stages));
         FOR(e, early, 0, ahead, 1) {
             Cursor put = {k, early, V(0)};
-            claim(e, k, put);
+            claim(e, loads, put);
             load_side(e, loads, weight_side(g), put, add(tile->k_begin, early));
         }
     }
@@ -106,10 +110,11 @@ static void load_stage(Emit *e, const Loads *loads, StageLoop s, Val ahead)
     const Kernel *k = loads->k;
     const Gemm *g = k->g;
     IF(e, g->overlap.early_loads ? ge(sub(s.k, loads->tile->k_begin), ahead) : V(true)) {
-        claim(e, k, s.at);
+        claim(e, loads, s.at);
         load_side(e, loads, weight_side(g), s.at, s.k);
     }
-    load_side(e, loads, token_side(g), s.at, s.k);
+    IF(e, negation(loads->tokens_stay))
+        load_side(e, loads, token_side(g), s.at, s.k);
     for (int i = 0; k->load_extras && i < g->ring.k_group; i++)
         k->load_extras(e, k, loads->tile, mad(s.k, g->ring.k_group, i), slot(s.at, i),
                        landing_barrier(e, k, s.at));
@@ -144,6 +149,8 @@ static void produce_tile(Emit *e, const Kernel *k, const Tile *tile, Cursor put)
     for (Side side = 0; side < SIDES; side++)
         if (g->operands[side].loader == LOADER_TMA)
             loads.loaders[side] = tma_loader(e, k, tile, side);
+    if (g->operands[token_side(g)].loader == LOADER_TMA)
+        loads.tokens_stay = ptx_let(e, "tokens_stay", keeps_tokens(k, tile));
 
     IF(e, is_leader(e, k))
         announce_tile(e, put, tile);

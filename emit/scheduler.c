@@ -3,9 +3,12 @@
 #include "emit/groups.h"
 
 /* Slices of K that are tiles of their own, and not shared out within a cluster. */
-static int slices_in_index(const Gemm *g)
+static Val slices_in_index(const Kernel *k)
 {
-    return g->split.in_cluster ? 1 : g->split.ways;
+    const Gemm *g = k->g;
+    if (g->schedule.slice_stages)
+        return cdiv(max(k->depth, 1), g->schedule.slice_stages * g->tile.k);
+    return V(g->split.in_cluster ? 1 : g->split.ways);
 }
 
 static Val spans(const Kernel *k, Side side, Val extent)
@@ -13,9 +16,15 @@ static Val spans(const Kernel *k, Side side, Val extent)
     return cdiv(extent, cluster_span(k->g, side));
 }
 
+/* Neighbouring tiles that have the same tokens and the same slice. */
+static Val sweep_length(const Kernel *k)
+{
+    return k->g->schedule.slice_stages ? spans(k, weight_side(k->g), k->n) : V(1);
+}
+
 Val tiles_across(const Kernel *k)
 {
-    return mul(spans(k, weight_side(k->g), k->n), slices_in_index(k->g));
+    return mul(spans(k, weight_side(k->g), k->n), slices_in_index(k));
 }
 
 Val dense_tile_count(Emit *e, const Kernel *k)
@@ -47,7 +56,13 @@ static void rasterize(Emit *e, const Gemm *g, Val index, const Val count[SIDES],
 static void slice_k(Emit *e, const Kernel *k, Tile *tile)
 {
     const Gemm *g = k->g;
-    Val slice = add(k->slice, rem(tile->index, slices_in_index(g)));
+    Val slice = add(k->slice, rem(quot(tile->index, sweep_length(k)), slices_in_index(k)));
+    if (g->schedule.slice_stages) {
+        Val first = choose(eq(k->depth, 0), 1, mul(slice, g->schedule.slice_stages));
+        tile->k_begin = ptx_let(e, "k_begin", first);
+        tile->k_end = add(tile->k_begin, g->schedule.slice_stages);
+        return;
+    }
     int ways = g->split.ways;
     LET(e, k_stages, cdiv(k->depth, g->tile.k * g->ring.k_group));
     Val begin = quot(mul(slice, k_stages), ways), end = quot(mul(add(slice, 1), k_stages), ways);
@@ -67,7 +82,8 @@ void locate_tile(Emit *e, const Kernel *k, Tile *tile)
 
     count[tokens] = ptx_let(e, "token_tiles", spans(k, tokens, sub(tile->token_end, first_token)));
     count[weights] = ptx_let(e, "weight_tiles", spans(k, weights, k->n));
-    index = quot(index, slices_in_index(g));
+    Val sweep = sweep_length(k);
+    index = mad(quot(index, mul(sweep, slices_in_index(k))), sweep, rem(index, sweep));
     if (!g->schedule.groups) {
         LET(e, per_batch, mul(count[ROWS], count[COLUMNS]));
         tile->batch = ptx_let(e, "batch", quot(index, per_batch));
@@ -87,11 +103,33 @@ static Val clusters_in(Emit *e, const Kernel *k, const char *ctas)
     return quot(special(e, ctas), k->g->cluster.m);
 }
 
+/* A whole sweep, unless that would leave CTAs idle. */
+static Val run_length(Emit *e, const Kernel *k)
+{
+    if (!k->g->schedule.slice_stages)
+        return V(1);
+    Val ctas = clusters_in(e, k, "%nctaid.x");
+    return min(quot(add(k->tile_count, sub(ctas, 1)), ctas), sweep_length(k));
+}
+
+/* In a persistent schedule: the next of this run, or else the first of our next run. */
+static Val following_index(Emit *e, const Kernel *k, const Tile *tile)
+{
+    Val next = add(tile->index, 1), others = sub(clusters_in(e, k, "%nctaid.x"), 1);
+    return add(next, choose(eq(rem(next, tile->run), 0), mul(others, tile->run), 0));
+}
+
+Val keeps_tokens(const Kernel *k, const Tile *tile)
+{
+    return both(ne(rem(tile->index, tile->run), 0), ne(rem(tile->index, sweep_length(k)), 0));
+}
+
 Tile turn_loop_open(Emit *e, const Kernel *k)
 {
     Tile tile = {0};
     ptx_open_scope(e);
-    tile.index = ptx_var(e, "tile", clusters_in(e, k, "%ctaid.x"));
+    tile.run = ptx_let(e, "run", run_length(e, k));
+    tile.index = ptx_var(e, "tile", mul(clusters_in(e, k, "%ctaid.x"), tile.run));
     if (k->g->schedule.one_tile) {
         ptx_open_if(e, lt(tile.index, k->tile_count));
     } else {
@@ -144,7 +182,7 @@ void tile_loop_close(Emit *e, const Kernel *k, const Tile *tile)
 {
     const Schedule *schedule = &k->g->schedule;
     if (schedule->persistent)
-        set(e, tile->index, add(tile->index, clusters_in(e, k, "%nctaid.x")));
+        set(e, tile->index, following_index(e, k, tile));
     else if (!schedule->one_tile)
         k->next_tile(e, k, tile);
     if (!schedule->one_tile)
@@ -157,5 +195,5 @@ Val is_last_tile(Emit *e, const Kernel *k, const Tile *tile)
 {
     if (k->g->schedule.one_tile)
         return V(true);
-    return ge(add(tile->index, clusters_in(e, k, "%nctaid.x")), k->tile_count);
+    return ge(following_index(e, k, tile), k->tile_count);
 }

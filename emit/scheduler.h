@@ -25,6 +25,9 @@ void learn_tile(Emit *e, Cursor reader, Tile *tile);
 /* Finds where the tile of this index lies. */
 void locate_tile(Emit *e, const Kernel *k, Tile *tile);
 
+/* Whether the ring still holds the tile's tokens, from the tile before. */
+Val keeps_tokens(const Kernel *k, const Tile *tile);
+
 /* Not for schedules that the target drives through next_tile. */
 Val is_last_tile(Emit *e, const Kernel *k, const Tile *tile);
 

@@ -3,6 +3,8 @@
 #include "emit/rowwise/chunk.h"
 #include "emit/rowwise/worker.h"
 
+enum { IN_FLIGHT = 8 }; /* rows whose loads are under way at once */
+
 /* One thread's chunk of one token. */
 typedef struct {
     const Entry *entry;
@@ -16,12 +18,12 @@ static Val load_word(Emit *e, const Site *s, const char *vector, Val index)
     return expr(e, S32, "ld.global.b32 $, [$];", mad(wide(index), 4, param(e, s->entry, vector)));
 }
 
-static void fetch(Emit *e, const Site *s, Val words, Val index, Val is_there)
+static void fetch(Emit *e, const Site *s, Val words, Val index)
 {
     RowFormat format = s->plan->from;
     SCOPE(e) {
         ROW(e, row, view(s->entry, TENSOR_A, format.type), format, index, s->columns);
-        row.length = choose(is_there, row.length, 0);
+        row.length = choose(ge(index, 0), row.length, 0);
         load_chunk(e, words, &row, s->column);
     }
 }
@@ -32,31 +34,62 @@ static void accumulate(Emit *e, const Site *s, DataType type, Val words, Val wei
         set(e, at(s->sums, i), mad(chunk_value(e, type, words, i), weight, at(s->sums, i)));
 }
 
-/* A skipped pick has no row, and its weight may be anything. */
-static void add_picks(Emit *e, const Site *s, const Worker *w)
+/* A position of -1 names no row, and its weight may be anything. */
+static void add_rows(Emit *e, const Site *s, Val position, Val weight)
 {
-    enum { IN_FLIGHT = 8 };
-    const Combine *plan = s->plan;
-    DataType type = plan->from.type;
-    View weights = view(s->entry, TENSOR_TOPK_WEIGHTS, plan->weight_type);
-    REGS(e, position, S32, plan->picks);
-    REGS(e, weight, F32, plan->picks);
-    worker_await_inputs(e, w);
-    for (int i = 0; i < plan->picks; i++) {
-        set(e, at(position, i), load_word(e, s, "positions", mad(s->token, plan->picks, i)));
-        load_floats(e, at(weight, i), plan->weight_type, address_of(weights, 0, s->token, i),
-                    V(true));
-    }
-
-    REGS(e, y, S32, MIN(plan->picks, IN_FLIGHT) * chunk_words(type));
-    for (int first = 0; first < plan->picks; first += IN_FLIGHT) {
-        int end = MIN(first + IN_FLIGHT, plan->picks);
+    DataType type = s->plan->from.type;
+    REGS(e, y, S32, MIN(position.count, IN_FLIGHT) * chunk_words(type));
+    for (int first = 0; first < position.count; first += IN_FLIGHT) {
+        int end = MIN(first + IN_FLIGHT, position.count);
         for (int i = first; i < end; i++)
-            fetch(e, s, chunk_at(y, type, i - first), at(position, i), ge(at(position, i), 0));
+            fetch(e, s, chunk_at(y, type, i - first), at(position, i));
         for (int i = first; i < end; i++) {
             set(e, at(weight, i), choose(ge(at(position, i), 0), at(weight, i), 0.0));
             accumulate(e, s, type, chunk_at(y, type, i - first), at(weight, i));
         }
+    }
+}
+
+static void load_weight(Emit *e, const Site *s, Val weight, Val row, Val column)
+{
+    View weights = view(s->entry, TENSOR_TOPK_WEIGHTS, s->plan->weight_type);
+    load_floats(e, weight, weights.type, address_of(weights, 0, row, column), V(true));
+}
+
+static void add_picks(Emit *e, const Site *s, const Worker *w)
+{
+    int picks = s->plan->picks;
+    REGS(e, position, S32, picks);
+    REGS(e, weight, F32, picks);
+    comment(e, "The product before us has waited, so the routing is ready before its rows are.");
+    for (int i = 0; i < picks; i++) {
+        set(e, at(position, i), load_word(e, s, "positions", mad(s->token, picks, i)));
+        load_weight(e, s, at(weight, i), s->token, V(i));
+    }
+    worker_await_inputs(e, w);
+    add_rows(e, s, position, weight);
+}
+
+/* Row by row, and within a row slice by slice. Rows past the last expert's were not computed. */
+static void add_list(Emit *e, const Site *s)
+{
+    Val slices = param(e, s->entry, "slices"), rows = param(e, s->entry, "rows");
+    LET(e, computed, load_word(e, s, "last_offset", V(0)));
+    LET(e, end, mul(load_word(e, s, "list_ends", s->token), slices));
+    Val previous_end = load_word(e, s, "list_ends", max(sub(s->token, 1), 0));
+    LET(e, begin, choose(gt(s->token, 0), mul(previous_end, slices), 0));
+    FOR(e, first, begin, end, IN_FLIGHT) {
+        REGS(e, position, S32, IN_FLIGHT);
+        REGS(e, weight, F32, IN_FLIGHT);
+        for (int i = 0; i < IN_FLIGHT; i++) {
+            Val term = add(first, i), row = at(position, i);
+            set(e, row, load_word(e, s, "lists", quot(min(term, sub(end, 1)), slices)));
+            load_weight(e, s, at(weight, i), V(0), row);
+            set(e, row,
+                choose(both(lt(term, end), lt(row, computed)), mad(rem(term, slices), rows, row),
+                       -1));
+        }
+        add_rows(e, s, position, weight);
     }
 }
 
@@ -94,6 +127,8 @@ void combine_kernel(Emit *e, const Worker *w, const Combine *plan)
             add_picks(e, &s, w);
         else
             worker_await_inputs(e, w);
+        if (plan->listed)
+            add_list(e, &s);
         finish(e, &s);
     }
 }

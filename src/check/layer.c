@@ -181,9 +181,7 @@ static void multiply_block(void *context, int64_t task)
     const Trial *trial = r->trial;
     const Config *config = &trial->config;
     const Batch *batch = &r->batches[task % r->batch_count];
-    Rows columns = {.count = 0};
-    for (int64_t i = task / r->batch_count * BLOCK; i < width_of(r) && columns.count < BLOCK; i++)
-        columns.index[columns.count++] = i;
+    Rows columns = rows_from(task / r->batch_count * BLOCK, width_of(r));
 
     Linear linear = {
         .a = {&r->values, .factor = 1, .errors = &r->errors},
@@ -224,21 +222,12 @@ static Estimate combine(const Reference *r, int64_t sampled, int64_t column)
     return tally_result(&tally, &trial->config);
 }
 
-/* A token needs all of its experts' weights, so a large case compares every so many tokens. */
-static int64_t sample_step(const Trial *trial)
-{
-    const Case *spec = &trial->spec;
-    double per_token = 3.0 * picks_of(trial) * (double)(spec->n + 64) * (double)(spec->k + 64);
-    double tokens = fmax(exp2(spec->quick ? 28 : 31) / per_token, spec->quick ? 2 : 8);
-    return (int64_t)ceil((double)spec->m / tokens);
-}
-
 static bool compare(const Trial *trial, Verdict *verdict)
 {
     const Case *spec = &trial->spec;
     if (!spec->m || !spec->k)
         return true;
-    Reference r = {trial, sample_step(trial), .pitch = MAX(spec->n, spec->k)};
+    Reference r = {trial, rows_sample_step(trial, 3), .pitch = MAX(spec->n, spec->k)};
     r.tokens = CEIL_DIV(spec->m, r.step);
     r.pairs = r.tokens * picks_of(trial);
     r.batches = calloc((size_t)(r.pairs / BLOCK + experts_of(trial)), sizeof *r.batches);

@@ -3,6 +3,7 @@ libcheck_la_SOURCES += \
     src/check/array.c src/check/array.h \
     src/check/case.c src/check/case.h \
     src/check/estimate.c src/check/estimate.h \
+    src/check/flatmm.c \
     src/check/gemm.c \
     src/check/inputs.c \
     src/check/kind.h \

@@ -125,12 +125,11 @@ static double relative_error(const Config *config, DataType type, int64_t k)
 }
 
 static void multiply(Work *work, const Operand *a, const Rows *a_rows, const Operand *b,
-                     const Rows *b_rows)
+                     const Rows *b_rows, int64_t begin, int64_t end)
 {
-    int64_t k = b->codes->columns;
     memset(work, 0, sizeof *work);
-    for (int64_t first = 0; first < k; first += CHUNK) {
-        int count = (int)MIN(k - first, CHUNK);
+    for (int64_t first = begin; first < end; first += CHUNK) {
+        int count = (int)MIN(end - first, CHUNK);
         decode(a, a_rows, first, count, work->a);
         decode(b, b_rows, first, count, work->b);
         for (int j = 0; j < b_rows->count; j += LANES)
@@ -139,12 +138,12 @@ static void multiply(Work *work, const Operand *a, const Rows *a_rows, const Ope
     }
 }
 
-void product_block(const Trial *trial, const Operand *a, const Rows *a_rows, const Operand *b,
-                   const Rows *b_rows, Estimate sums[BLOCK][BLOCK])
+void product_slice(const Trial *trial, const Operand *a, const Rows *a_rows, const Operand *b,
+                   const Rows *b_rows, int64_t begin, int64_t end, Estimate sums[BLOCK][BLOCK])
 {
     Work work;
-    int64_t k = b->codes->columns;
-    multiply(&work, a, a_rows, b, b_rows);
+    int64_t k = end - begin;
+    multiply(&work, a, a_rows, b, b_rows, begin, end);
 
     /* Running sums of signed products stay near the total, give or take twice their norm. */
     bool exact = trial->spec.inputs == INPUTS_INTEGERS && a->codes == &trial->arrays[TENSOR_A];
@@ -160,7 +159,7 @@ void product_block(const Trial *trial, const Operand *a, const Rows *a_rows, con
         return;
 
     /* A's errors meet weights of either sign, so they add up as a random walk does. */
-    multiply(&work, &(Operand){a->errors, .factor = 1}, a_rows, b, b_rows);
+    multiply(&work, &(Operand){a->errors, .factor = 1}, a_rows, b, b_rows, begin, end);
     for (int i = 0; i < a_rows->count; i++)
         for (int j = 0; j < b_rows->count; j++)
             sums[i][j].error += 6 * sqrt(work.squares[i][j]);
@@ -183,7 +182,7 @@ static void linear_part(const Trial *trial, const Linear *linear, const Rows *ro
             bias[j] = array_get(linear->bias, linear->b.batch, 0, source.bias);
     }
 
-    product_block(trial, &linear->a, rows, &linear->b, &weights, out);
+    product_slice(trial, &linear->a, rows, &linear->b, &weights, 0, linear->b.codes->columns, out);
     for (int i = 0; i < rows->count; i++) {
         for (int j = 0; j < columns->count; j++) {
             Estimate scaled = estimate_mul(out[i][j], estimate_exact(trial->problem.alpha));

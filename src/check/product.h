@@ -31,9 +31,9 @@ typedef struct {
     int count;
 } Rows;
 
-/* Sets sums[i][j] to the product of a's row i and b's row j, for the rows named. */
-void product_block(const Trial *trial, const Operand *a, const Rows *a_rows, const Operand *b,
-                   const Rows *b_rows, Estimate sums[BLOCK][BLOCK]);
+/* Sets sums[i][j] to the product of a's row i and b's row j, over the columns [begin, end). */
+void product_slice(const Trial *trial, const Operand *a, const Rows *a_rows, const Operand *b,
+                   const Rows *b_rows, int64_t begin, int64_t end, Estimate sums[BLOCK][BLOCK]);
 
 /* Where output column `h` of `width` finds its gate and its up: rows of the weights and bias. */
 typedef struct {

@@ -88,6 +88,23 @@ void rows_quantize(const Trial *trial, DataType code_type, Estimate *values, int
     }
 }
 
+int64_t rows_sample_step(const Trial *trial, int matrices)
+{
+    const Case *spec = &trial->spec;
+    double each = (double)(spec->n + BLOCK) * (double)(spec->k + BLOCK);
+    double affordable =
+        exp2(spec->quick ? 28 : 31) / (each * matrices * MAX(trial->config.top_k, 1));
+    return (int64_t)ceil((double)spec->m / fmax(affordable, spec->quick ? 2 : 8));
+}
+
+Rows rows_from(int64_t first, int64_t end)
+{
+    Rows rows = {.count = (int)MIN(end - first, BLOCK)};
+    for (int i = 0; i < rows.count; i++)
+        rows.index[i] = first + i;
+    return rows;
+}
+
 void tally_add(Tally *tally, Estimate term)
 {
     tally->total = estimate_add(tally->total, term);

@@ -16,6 +16,12 @@ Estimate rows_scale(const Trial *trial, DataType code_type, const Estimate *valu
 /* Replaces each value of a row by its code times its scale. */
 void rows_quantize(const Trial *trial, DataType code_type, Estimate *values, int64_t count);
 
+/* A token needs whole [N][K] matrices, so many for each pick. Large cases compare only some. */
+int64_t rows_sample_step(const Trial *trial, int matrices);
+
+/* Up to a block of consecutive rows. */
+Rows rows_from(int64_t first, int64_t end);
+
 /* A sum of terms in the output's type: in fp32 and rounded once, or with atomics in any order. */
 typedef struct {
     Estimate total;

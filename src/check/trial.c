@@ -7,8 +7,8 @@
 enum { PURPOSE_ALPHA = TENSOR_COUNT };
 
 static const KindCheck *const kinds[KIND_ROWWISE + 1] = {
-    [KIND_GEMM] = &gemm_check, [KIND_GROUPED] = &gemm_check,    [KIND_MOE] = &layer_check,
-    [KIND_MLP] = &layer_check, [KIND_ROWWISE] = &rowwise_check,
+    [KIND_GEMM] = &gemm_check, [KIND_GROUPED] = &gemm_check, [KIND_FLATMM_SN] = &flatmm_check,
+    [KIND_MOE] = &layer_check, [KIND_MLP] = &layer_check,    [KIND_ROWWISE] = &rowwise_check,
 };
 
 static Status out_of_memory(Error *err)
@@ -49,8 +49,6 @@ Status trial_make(Trial *trial, const Config *config, const Contract *contract, 
                   Error *err)
 {
     *trial = (Trial){.config = *config, .spec = *spec, .written_rows = INT64_MAX};
-    if (!kinds[config->kind])
-        return config_refuse(config, FIELD_KIND, err, "there is no reference for this kind");
     config_fill_defaults(&trial->config);
     for (Tensor tensor = 0; tensor < TENSOR_COUNT; tensor++)
         trial->demands[tensor] = contract ? contract->tensors[tensor] : demand_of(config, tensor);

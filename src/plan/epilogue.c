@@ -23,6 +23,8 @@ static const char *tma_obstacle(const Planning *p)
     int bytes = type_bits(g->epilogue.type) / 8;
     if (g->family == FAMILY_SM80)
         return "this target's kernel uses no TMA";
+    if (g->epilogue.scatters)
+        return "atomics add from registers";
     if (p->config->c_alignment < TMA_GRAIN)
         return "TMA needs an output that is aligned to 16 bytes";
     if (g->epilogue.step.features * bytes > WIDEST_STAGED_ROW)
@@ -93,6 +95,7 @@ Status resolve_epilogue(Planning *p)
     ep->use_bias = c->use_bias;
     ep->use_residual = c->use_residual;
     ep->use_alpha = c->use_alpha;
+    ep->scatters = c->atomics;
     ep->type = c->c_type;
     ep->paired = !g->swapped && ep->gate_block != 1 && c->n != AUTO && c->n % 2 == 0 &&
                  c->c_alignment >= type_bits(ep->type) / 4;

@@ -63,7 +63,7 @@ typedef struct {
     int stages, k_group;
     int tile_bytes;  /* of one K tile of both operands */
     int scale_bytes; /* that go with one K tile, kept apart at `scales` */
-    int scale_rows; /* block128: a scale for each token, then one for each so many weight rows */
+    int scale_rows;  /* block128: a scale for each token, then one for each so many weight rows */
     int tma_bytes;   /* that one K tile adds to a full barrier's count, in each CTA */
     int full, empty, scales;
     int notes; /* if `has_notes`: for each stage, where the tile that begins in it lies */
@@ -89,6 +89,11 @@ typedef struct {
     bool persistent; /* clusters stride over the tiles; if neither, the target finds them work */
     int groups;      /* experts, each with its own range of tokens; 0 if dense */
     int group_table;
+    /*
+     * If not 0, K is cut into slices of so many stages, one lap of the ring, each with its own
+     * rows of C. A CTA then takes runs of tiles along the weights, which share their tokens.
+     */
+    int slice_stages;
 } Schedule;
 
 typedef struct {
@@ -114,7 +119,8 @@ typedef struct {
                      */
     bool use_bias, use_residual, use_alpha;
     DataType type;
-    bool paired; /* a thread's two neighbouring outputs move as one */
+    bool scatters; /* each row is weighted, and added atomically to the row that it names */
+    bool paired;   /* a thread's two neighbouring outputs move as one */
 
     StorePath path;
     bool ragged_rows; /* a row of C may end within a 16-byte piece, all of which TMA would write */

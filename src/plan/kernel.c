@@ -53,6 +53,7 @@ static Status resolve_schedule(Planning *p)
     SETTLE(p, block_swizzle_size, FIELD_BLOCK_SWIZZLE_SIZE, 0, by_default);
     g->schedule.raster = c->raster_order;
     g->schedule.band = c->block_swizzle_size;
+    g->schedule.slice_stages = p->slice_tiles;
     g->schedule.groups = c->kind == KIND_GROUPED ? c->num_experts : 0;
     if (c->max_sms != AUTO || c->num_clc_pipeline_stages == AUTO)
         g->schedule.persistent = !g->split.in_cluster;

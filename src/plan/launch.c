@@ -114,7 +114,8 @@ void pass_scale_chunks(Planning *p, Launch *launch, Side side, int blocks)
     add_side(c, &map, down, term_by(c, TERM_MUL, deep, CHUNK_BYTES), blocks);
     Term step = add_batches(p, &map, tensor, TYPE_UE8M0);
     contract_add_map(c, launch, is_a ? "scale_a_map" : "scale_b_map", &map);
-    contract_add_param(c, launch, is_a ? "scale_a_batch_step" : "scale_b_batch_step", PARAM_S32, step);
+    contract_add_param(c, launch, is_a ? "scale_a_batch_step" : "scale_b_batch_step", PARAM_S32,
+                       step);
 }
 
 static void pass_operands(Planning *p, Launch *launch)
@@ -165,6 +166,12 @@ static void pass_outputs(Planning *p, Launch *launch)
         pass_tensor(p, launch, TENSOR_BIAS, by_batch(p, TENSOR_BIAS));
     if (ep->use_residual)
         pass_tensor(p, launch, TENSOR_RESIDUAL, BY_ROW | by_batch(p, TENSOR_RESIDUAL));
+    if (ep->scatters) {
+        pass_tensor(p, launch, TENSOR_TOPK_IDS, 0);
+        pass_tensor(p, launch, TENSOR_TOPK_WEIGHTS, 0);
+        contract_add_param(&p->plan->contract, launch, "c_rows", PARAM_S32,
+                           p->plan->contract.tensors[TENSOR_C].rows);
+    }
     if (ep->use_alpha)
         contract_add_param(&p->plan->contract, launch, "alpha", PARAM_F32, argument(p, ARG_ALPHA));
 }
@@ -186,6 +193,14 @@ static void pass_problem(Planning *p, Launch *launch)
         pass_scales(p, launch);
 }
 
+Term slice_count(Planning *p, int tiles)
+{
+    Contract *c = &p->plan->contract;
+    Term depth = term_by(c, TERM_MAX, argument(p, ARG_K), 1);
+    return tiles ? term_by(c, TERM_CEIL_DIV, depth, tiles * k_tile_depth(p->config))
+                 : term_constant(c, 1);
+}
+
 /* For groups this is a bound: each may end in a partial tile, but no tile is empty. */
 static Term cluster_tiles(Planning *p)
 {
@@ -194,6 +209,7 @@ static Term cluster_tiles(Planning *p)
     Term m = argument(p, ARG_M);
     Term tokens = term_by(c, TERM_CEIL_DIV, m, cluster_span(g, token_side(g)));
     Term weights = term_by(c, TERM_CEIL_DIV, argument(p, ARG_N), cluster_span(g, weight_side(g)));
+    weights = term_op(c, TERM_MUL, weights, slice_count(p, p->slice_tiles));
     if (g->schedule.groups)
         tokens = term_op(c, TERM_MIN, m, term_by(c, TERM_ADD, tokens, g->schedule.groups - 1));
     return term_op(c, TERM_MUL, term_op(c, TERM_MUL, tokens, weights), batch_count(p, TENSOR_C));

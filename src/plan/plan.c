@@ -34,9 +34,8 @@ static Status plan_product(Planning *p)
 static Status plan_kind(Planning *p)
 {
     switch (p->config->kind) {
-    case KIND_GEMM:
-    case KIND_GROUPED:
-        return plan_product(p);
+    case KIND_FLATMM_SN:
+        return plan_flatmm_sn(p);
     case KIND_MOE:
         return plan_moe(p);
     case KIND_MLP:
@@ -44,7 +43,7 @@ static Status plan_kind(Planning *p)
     case KIND_ROWWISE:
         return plan_rowwise(p);
     default:
-        return REFUSE(p, FIELD_KIND, "is not built yet");
+        return plan_product(p);
     }
 }
 

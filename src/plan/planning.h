@@ -19,6 +19,7 @@ typedef struct {
      */
     Term bindings[ARG_COUNT];
     const char *role; /* goes into the kernel's name, or NULL */
+    int slice_tiles;  /* for FlatmmSn: see Schedule.slice_stages */
     Gemm *gemm;
     Error *err;
 } Planning;
@@ -79,6 +80,9 @@ TensorSpec *declare_tensor(Planning *p, Tensor tensor, DataType type, Term batch
                            Term columns);
 /* The scales that the config's `scaling` gives an operand of [batches][rows][depth]. */
 TensorSpec scale_spec(Planning *p, bool of_weights, Term batches, Term rows, Term depth);
+
+/* Slices of so many K tiles that K has; 1 if `tiles` is 0. */
+Term slice_count(Planning *p, int tiles);
 
 /* Whether an operand, TENSOR_A or TENSOR_B, is one that TMA cannot load. */
 bool needs_copier(const Planning *p, Tensor operand);

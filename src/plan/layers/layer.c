@@ -85,6 +85,12 @@ void bind_size(Planning *p, Arg arg, Size size)
     *given_size(p, arg) = size.given;
 }
 
+Term last_offset(Planning *p, const Activations *x)
+{
+    return term_by(&p->plan->contract, TERM_ADD, x->offsets->parts[PART_DATA],
+                   (p->config->num_experts - 1) * (int)sizeof(int32_t));
+}
+
 Planning *open_product(Inner *inner, Planning *layer, const char *role, const Activations *x,
                        Size weight_rows, Buffer out)
 {
@@ -117,6 +123,13 @@ Planning *open_product(Inner *inner, Planning *layer, const char *role, const Ac
     c->c_type = out.format.type;
     c->c_alignment = odd_bias ? c->c_alignment : out.format.alignment;
     return p;
+}
+
+void scatter_outputs(Planning *p, Buffer tokens, Buffer weights)
+{
+    p->config->atomics = true;
+    bind_tensor(p, TENSOR_TOPK_IDS, tokens);
+    bind_tensor(p, TENSOR_TOPK_WEIGHTS, weights);
 }
 
 Status plan_inner_product(Planning *p)
@@ -169,6 +182,13 @@ Status refuse_fields(Planning *p, Field first, Field last)
     return SM100EMIT_OK;
 }
 
+Status refuse_ranges(Planning *p, const Field ranges[][2], int count)
+{
+    for (int i = 0; i < count; i++)
+        TRY(refuse_fields(p, ranges[i][0], ranges[i][1]));
+    return SM100EMIT_OK;
+}
+
 Status refuse_gemm_extras(Planning *p)
 {
     TRY(not_applicable(p, &p->config->batch_size, FIELD_BATCH_SIZE, 1, "only a gemm is batched"));
@@ -176,9 +196,21 @@ Status refuse_gemm_extras(Planning *p)
     return refuse_fields(p, FIELD_USE_ALPHA, FIELD_USE_ALPHA);
 }
 
-Status require_waits(Planning *p)
+Status require_order(Planning *p)
 {
+    if (p->config->atomics && p->config->batch_invariant)
+        return REFUSE(p, FIELD_ATOMICS, "their order varies, which batch_invariant forbids");
     if (p->config->pdl_level == PDL_NO_WAIT_AT_END)
         return REFUSE(p, FIELD_PDL_LEVEL, "a layer's kernels must wait for each other; try 1");
     return SM100EMIT_OK;
+}
+
+void settle_types(Planning *p)
+{
+    Config usual = *p->config;
+    config_fill_defaults(&usual);
+    SETTLE(p, a_type, FIELD_A_TYPE, usual.a_type, "the default");
+    if (usual.kind != KIND_ROWWISE)
+        SETTLE(p, b_type, FIELD_B_TYPE, usual.b_type, "the default");
+    SETTLE(p, c_type, FIELD_C_TYPE, usual.c_type, "the default");
 }

@@ -48,9 +48,18 @@ typedef struct {
     const Buffer *offsets;   /* if not NULL, the rows are grouped by expert */
 } Activations;
 
+/* The address of the offset at which grouped rows end. */
+Term last_offset(Planning *p, const Activations *x);
+
 /* Replaces `x` by a copy: gathered, normalized if asked, and quantized if the layer is. */
 void add_row_pass(Planning *layer, const char *role, Activations *x, bool normalizes);
 Status require_quantizer(Planning *p, DataType type, Field field);
+
+typedef struct {
+    Tensor values, bias, scales;
+} Weights;
+
+void declare_weights(Planning *p, Weights w, Term rows, Term depth);
 
 /* What `mlp` and `moe` share. */
 Status resolve_feed_forward(Planning *p);
@@ -61,6 +70,9 @@ Planning *open_down(Inner *inner, Planning *layer, const Activations *hidden, Bu
 Planning *open_product(Inner *inner, Planning *layer, const char *role, const Activations *x,
                        Size weight_rows, Buffer out);
 Status plan_inner_product(Planning *p);
+
+/* Has an open product add each row, times its weight, to the row of C that `tokens` names. */
+void scatter_outputs(Planning *p, Buffer tokens, Buffer weights);
 
 /* Sorts [rows][columns] keys into `bins`. Gives each bin's end, and each key's row in that order.
  */
@@ -82,7 +94,11 @@ int threads_for(int count, int each, int most);
 
 /* Refuses the fields from `first` to `last` that are set. */
 Status refuse_fields(Planning *p, Field first, Field last);
+Status refuse_ranges(Planning *p, const Field ranges[][2], int count);
 Status refuse_gemm_extras(Planning *p);
-Status require_waits(Planning *p);
+
+/* Refuses what would let a layer's kernels, or its sums, run out of the order that it needs. */
+Status require_order(Planning *p);
+void settle_types(Planning *p);
 
 #endif

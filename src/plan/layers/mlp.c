@@ -3,11 +3,8 @@
 
 static Status resolve_types(Planning *p)
 {
-    Config *c = p->config, usual = *c;
-    config_fill_defaults(&usual);
-    SETTLE(p, a_type, FIELD_A_TYPE, usual.a_type, "the default");
-    SETTLE(p, b_type, FIELD_B_TYPE, usual.b_type, "the default");
-    SETTLE(p, c_type, FIELD_C_TYPE, usual.c_type, "the default");
+    const Config *c = p->config;
+    settle_types(p);
     if (type_bits(c->a_type) != 16)
         return REFUSE(p, FIELD_A_TYPE,
                       "a layer takes bf16 or f16 and quantizes it itself; b_type is the weights'");
@@ -50,11 +47,7 @@ static Status resolve_sizes(Planning *p)
     return SM100EMIT_OK;
 }
 
-typedef struct {
-    Tensor values, bias, scales;
-} Weights;
-
-static void declare_weights(Planning *p, Weights w, Term rows, Term depth)
+void declare_weights(Planning *p, Weights w, Term rows, Term depth)
 {
     const Config *c = p->config;
     Contract *contract = &p->plan->contract;
@@ -70,7 +63,7 @@ static void declare_weights(Planning *p, Weights w, Term rows, Term depth)
             MIN(c->c_alignment, type_bits(c->c_type) / 4);
     if (c->scaling != SCALING_NONE)
         t[w.scales] = scale_spec(p, true, experts, rows, depth);
-    t[w.values].per_expert = t[w.bias].per_expert = t[w.scales].per_expert = c->kind == KIND_MOE;
+    t[w.values].per_expert = t[w.bias].per_expert = t[w.scales].per_expert = c->kind != KIND_MLP;
 }
 
 Status resolve_feed_forward(Planning *p)
@@ -78,7 +71,7 @@ Status resolve_feed_forward(Planning *p)
     const Config *c = p->config;
     Contract *contract = &p->plan->contract;
     TRY(refuse_gemm_extras(p));
-    TRY(require_waits(p));
+    TRY(require_order(p));
     TRY(resolve_types(p));
     TRY(resolve_sizes(p));
 

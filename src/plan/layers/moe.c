@@ -68,8 +68,6 @@ static Status resolve_routing(Planning *p)
     if (c->num_experts == AUTO || c->top_k == AUTO)
         return REFUSE(p, c->top_k == AUTO ? FIELD_TOP_K : FIELD_NUM_EXPERTS,
                       "an MoE layer must say num_experts and top_k");
-    if (c->atomics && c->batch_invariant)
-        return REFUSE(p, FIELD_ATOMICS, "their order varies, which batch_invariant forbids");
 
     bool prepares = c->use_norm || c->scaling != SCALING_NONE;
     if (prepares && c->gather_in_loads == true)
@@ -106,12 +104,22 @@ static Status add_down_and_combine(Planning *layer, const Activations *hidden, c
     return SM100EMIT_OK;
 }
 
+/* The output starts as the residual, or as zeros, and the down projection adds to it. */
+static Status add_scattering_down(Planning *layer, const Activations *hidden, const Sorted *sorted)
+{
+    Inner inner;
+    add_combine(inner_open(&inner, layer, KIND_MOE, "moe_clear"),
+                (Combine){.use_residual = layer->config->use_residual}, argument(layer, ARG_K));
+    Planning *down = open_down(&inner, layer, hidden, callers_buffer(layer, TENSOR_C));
+    scatter_outputs(down, sorted->row_index, sorted->weights);
+    return plan_inner_product(down);
+}
+
 Status plan_moe(Planning *p)
 {
     const Config *c = p->config;
     TRY(resolve_routing(p));
     TRY(resolve_feed_forward(p));
-    TRY(refuse_fields(p, FIELD_ATOMICS, FIELD_ATOMICS));
 
     Size tokens = size_of(p, ARG_M);
     Sort sort = {c->id_type, c->topk_weight_type, .mapped = c->use_expert_map,
@@ -125,5 +133,5 @@ Status plan_moe(Planning *p)
     if (!c->gather_in_loads)
         add_row_pass(p, "moe_gather", &x, c->use_norm);
     TRY(add_gate_and_up(p, &x));
-    return add_down_and_combine(p, &x, &sorted);
+    return (c->atomics ? add_scattering_down : add_down_and_combine)(p, &x, &sorted);
 }

@@ -69,7 +69,6 @@ static void add_row_launch(Planning *p)
 
 void add_row_pass(Planning *layer, const char *role, Activations *x, bool normalizes)
 {
-    Contract *contract = &layer->plan->contract;
     Inner inner;
     Planning *p = inner_open(&inner, layer, KIND_ROWWISE, role);
     Config *c = p->config;
@@ -80,11 +79,8 @@ void add_row_pass(Planning *layer, const char *role, Activations *x, bool normal
     bind_tensor(p, TENSOR_A, x->values);
     if (x->row_index)
         bind_tensor(p, TENSOR_ROW_INDEX, *x->row_index);
-    if (x->offsets) {
-        Term last = term_by(contract, TERM_ADD, x->offsets->parts[PART_DATA],
-                            (c->num_experts - 1) * (int)sizeof(int32_t));
-        bind_tensor(p, TENSOR_OFFSETS, (Buffer){.parts[PART_DATA] = last});
-    }
+    if (x->offsets)
+        bind_tensor(p, TENSOR_OFFSETS, (Buffer){.parts[PART_DATA] = last_offset(p, x)});
 
     c->c_type = c->b_type == TYPE_E5M2 ? TYPE_E4M3 : c->b_type;
     x->row_index = NULL;
@@ -136,8 +132,7 @@ static Status refuse_products_fields(Planning *p)
     TRY(refuse_gemm_extras(p));
     TRY(not_applicable(p, &c->n, FIELD_N, 0, "a row's length is K"));
     TRY(not_applicable(p, &c->epilogue, FIELD_EPILOGUE, EPILOGUE_NONE, "rowwise has none"));
-    for (int i = 0; i < COUNT_OF(unused); i++)
-        TRY(refuse_fields(p, unused[i][0], unused[i][1]));
+    TRY(refuse_ranges(p, unused, COUNT_OF(unused)));
     if (p->target->capability >= 90)
         return SM100EMIT_OK;
     return not_applicable(p, &c->pdl_level, FIELD_PDL_LEVEL, PDL_OFF,
@@ -146,11 +141,9 @@ static Status refuse_products_fields(Planning *p)
 
 static Status resolve_rowwise(Planning *p)
 {
-    Config *c = p->config, usual = *c;
+    Config *c = p->config;
     TRY(refuse_products_fields(p));
-    config_fill_defaults(&usual);
-    SETTLE(p, a_type, FIELD_A_TYPE, usual.a_type, "the default");
-    SETTLE(p, c_type, FIELD_C_TYPE, usual.c_type, "the default");
+    settle_types(p);
     if (type_bits(c->a_type) != 16)
         return REFUSE(p, FIELD_A_TYPE, "rowwise reads bf16 or f16; c_type is what it writes");
     if (type_bits(c->c_type) > 8 && c->c_type != c->a_type)

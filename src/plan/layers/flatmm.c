@@ -1,0 +1,144 @@
+/*
+ * FlatmmSn, the down projection of a fused MoE layer. A block of tokens by a slice of K stays on
+ * chip while the weights stream by. It is a swapped, grouped product whose ring is one slice long,
+ * so that the tokens' part of each stage is still right when the next step's weights arrive.
+ */
+#include "src/plan/layers/layer.h"
+
+static const Shape usual_block = {.m = 32, .n = 128, .k = 512}; /* tokens, step, slice */
+
+static Status refuse_other_fields(Planning *p)
+{
+    static const Field unused[][2] = {
+        {FIELD_GATE_UP_LAYOUT, FIELD_SCALE_LAYOUT},
+        {FIELD_ID_TYPE, FIELD_NORM_OFFSET},
+        {FIELD_FAST_ACCUM, FIELD_FAST_ACCUM},
+        {FIELD_FIRST_CHOICE, FIELD_BLOCK_TILE_SHAPE - 1},
+        {FIELD_BLOCK_TILE_SHAPE + 1, FIELD_UNROLL_STAGES - 1},
+        {FIELD_GATHER_IN_LOADS, FIELD_GATHER_IN_LOADS},
+    };
+    if (p->target->family == FAMILY_SM80)
+        return REFUSE(p, FIELD_TARGET, "flatmm_sn needs sm_90a or sm_100a; kind = moe runs here");
+    TRY(refuse_gemm_extras(p));
+    TRY(require_order(p));
+    TRY(not_applicable(p, &p->config->epilogue, FIELD_EPILOGUE, EPILOGUE_NONE,
+                       "flatmm_sn has none"));
+    return refuse_ranges(p, unused, COUNT_OF(unused));
+}
+
+static Status resolve_flatmm(Planning *p)
+{
+    Config *c = p->config;
+    TRY(refuse_other_fields(p));
+    settle_types(p);
+    if (type_bits(c->a_type) != 16 || type_bits(c->c_type) < 16)
+        return REFUSE(p, type_bits(c->c_type) < 16 ? FIELD_C_TYPE : FIELD_A_TYPE,
+                      "flatmm_sn takes bf16 or f16");
+    SETTLE(p, num_experts, FIELD_NUM_EXPERTS, 1, "the default");
+    SETTLE(p, top_k, FIELD_TOP_K, 1, "the default");
+    settle_alignment(p, &c->a_alignment, FIELD_A_ALIGNMENT, c->a_type, c->k);
+    settle_alignment(p, &c->b_alignment, FIELD_B_ALIGNMENT, c->b_type,
+                     c->transpose_b ? c->k : c->n);
+    settle_alignment(p, &c->c_alignment, FIELD_C_ALIGNMENT, c->c_type, c->n);
+
+    settle_shape(p, &c->block_tile_shape, FIELD_BLOCK_TILE_SHAPE, usual_block,
+                 "tokens, columns of a step, and width of a slice");
+    Shape block = c->block_tile_shape;
+    int depth = k_tile_depth(c);
+    bool fits = (block.m + block.n) * (int64_t)block.k * 2 <= p->target->shared_bytes - 2048;
+    if (block.m % 8 || block.m > 256 || (block.n != 64 && block.n != 128) || block.k % depth ||
+        block.k < 2 * depth || !fits)
+        return REFUSE(p, FIELD_BLOCK_TILE_SHAPE,
+                      "a block is 8 to 256 tokens in eights, a step 64 or 128 columns and a slice "
+                      "a multiple of 64 from 128, all within shared memory; try 32x128x512");
+    return SM100EMIT_OK;
+}
+
+static void declare_flatmm_tensors(Planning *p, Term rows)
+{
+    const Config *c = p->config;
+    Contract *contract = &p->plan->contract;
+    TensorSpec *t = contract->tensors;
+    Term one = term_constant(contract, 1), experts = term_constant(contract, c->num_experts);
+    Term n = argument(p, ARG_N), k = argument(p, ARG_K);
+    declare_tensor(p, TENSOR_A, c->a_type, one, rows, k)->alignment = c->a_alignment;
+    declare_weights(p, (Weights){TENSOR_B, TENSOR_BIAS, TENSOR_SCALE_B}, n, k);
+    declare_tensor(p, TENSOR_C, c->c_type, one, argument(p, ARG_M), n)->alignment = c->c_alignment;
+    t[TENSOR_C].written = true;
+    declare_tensor(p, TENSOR_OFFSETS, TYPE_I32, one, one, experts);
+    declare_tensor(p, TENSOR_ROW_INDEX, TYPE_I32, one, one, rows);
+    declare_tensor(p, TENSOR_TOPK_WEIGHTS, TYPE_F32, one, one, rows);
+}
+
+/* In K tiles. A short K needs no more than itself. */
+static int slice_tiles(const Config *c)
+{
+    int length = c->k == AUTO ? c->block_tile_shape.k : MIN(c->block_tile_shape.k, c->k);
+    return MAX(CEIL_DIV(length, k_tile_depth(c)), 2);
+}
+
+static Planning *open_stream(Inner *inner, Planning *layer, const Activations *y, Buffer out)
+{
+    Planning *p = open_product(inner, layer, "flatmm_sn", y, size_of(layer, ARG_N), out);
+    Config *c = p->config;
+    Shape block = c->block_tile_shape;
+    bool blackwell = p->target->family == FAMILY_SM100;
+    c->swap_ab = true;
+    c->mma_shape = (Shape){blackwell ? block.n : WGMMA_ROWS, block.m, k_tile_depth(c) / 4};
+    c->block_tile_shape = (Shape){block.n, block.m, k_tile_depth(c)};
+    c->cta_group = 1;
+    c->cluster_shape = (Shape){1, 1, 1};
+    c->store_path = STORE_REGISTER;
+    c->num_pipeline_stages = p->slice_tiles = slice_tiles(layer->config);
+    c->max_sms = p->options.device->sm_count; /* makes it persistent on every target */
+    SETTLE(p, pdl_level, FIELD_PDL_LEVEL, PDL_AT_END, NULL);
+    return p;
+}
+
+/* Each slice's sums go to the workspace. A sort lists each token's rows, which it then adds up. */
+static Status add_in_order(Planning *layer, const Activations *y)
+{
+    const Config *c = layer->config;
+    Contract *contract = &layer->plan->contract;
+    Buffer tokens = callers_buffer(layer, TENSOR_ROW_INDEX);
+    tokens.parts[PART_ROW_STRIDE] = term_constant(contract, 1);
+    Sorted lists =
+        add_sort(layer, (Sort){.key_type = TYPE_I32}, tokens, y->rows, 1, argument(layer, ARG_M));
+
+    Term n = argument(layer, ARG_N), slices = slice_count(layer, slice_tiles(c));
+    Buffer sums =
+        scratch_matrix(layer, TYPE_F32, term_op(contract, TERM_MUL, slices, y->rows.term), n);
+    Inner inner;
+    TRY(plan_inner_product(open_stream(&inner, layer, y, sums)));
+
+    Planning *p = inner_open(&inner, layer, KIND_FLATMM_SN, "flatmm_sn_combine");
+    bind_tensor(p, TENSOR_A, sums);
+    bind_tensor(p, TENSOR_RESIDUAL, callers_buffer(p, TENSOR_C));
+    Launch *launch = add_combine(
+        p, (Combine){sums.format, .weight_type = TYPE_F32, .listed = true, .use_residual = true},
+        n);
+    pass_tensor(p, launch, TENSOR_TOPK_WEIGHTS, 0);
+    contract_add_param(contract, launch, "rows", PARAM_S32, y->rows.term);
+    contract_add_param(contract, launch, "slices", PARAM_S32, slices);
+    contract_add_param(contract, launch, "last_offset", PARAM_U64, last_offset(p, y));
+    contract_add_param(contract, launch, "lists", PARAM_U64, lists.row_index.parts[PART_DATA]);
+    contract_add_param(contract, launch, "list_ends", PARAM_U64, lists.offsets.parts[PART_DATA]);
+    return SM100EMIT_OK;
+}
+
+Status plan_flatmm_sn(Planning *p)
+{
+    TRY(resolve_flatmm(p));
+    Size rows = size_times(p, size_of(p, ARG_M), p->config->top_k);
+    declare_flatmm_tensors(p, rows.term);
+    Buffer offsets = callers_buffer(p, TENSOR_OFFSETS);
+    Activations y = {rows, size_of(p, ARG_K), callers_buffer(p, TENSOR_A), .offsets = &offsets};
+    if (!p->config->atomics)
+        return add_in_order(p, &y);
+
+    Inner inner;
+    Planning *stream = open_stream(&inner, p, &y, callers_buffer(p, TENSOR_C));
+    scatter_outputs(stream, callers_buffer(p, TENSOR_ROW_INDEX),
+                    callers_buffer(p, TENSOR_TOPK_WEIGHTS));
+    return plan_inner_product(stream);
+}
