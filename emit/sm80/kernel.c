@@ -9,14 +9,22 @@
 #include "emit/scheduler.h"
 #include "emit/sm80/sm80.h"
 
+typedef struct {
+    const Tile *tile;
+    Copier copiers[SIDES];
+} Loads;
+
 /* Counting through the stage's K tiles, each of which has so many `parts`. */
-static void copy_both(Emit *e, Transit *t, const Copier copiers[SIDES], Val k_stage, Cursor put,
-                      int part, int parts)
+static void copy_both(Emit *e, Transit *t, const Loads *loads, Val k_stage, Cursor put, int part,
+                      int parts)
 {
-    int group = put.k->g->ring.k_group, i = part / parts;
+    const Gemm *g = put.k->g;
+    int i = part / parts;
+    Val k_tile = mad(k_stage, g->ring.k_group, i);
+    if (g->scaling == SCALING_BLOCK128 && part % parts == 0)
+        copy_scales(e, put.k, loads->tile, k_tile, slot(put, i));
     for (Side side = 0; side < SIDES; side++)
-        copy_part(e, t, &copiers[side], mad(k_stage, group, i), slot_address(put, i), part % parts,
-                  parts);
+        copy_part(e, t, &loads->copiers[side], k_tile, slot_address(put, i), part % parts, parts);
 }
 
 static void commit_stage(Emit *e, Transit *t)
@@ -31,14 +39,14 @@ static void await_oldest_stage(Emit *e, const Gemm *g)
     sync_cta(e);
 }
 
-static void fill_ring(Emit *e, const Kernel *k, const Copier copiers[SIDES], const Tile *tile)
+static void fill_ring(Emit *e, const Kernel *k, const Loads *loads)
 {
     const RingPlan *ring = &k->g->ring;
     FOR(e, stage, 0, ring->stages - 1, 1) {
         Transit transit = transit_open(e, k->g);
         for (int i = 0; i < ring->k_group; i++)
-            copy_both(e, &transit, copiers, add(tile->k_begin, stage), (Cursor){k, stage, V(0)}, i,
-                      1);
+            copy_both(e, &transit, loads, add(loads->tile->k_begin, stage),
+                      (Cursor){k, stage, V(0)}, i, 1);
         commit_stage(e, &transit);
     }
 }
@@ -55,17 +63,21 @@ static Cursor neighbour(Emit *e, Cursor c, const char *name, bool is_next)
  * Each step loads the next one's fragments, starts some copies into the stage that was read last,
  * and multiplies. Copies past the end of K read nothing.
  */
-static void run_stage(Emit *e, const Multiplier *m, const Copier copiers[SIDES], StageLoop s)
+static void run_stage(Emit *e, const Multiplier *m, const Loads *loads, StageLoop s)
 {
     const Gemm *g = m->k->g;
-    int steps = g->ring.k_group * steps_in_k_tile(g);
+    int per_tile = steps_in_k_tile(g), steps = g->ring.k_group * per_tile;
     /* With two stages, the copies are awaited at the end of this one, so they all start at once. */
-    int parts = g->ring.stages > 2 ? steps_in_k_tile(g) - 1 : 1;
+    int parts = g->ring.stages > 2 ? per_tile - 1 : 1;
     Cursor put = neighbour(e, s.at, "vacant", false), next = neighbour(e, s.at, "next", true);
     LET(e, stage, slot_address(s.at, 0));
     Transit transit = transit_open(e, g);
+    BlockScales scales[MAX_WARP_ROWS / FRAGMENT_ROWS];
     for (int step = 0; step < steps; step++) {
         comment(e, "Step $", step);
+        bool ends_k_tile = step % per_tile == per_tile - 1;
+        for (int i = 0; ends_k_tile && i < g->sm80.rows / FRAGMENT_ROWS; i++)
+            scales[i] = read_scales(e, m->k, slot_scales(s.at, step / per_tile), row_of_sums(m, i));
         if (step + 1 < steps) {
             load_fragments(e, m, stage, step + 1);
         } else {
@@ -74,20 +86,22 @@ static void run_stage(Emit *e, const Multiplier *m, const Copier copiers[SIDES],
             load_fragments(e, m, slot_address(next, 0), 0);
         }
         if (step < g->ring.k_group * parts)
-            copy_both(e, &transit, copiers, add(s.k, g->ring.stages - 1), put, step, parts);
+            copy_both(e, &transit, loads, add(s.k, g->ring.stages - 1), put, step, parts);
         multiply_fragments(e, m, step);
+        if (ends_k_tile)
+            promote(e, m, scales);
     }
 }
 
 static void main_loop(Emit *e, const Multiplier *m, const Tile *tile)
 {
     const Kernel *k = m->k;
-    Copier copiers[SIDES];
+    Loads loads = {.tile = tile};
     for (Side side = 0; side < SIDES; side++)
-        copiers[side] = copier_open(e, k, tile, side);
+        loads.copiers[side] = copier_open(e, k, tile, side);
     IF(e, gt(tile->turn, 0))
         sync_cta(e); /* all have left the last tile's ring */
-    fill_ring(e, k, copiers, tile);
+    fill_ring(e, k, &loads);
     for (int i = 0; i < m->sums.count; i++)
         set(e, at(m->sums, i), 0.0);
 
@@ -95,7 +109,7 @@ static void main_loop(Emit *e, const Multiplier *m, const Tile *tile)
     await_oldest_stage(e, k->g);
     load_fragments(e, m, k->ring, 0);
     FOR_STAGES(e, s, get, tile) {
-        run_stage(e, m, copiers, s);
+        run_stage(e, m, &loads, s);
         release_near_end(e, k, tile, s.k);
     }
     op(e, "cp.async.wait_all;");
@@ -118,8 +132,9 @@ void sm80_kernel(Emit *e, Kernel *k)
         WHEN(e, is_last_tile(e, k, &tile))
             release_at_end(e, k);
         section(e, "Epilogue");
-        for (int block = 0; block < g->sm80.rows / FRAGMENT_ROWS; block++)
-            epilogue_take_sums(e, &finisher, &tile, row_of_sums(&m, block),
-                               add(m.corner[ROWS], block * FRAGMENT_ROWS), m.corner[COLUMNS]);
+        for (int block = 0; block < g->sm80.rows / FRAGMENT_ROWS; block++) {
+            Fragment f = row_of_sums(&m, block);
+            epilogue_take_sums(e, &finisher, &tile, f.sums, f.corner[ROWS], f.corner[COLUMNS]);
+        }
     }
 }

@@ -42,6 +42,7 @@ Multiplier multiplier_open(Emit *e, const Kernel *k)
     int down = g->tile.m / plan->rows;
     Multiplier m = {.k = k};
     m.sums = ptx_declare(e, "sum", F32, plan->rows * plan->columns / WARP);
+    m.products = plan->promotes ? ptx_declare(e, "product", F32, m.sums.count) : m.sums;
     m.corner[ROWS] = ptx_let(e, "warp_row", mul(rem(k->warp, down), plan->rows));
     m.corner[COLUMNS] = ptx_let(e, "warp_column", mul(quot(k->warp, down), plan->columns));
     for (Side side = 0; side < SIDES; side++) {
@@ -78,33 +79,29 @@ void load_fragments(Emit *e, const Multiplier *m, Val stage, int step)
             load_side(e, m, side, add(stage, step / steps * g->ring.tile_bytes), step % steps);
 }
 
-static void mma(Emit *e, const Gemm *g, Val result, Val rows, Val columns, Val addend)
-{
-    op(e, "mma.sync.aligned.m16n8k$.row.col.f32.$.$.f32 {$}, {$}, {$}, {$};", g->mma.k,
-       type_name(g->operands[ROWS].type), type_name(g->operands[COLUMNS].type), result, rows,
-       columns, addend);
-}
-
-/* Rows are walked up and down in turn, so that each MMA shares an operand with the one before. */
+/* Columns are walked to and fro, so that each MMA shares an operand with the one before. */
 void multiply_fragments(Emit *e, const Multiplier *m, int step)
 {
     const Gemm *g = m->k->g;
-    int blocks = g->sm80.rows / g->mma.m;
-    SCOPE(e) {
-        Val product = g->sm80.promotes ? ptx_declare(e, "product", F32, 4) : V(0);
-        for (int column = 0; column < g->sm80.columns / g->mma.n; column++)
-            for (int i = 0; i < blocks; i++) {
-                int block = column % 2 ? blocks - 1 - i : i;
-                Val sums = slice(row_of_sums(m, block), 4 * column, 4);
-                Val rows = slice(m->fragments[ROWS][step % 2], 4 * block, 4);
-                Val columns = slice(m->fragments[COLUMNS][step % 2], 2 * column, 2);
-                if (!g->sm80.promotes) {
-                    mma(e, g, sums, rows, columns, sums);
-                    continue;
-                }
-                mma(e, g, product, rows, columns, list(e, VALS(0.0, 0.0, 0.0, 0.0)));
-                for (int j = 0; j < 4; j++)
-                    set(e, at(sums, j), add(at(sums, j), at(product, j)));
-            }
+    int columns = g->sm80.columns / g->mma.n;
+    bool starts_afresh = g->sm80.promotes && step % steps_in_k_tile(g) == 0;
+    for (int block = 0; block < g->sm80.rows / g->mma.m; block++)
+        for (int i = 0; i < columns; i++) {
+            int column = block % 2 ? columns - 1 - i : i;
+            Val result = slice(m->products, 4 * (block * columns + column), 4);
+            op(e, "mma.sync.aligned.m16n8k$.row.col.f32.$.$.f32 {$}, {$}, {$}, {$};", g->mma.k,
+               type_name(g->operands[ROWS].type), type_name(g->operands[COLUMNS].type), result,
+               slice(m->fragments[ROWS][step % 2], 4 * block, 4),
+               slice(m->fragments[COLUMNS][step % 2], 2 * column, 2),
+               starts_afresh ? list(e, VALS(0.0, 0.0, 0.0, 0.0)) : result);
+        }
+}
+
+void promote(Emit *e, const Multiplier *m, const BlockScales *scales)
+{
+    const Gemm *g = m->k->g;
+    for (int block = 0; g->sm80.promotes && block < g->sm80.rows / FRAGMENT_ROWS; block++) {
+        Val sums = row_of_sums(m, block).sums;
+        add_scaled(e, g, &scales[block], sums, slice(m->products, block * sums.count, sums.count));
     }
 }

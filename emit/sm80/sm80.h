@@ -2,7 +2,7 @@
 #ifndef EMIT_SM80_H
 #define EMIT_SM80_H
 
-#include "emit/ring.h"
+#include "emit/block_scales.h"
 
 void sm80_kernel(Emit *e, Kernel *k);
 
@@ -10,6 +10,7 @@ void sm80_kernel(Emit *e, Kernel *k);
 typedef struct {
     const Kernel *k;
     Val sums;                /* for each 16 of its rows, all of its columns */
+    Val products;            /* where MMAs add: the sums, unless the plan promotes */
     Val corner[SIDES];       /* within the tile */
     Val places[SIDES];       /* what this lane points ldmatrix at, within a slot */
     Val fragments[SIDES][2]; /* of even and odd steps: one is loaded while the other is used */
@@ -23,14 +24,18 @@ static inline int steps_in_k_tile(const Gemm *g)
 }
 
 /* The sums of the warp's `block`th 16 rows. */
-static inline Val row_of_sums(const Multiplier *m, int block)
+static inline Fragment row_of_sums(const Multiplier *m, int block)
 {
     int count = m->k->g->sm80.columns / 2;
-    return slice(m->sums, block * count, count);
+    return (Fragment){slice(m->sums, block * count, count),
+                      {add(m->corner[ROWS], block * FRAGMENT_ROWS), m->corner[COLUMNS]}};
 }
 
 /* `stage` is an address, and `step` counts through all of its K tiles. */
 void load_fragments(Emit *e, const Multiplier *m, Val stage, int step);
 void multiply_fragments(Emit *e, const Multiplier *m, int step);
+
+/* If the plan promotes: adds a K tile's products to the sums, under the scales of each 16 rows. */
+void promote(Emit *e, const Multiplier *m, const BlockScales *scales);
 
 #endif

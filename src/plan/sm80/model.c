@@ -80,9 +80,11 @@ static bool suits(const Planning *p, const Tiling *t)
     const Config *c = p->config;
     int stage = (t->rows + t->columns) * K_TILE_BYTES;
     int stages = MAX(c->num_pipeline_stages, 2 * MAX(c->k_group_size, 1));
-    /* Loads below four bytes wait in registers, and the largest warp tiles leave none. */
-    bool is_cramped =
-        t->rows * t->columns / t->consumers >= 128 * 128 && MIN(c->a_alignment, c->b_alignment) < 4;
+    /* Promotion and loads below four bytes need registers, and the largest warp tiles leave none.
+     */
+    bool needs_registers =
+        MIN(c->a_alignment, c->b_alignment) < 4 || (type_bits(c->a_type) == 8 && !c->fast_accum);
+    bool is_cramped = needs_registers && t->rows * t->columns / t->consumers >= 128 * 128;
     return agrees(c->swap_ab, t->swapped) && !is_cramped &&
            stages * stage * MAX(c->ctas_per_sm, t->ctas_per_sm) < p->target->shared_bytes;
 }

@@ -5,6 +5,7 @@ enum {
     WORKING_REGISTERS = 56, /* beside sums and fragments: addresses, edges and the tile's place */
     FP8_CAPABILITY = 89,
     FP8_PTX_VERSION = 84,
+    MOST_FOR_FOUR_WARPS = 128 * 96, /* sums, unless num_consumer says otherwise */
     USUAL_STAGES = 4,
 };
 
@@ -25,15 +26,14 @@ static Status select_instruction(Planning *p)
     if (type_bits(c->a_type) < 16 && p->target->capability < FP8_CAPABILITY)
         return REFUSE(p, FIELD_A_TYPE, "%s multiplies bf16 and f16; FP8 needs sm_89 or later",
                       target);
-    if (c->scaling >= SCALING_BLOCK128)
-        return REFUSE(p, FIELD_SCALING, "%s needs %s; %s has tensor and row",
-                      config_word(FIELD_SCALING, c->scaling),
-                      c->scaling == SCALING_BLOCK128 ? "sm_90a or sm_100a" : "sm_100a", target);
+    if (c->scaling >= SCALING_MXFP8)
+        return REFUSE(p, FIELD_SCALING, "%s needs sm_100a; %s has tensor, row and block128",
+                      config_word(FIELD_SCALING, c->scaling), target);
     if (is_fp8 && (c->transpose_a || !c->transpose_b))
         return REFUSE(p, c->transpose_a ? FIELD_TRANSPOSE_A : FIELD_TRANSPOSE_B,
                       "on %s, FP8 needs A as [M,K] and B as [N,K]", target);
-    if (c->fast_accum && !is_fp8)
-        return REFUSE(p, FIELD_FAST_ACCUM, "it is for FP8; leave it out");
+    if (c->fast_accum && (!is_fp8 || c->scaling == SCALING_BLOCK128))
+        return REFUSE(p, FIELD_FAST_ACCUM, "it is for FP8 without block scales; leave it out");
     if (asked.m != mma.m || asked.n != mma.n || asked.k != mma.k)
         return REFUSE(p, FIELD_MMA_SHAPE,
                       "one mma.sync on %s is %dx%dx%d; try that, with block_tile_shape for the "
@@ -52,7 +52,8 @@ static bool share_tile(Gemm *g, int warps, bool is_gated)
     int grain = is_gated && !g->swapped ? power_of_two_in(g->tile.n, 16) : g->mma.n;
     for (int down = 1; down <= warps; down *= 2) {
         int across = warps / down, rows = g->tile.m / down, columns = g->tile.n / across;
-        if (g->tile.m % (down * g->mma.m) || g->tile.n % (across * MAX(grain, g->mma.n)))
+        if (rows > MAX_WARP_ROWS || g->tile.m % (down * g->mma.m) ||
+            g->tile.n % (across * MAX(grain, g->mma.n)))
             continue;
         if (!s->rows || rows + columns < s->rows + s->columns) {
             s->rows = rows;
@@ -73,7 +74,8 @@ static Status shape(Planning *p)
     settle_shape(p, &c->block_tile_shape, FIELD_BLOCK_TILE_SHAPE, (Shape){128, 128, depth},
                  "the default beside a named mma_shape");
     g->tile = c->block_tile_shape;
-    SETTLE(p, num_consumer, FIELD_NUM_CONSUMER, (int64_t)g->tile.m * g->tile.n > 128 * 96 ? 2 : 1,
+    int64_t sums = (int64_t)g->tile.m * g->tile.n * (1 + g->sm80.promotes);
+    SETTLE(p, num_consumer, FIELD_NUM_CONSUMER, sums > MOST_FOR_FOUR_WARPS ? 2 : 1,
            "groups of four warps that share the tile");
     if (!is_power_of_two(c->num_consumer))
         return REFUSE(p, FIELD_NUM_CONSUMER, "warps share a tile by halves; try 2 or 4");
@@ -93,7 +95,11 @@ static Status roles(Planning *p)
     Gemm *g = p->gemm;
     const Sm80 *s = &g->sm80;
     int64_t sums = (int64_t)s->rows * s->columns / WARP, fragments = (s->rows + s->columns) / 4;
-    int64_t needed = sums + 2 * fragments + WORKING_REGISTERS;
+    int64_t needed = (1 + s->promotes) * sums + 2 * fragments + WORKING_REGISTERS;
+    if (g->scaling == SCALING_BLOCK128) {
+        plan_block_scales(g);
+        needed += s->rows / 8 + s->columns / 4;
+    }
     int available = registers_each(g->warps.count, g->ctas_per_sm);
     if (needed > available)
         return REFUSE(p, FIELD_BLOCK_TILE_SHAPE,

@@ -4,9 +4,11 @@
 
 #include <stdbool.h>
 
+enum { MAX_WARP_ROWS = 256 };
+
 typedef struct {
     int rows, columns; /* of the tile, that each warp computes */
-    bool promotes;     /* FP8: each MMA sums from zero, and is then added in true fp32 */
+    bool promotes;     /* FP8: each K tile is summed from zero, then added in true fp32 */
 } Sm80;
 
 #endif
