@@ -152,11 +152,11 @@ static void produce_tile(Emit *e, const Kernel *k, const Tile *tile, Cursor put)
     if (g->operands[token_side(g)].loader == LOADER_TMA)
         loads.tokens_stay = ptx_let(e, "tokens_stay", keeps_tokens(k, tile));
 
-    IF(e, is_leader(e, k))
+    IF(e, both(g->ring.has_notes, is_leader(e, k)))
         announce_tile(e, put, tile);
     Val ahead = g->overlap.early_loads ? ptx_var(e, "ahead", V(0)) : V(0);
     IF(e, g->overlap.level == PDL_OFF ? V(false) : eq(tile->turn, 0)) {
-        IF(e, is_leader(e, k))
+        IF(e, both(g->overlap.early_loads || g->overlap.prefetch_tiles, is_leader(e, k)))
             head_start(e, &loads, ahead);
         await_inputs(e, k);
         release_after_wait(e, k);

@@ -8,12 +8,19 @@ Cursor cursor_open(Emit *e, const Kernel *k, const char *stage, const char *phas
     return c;
 }
 
+/* A ring without mbarriers has no phases. */
+static void begin_lap(Emit *e, Cursor c)
+{
+    if (!is_constant(c.phase))
+        set(e, c.phase, bxor(c.phase, 1));
+}
+
 void advance(Emit *e, Cursor c)
 {
     set(e, c.stage, add(c.stage, 1));
     WHEN(e, eq(c.stage, c.k->g->ring.stages)) {
         set(e, c.stage, 0);
-        set(e, c.phase, bxor(c.phase, 1));
+        begin_lap(e, c);
     }
 }
 
@@ -76,7 +83,7 @@ static bool next_copy(Emit *e, StageLoop *loop)
     if (loop->copies > 0) {
         set(e, c.stage, loop->copies % stages);
         if (loop->copies == stages)
-            set(e, c.phase, bxor(c.phase, 1));
+            begin_lap(e, c);
         ptx_close(e);
     }
     if (loop->copies == stages)

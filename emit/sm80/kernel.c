@@ -105,7 +105,7 @@ static void main_loop(Emit *e, const Multiplier *m, const Tile *tile)
     for (int i = 0; i < m->sums.count; i++)
         set(e, at(m->sums, i), 0.0);
 
-    READER(e, get, k);
+    Cursor get = {k, ptx_var(e, "get_stage", V(0)), V(0)};
     await_oldest_stage(e, k->g);
     load_fragments(e, m, k->ring, 0);
     FOR_STAGES(e, s, get, tile) {

@@ -109,7 +109,7 @@
     X(SWAP_AB, int, swap_ab, AUTO, BOOLEAN, \
       "Puts B on the MMA's M side, which suits a small M. The output is still [M,N].") \
     X(NUM_CONSUMER, int, num_consumer, AUTO, RANGE(1, 4), \
-      "SM90: warpgroups that multiply.") \
+      "SM90 and mma.sync: groups of four warps that multiply.") \
     X(PING_PONG, int, ping_pong, AUTO, BOOLEAN, \
       "SM90: two consumers take turns on whole tiles.") \
     X(PARTITIONED_MULTICAST, int, partitioned_multicast, AUTO, BOOLEAN, \
