@@ -43,11 +43,9 @@ static void print_result(int64_t index, const Draw *draw, bool failed, const cha
     Text out = {0};
     text_printf(&out, "%s - %s case %" PRId64 "\n", failed ? "not ok" : "ok",
                 config_word(FIELD_TARGET, (int)run.target), run.first + index);
-    if (failed) {
-        text_add(&out, "# ");
-        subject_write_command(&subject, &draw->spec, &out);
-        text_add(&out, "\n");
-    }
+    text_add(&out, "# ");
+    subject_write_command(&subject, &draw->spec, &out);
+    text_add(&out, "\n");
     for (size_t length; failed && *report; report += length + (report[length] != '\0')) {
         length = strcspn(report, "\n");
         text_printf(&out, "# %.*s\n", (int)length, report);
