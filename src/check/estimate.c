@@ -134,7 +134,7 @@ static Estimate clamp(Estimate x, double low, double high)
         return estimate_exact(low);
     if (x.value - x.error > high)
         return estimate_exact(high);
-    return x;
+    return (Estimate){x.value < low ? low : x.value > high ? high : x.value, x.error};
 }
 
 Estimate estimate_activation(const Config *config, Estimate x, Estimate up)

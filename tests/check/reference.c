@@ -16,6 +16,8 @@ typedef enum {
     OVERRUNS_A_ROW,
     UNDERRUNS_THE_OUTPUT,
     SPOILS_ONE_TILE,
+    SUMS_AS_HOPPER, /* no mistake, for FP8 */
+    NEVER_PROMOTES,
 } Mistake;
 
 static float element(const Trial *trial, Tensor tensor, int64_t batch, int64_t row, int64_t column)
@@ -24,9 +26,41 @@ static float element(const Trial *trial, Tensor tensor, int64_t batch, int64_t r
     return array->memory ? (float)array_get(array, batch, row, column) : 0;
 }
 
+/* Hopper lines 32 FP8 products and the running sum up with the largest, and keeps 14 bits of each.
+ */
+static float narrow_step(const Trial *trial, int64_t row, int64_t column, int64_t k, float sum)
+{
+    enum { DEPTH = 32 };
+    float terms[DEPTH + 1] = {[DEPTH] = sum};
+    float largest = fabsf(sum);
+    for (int i = 0; i < DEPTH; i++) {
+        terms[i] =
+            element(trial, TENSOR_A, 0, row, k + i) * element(trial, TENSOR_B, 0, column, k + i);
+        largest = fmaxf(largest, fabsf(terms[i]));
+    }
+    float unit = exp2f(logbf(largest) - 13), total = 0;
+    for (int i = 0; i <= DEPTH; i++)
+        total += truncf(terms[i] / unit) * unit;
+    return total;
+}
+
+static float narrow_sum(const Trial *trial, int64_t row, int64_t column, int64_t promotion)
+{
+    float sum = 0;
+    for (int64_t first = 0; first < trial->spec.k; first += promotion) {
+        float partial = 0;
+        for (int64_t k = first; k < first + promotion; k += 32)
+            partial = narrow_step(trial, row, column, k, partial);
+        sum += partial;
+    }
+    return sum;
+}
+
 /* Knows `pairs` and `halves`, and block128 scales. */
 static float linear(const Trial *trial, Mistake mistake, int64_t batch, int64_t row, int64_t column)
 {
+    if (mistake == SUMS_AS_HOPPER || mistake == NEVER_PROMOTES)
+        return narrow_sum(trial, row, column, mistake == NEVER_PROMOTES ? trial->spec.k : 128);
     float sum = 0;
     for (int64_t k = 0; k < trial->spec.k - (mistake == DROPS_LAST_PRODUCT); k++) {
         float product =
@@ -124,6 +158,30 @@ static void test_mistakes(void)
     }
 }
 
+static void test_narrow_sums(void)
+{
+    static const struct {
+        const char *name, *words;
+        Mistake mistake;
+        Case spec;
+        bool passes;
+    } sums[] = {
+        {"one step of 14 bits passes", "", NEVER_PROMOTES, {200, 200, .k = 32}, true},
+        {"promoted sums pass", "", SUMS_AS_HOPPER, {16, 16, .k = 16384}, true},
+        {"sums never promoted fail", "", NEVER_PROMOTES, {16, 16, .k = 16384}, false},
+        {"but pass as fast_accum", "fast_accum=1", NEVER_PROMOTES, {16, 16, .k = 16384}, true},
+        {"14 bits fail on Blackwell", "target=sm_100a", SUMS_AS_HOPPER, {4, 4, .k = 128}, false},
+    };
+    for (int i = 0; i < COUNT_OF(sums); i++) {
+        char words[96];
+        snprintf(words, sizeof words, "target=sm_90a a_type=e4m3 c_type=f32 %s", sums[i].words);
+        Case spec = sums[i].spec;
+        spec.batch = 1;
+        Verdict verdict = judge(words, spec, sums[i].mistake);
+        ok(verdict_passed(&verdict) == sums[i].passes, "FP8: %s", sums[i].name);
+    }
+}
+
 static void expect_report(Case spec, Mistake mistake, const char *part, const char *name)
 {
     Verdict verdict = judge("", spec, mistake);
@@ -170,6 +228,7 @@ static void test_addresses(void)
 int main(void)
 {
     test_mistakes();
+    test_narrow_sums();
     test_reports();
     test_sample();
     test_addresses();
