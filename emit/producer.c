@@ -33,14 +33,6 @@ void release_after_wait(Emit *e, const Kernel *k)
         release_next_kernel(e);
 }
 
-void release_near_end(Emit *e, const Kernel *k, const Tile *tile, Val k_stage)
-{
-    int lead = k->g->overlap.release_lead;
-    if (lead)
-        WHEN(e, both(is_last_tile(e, k, tile), ge(add(k_stage, lead + 1), tile->k_end)))
-            release_next_kernel(e);
-}
-
 void release_at_end(Emit *e, const Kernel *k)
 {
     PdlLevel level = k->g->overlap.level;
@@ -78,6 +70,16 @@ static void load_side(Emit *e, const Loads *loads, Side side, Cursor put, Val k_
     }
 }
 
+static void prefetch_weights(Emit *e, const Loads *loads, Val first_k_tile, int count)
+{
+    const Gemm *g = loads->k->g;
+    SCOPE(e) {
+        LET(e, end, min(add(first_k_tile, count), mul(loads->tile->k_end, g->ring.k_group)));
+        FOR(e, k_tile, first_k_tile, end, 1)
+            tma_prefetch(e, &loads->loaders[weight_side(g)], k_tile);
+    }
+}
+
 /*
  * Keeps memory busy while the kernel before drains. A prefetch is safe whatever that kernel still
  * writes; loads need the caller's promise. Sets `ahead` to the stages whose weights are loaded.
@@ -98,10 +100,7 @@ static void head_start(Emit *e, const Loads *loads, Val ahead)
     }
     if (g->overlap.prefetch_tiles) {
         comment(e, "Weights come as far as L2 before the wait.");
-        LET(e, first, mul(add(tile->k_begin, ahead), g->ring.k_group));
-        LET(e, end, min(add(first, g->overlap.prefetch_tiles), mul(tile->k_end, g->ring.k_group)));
-        FOR(e, k_tile, first, end, 1)
-            tma_prefetch(e, &loads->loaders[weight_side(g)], k_tile);
+        prefetch_weights(e, loads, mul(add(tile->k_begin, ahead), g->ring.k_group), g->overlap.prefetch_tiles);
     }
 }
 
@@ -118,7 +117,10 @@ static void load_stage(Emit *e, const Loads *loads, StageLoop s, Val ahead)
     for (int i = 0; k->load_extras && i < g->ring.k_group; i++)
         k->load_extras(e, k, loads->tile, mad(s.k, g->ring.k_group, i), slot(s.at, i),
                        landing_barrier(e, k, s.at));
-    release_near_end(e, k, loads->tile, s.k);
+    if (g->overlap.keeps_prefetching) {
+        Val first = mad(s.k, g->ring.k_group, g->overlap.prefetch_tiles);
+        prefetch_weights(e, loads, first, g->ring.k_group);
+    }
 }
 
 static void copy_stage(Emit *e, const Loads *loads, StageLoop s)

@@ -43,11 +43,11 @@ void split_set_up(Emit *e, const Kernel *k)
 {
     const Gemm *g = k->g;
     const SplitK *split = &g->split;
-    init_barriers(e, k, split->landed, 1, V(1));
+    init_barriers(e, k, split->landed, 1, V(1 + g->warps.epilogue));
     if (split->reuses_ring)
         init_barriers(e, k, split->vacant, 1, V(split->ways * g->warps.epilogue));
     expect_bytes(e, reserved(k, split->landed),
-                 mul(units_owned(k), split->ways * split_unit_bytes(g)));
+                 mul(units_owned(k), (split->ways - 1) * split_unit_bytes(g)));
 }
 
 void split_await_vacant_rings(Emit *e, const Kernel *k)
@@ -63,15 +63,26 @@ void split_await_vacant_rings(Emit *e, const Kernel *k)
     (copied ? await_peers : await)(e, vacant, V(0));
 }
 
+static void store_vectors(Emit *e, const char *space, Val target, Val sums)
+{
+    for (int i = 0; i < sums.count; i += VECTOR)
+        op(e, "st.$.v4.f32 [$], {$};", space, add(target, vector_offset(i)), slice(sums, i, VECTOR));
+}
+
 static void send_to_owner(Emit *e, const Kernel *k, Val unit, Val sums)
 {
     int ways = k->g->split.ways;
-    LET(e, owner, rank_of_slice(k, rem(unit, ways)));
-    LET(e, target, in_cta(e, slice_address(k, inbox(k), quot(unit, ways), k->slice), owner));
-    LET(e, landed, in_cta(e, reserved(k, k->g->split.landed), owner));
-    for (int i = 0; i < sums.count; i += VECTOR)
-        op(e, "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [$], {$}, [$];",
-           add(target, vector_offset(i)), slice(sums, i, VECTOR), landed);
+    LET(e, place, slice_address(k, inbox(k), quot(unit, ways), k->slice));
+    IF(e, eq(rem(unit, ways), k->slice))
+        store_vectors(e, "shared", place, sums);
+    ELSE(e) {
+        LET(e, owner, rank_of_slice(k, rem(unit, ways)));
+        LET(e, target, in_cta(e, place, owner));
+        LET(e, landed, in_cta(e, reserved(k, k->g->split.landed), owner));
+        for (int i = 0; i < sums.count; i += VECTOR)
+            op(e, "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [$], {$}, [$];",
+               add(target, vector_offset(i)), slice(sums, i, VECTOR), landed);
+    }
 }
 
 static void send_to_workspace(Emit *e, const Kernel *k, const Tile *tile, Val unit, Val sums)
@@ -81,8 +92,7 @@ static void send_to_workspace(Emit *e, const Kernel *k, const Tile *tile, Val un
     LET(e, target,
         slice_address(k, param(e, k->entry, "partials"), mad(wide(cta), split_units(g), unit),
                       rem(tile->index, g->split.ways)));
-    for (int i = 0; i < sums.count; i += VECTOR)
-        op(e, "st.global.v4.f32 [$], {$};", add(target, vector_offset(i)), slice(sums, i, VECTOR));
+    store_vectors(e, "global", target, sums);
 }
 
 void split_send(Emit *e, const Kernel *k, const Tile *tile, Fragment f)
@@ -124,6 +134,9 @@ void split_sum_own_units(Emit *e, const Finisher *f, const Tile *tile)
     const Kernel *k = f->k;
     const Gemm *g = k->g;
     comment(e, "Sum the units that this CTA owns, slice by slice.");
+    sync_warp(e);
+    WHEN(e, eq(k->lane, 0))
+        arrive(e, reserved(k, g->split.landed));
     await_peers(e, reserved(k, g->split.landed), V(0));
     LET(e, owned, units_owned(k));
     FOR(e, nth, k->warp, owned, g->warps.epilogue)

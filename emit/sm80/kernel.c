@@ -110,7 +110,6 @@ static void main_loop(Emit *e, const Multiplier *m, const Tile *tile)
     load_fragments(e, m, k->ring, 0);
     FOR_STAGES(e, s, get, tile) {
         run_stage(e, m, &loads, s);
-        release_near_end(e, k, tile, s.k);
     }
     op(e, "cp.async.wait_all;");
 }

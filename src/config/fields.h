@@ -150,8 +150,8 @@
       "Programmatic dependent launch, also as 0 to 3. The last is never automatic.") \
     X(NUM_PREFETCH_TILES, int, num_prefetch_tiles, AUTO, RANGE(0, 64), \
       "K tiles of weights prefetched to L2 before the dependent-launch wait.") \
-    X(RELEASE_LEAD, int, release_lead, AUTO, RANGE(0, 64), \
-      "Stages before the last load at which the next kernel may launch.") \
+    X(KEEP_PREFETCHING, int, keep_prefetching, AUTO, BOOLEAN, \
+      "The prefetch stays that many tiles ahead of the loads, all along K.") \
     X(EVICT_WEIGHTS, int, evict_weights, AUTO, BOOLEAN, \
       "Loads the weights as evict-first, which spares the rest of L2.")
 

@@ -132,7 +132,7 @@ typedef struct {
     PdlLevel level;
     bool early_loads;   /* weights fill the ring before the wait */
     int prefetch_tiles; /* K tiles of weights that go to L2 before the wait, after those */
-    int release_lead;
+    bool keeps_prefetching; /* so far ahead of the ring, all the way */
 } Overlap;
 
 typedef struct {

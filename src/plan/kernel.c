@@ -83,12 +83,11 @@ static Status resolve_overlap(Planning *p)
                            "waits (pdl_level 1 or 2)"));
     }
 
-    bool knows_last_tile = g->schedule.one_tile || g->schedule.persistent;
-    if (c->pdl_level != PDL_AT_END || !knows_last_tile)
-        return not_applicable(p, &c->release_lead, FIELD_RELEASE_LEAD, 0,
-                              "it needs pdl_level = 1, and no cluster launch control");
-    SETTLE(p, release_lead, FIELD_RELEASE_LEAD, 0, by_default);
-    g->overlap.release_lead = c->release_lead;
+    if (!g->overlap.prefetch_tiles)
+        return not_applicable(p, &c->keep_prefetching, FIELD_KEEP_PREFETCHING, false,
+                              "it needs num_prefetch_tiles");
+    SETTLE(p, keep_prefetching, FIELD_KEEP_PREFETCHING, false, by_default);
+    g->overlap.keeps_prefetching = c->keep_prefetching;
     return SM100EMIT_OK;
 }
 

@@ -75,7 +75,7 @@ static Term add_operand_map(Planning *p, Launch *launch, Tensor tensor, const Op
         .type = bytes == 1 ? TYPE_UE8M0 : o->type,
         .address = part(p, tensor, PART_DATA),
         .swizzle = o->swizzle,
-        .l2_promotion = 256,
+        .l2_promotion = K_TILE_BYTES,
     };
     add_side(c, &map, o->k_major ? depth : rows, 0, o->swizzle / bytes);
     if (o->reordered)

@@ -133,8 +133,8 @@ static void draw_order_and_overlap(Draw *draw)
     c->pdl_level = PICK(draw, AUTO, PDL_OFF, PDL_AT_END, PDL_AT_END, PDL_AT_BEGINNING);
     if (c->pdl_level > PDL_OFF && c->kind == KIND_GEMM && is_aligned(draw) && one_in(draw, 2))
         c->num_prefetch_tiles = between(draw, 1, 6);
-    if (c->pdl_level == PDL_AT_END && c->target == TARGET_SM90A && one_in(draw, 2))
-        c->release_lead = between(draw, 1, 6);
+    if (c->num_prefetch_tiles > 0)
+        c->keep_prefetching = PICK(draw, AUTO, true);
 }
 
 static void draw_memory_paths(Draw *draw, Tile tile)

@@ -74,8 +74,10 @@ int sm90_registers(const Config *c, int consumer_rows, int columns, int mma_colu
     int sums = consumer_rows / WGMMA_ROWS * columns / 2;
     int partial = type_bits(c->a_type) == 8 && !c->fast_accum ? mma_columns / 2 : 0;
     int held = sums * type_bits(c->c_type) / (epilogue_is_gated(c->epilogue) ? 64 : 32);
-    if (c->scaling == SCALING_BLOCK128)
-        partial += c->swap_ab ? mma_columns / 4 : mma_columns / 8;
+    /* Along the columns, block scales vary with each token, and with weights now and then. */
+    bool few_scales = columns % 32 == 0 && !epilogue_is_gated(c->epilogue);
+    if (c->scaling == SCALING_BLOCK128 && (c->swap_ab || !few_scales))
+        partial += mma_columns / 4;
     /* The epilogue's loads take over the registers that the main loop has finished with. */
     int loaded = 16 * (c->use_bias + c->use_residual + (c->scaling == SCALING_ROW));
     return sums + MAX(partial + (defers ? held : 0), loaded) + WORKING_REGISTERS;
