@@ -32,7 +32,7 @@ HARMLESS = [
     # Every store depends on a stage, which the producer loads only after its own wait.
     ("drop", r"Consumers.* >>> griddepcontrol\.wait"),
     # Without a cluster, the barrier after the allocation publishes the mbarriers as well.
-    ("drop", r"sm100 single .*Set-up.* >>> bar\.sync 0"),
+    ("drop", r"sm100 single.*Set-up.* >>> bar\.sync 0"),
     # Allocating and freeing are synchronous, and the epilogue has fenced its own loads. These are
     # precautions beyond the ISA's patterns, and assemble to nothing.
     ("drop", r"// (Tensor memory|Teardown).* >>> tcgen05\.fence"),
@@ -54,4 +54,12 @@ HARMLESS = [
     ("lower the count", r"in a cluster.* >>> mbarrier\.init.* <<< .*expect_tx"),
     # The ring does not come round again to the stage that a CTA with one tile uses last.
     ("raise the count", r"sm90 split-K in a cluster.* >>> mbarrier\.init.* 4; <<< \S+init.* 1;"),
+    # Without mbarriers, nothing reads the phase.
+    ("never flip the phase", r"^sm80"),
+    # Every copy that was started has already been waited for, as part of its stage.
+    ("drop", r">>> cp\.async\.wait_all"),
+    # The warp's lanes do nothing after it.
+    ("drop", r"cp\.async\.wait_all; >>> bar\.warp\.sync"),
+    # The elected lane has nothing to do there.
+    ("elect every lane", r"// Producer: \d+ warps.*(bar\.sync 0|thread_sync); >>> elect"),
 ]

@@ -25,6 +25,16 @@ SM90 = "target=sm_90a num_pipeline_stages=3"
 SM100 = "target=sm_100a num_pipeline_stages=3"
 KERNELS = [
     (
+        "sm80",
+        "256x320x256",
+        "target=sm_80 num_pipeline_stages=3 mma_shape=16x8x16 block_tile_shape=64x64x64",
+    ),
+    (
+        "sm90 unaligned",
+        "256x80x250",
+        f"{SM90} mma_shape=64x16x16 block_tile_shape=64x16x64 cluster_shape=1x1x1 alignment=4",
+    ),
+    (
         "sm90 multicast",
         "512x416x256 512x800x64",
         f"{SM90} mma_shape=64x32x16 block_tile_shape=128x32x64 cluster_shape=2x1x1 store_path=tma",
@@ -56,6 +66,12 @@ KERNELS = [
         "128x256x640",
         f"{SM100} mma_shape=128x256x16 cta_group=1 cluster_shape=1x1x1 num_split_k=2"
         " output_tile_shape=128x16",
+    ),
+    (
+        "sm100 single, block scales",
+        "256x384x512",
+        f"{SM100} mma_shape=128x32x32 cta_group=1 cluster_shape=1x1x1 num_clc_pipeline_stages=2"
+        " a_type=e4m3 b_type=e4m3 scaling=mxfp8",
     ),
 ]
 

@@ -62,21 +62,23 @@ def testify(witness):
 
 
 def our_configs():
+    """Yields a name, the words that emit a kernel, and those that size its problem."""
     for line in (packages.HERE / "blackwell_configs.txt").read_text().splitlines():
         if line and not line.startswith("#"):
-            yield line, line.split()
+            yield line, line.split(), ["--shape", "300x272x512"]
     for path in sorted((tap.top_srcdir / "ptx_golden").glob("*.cfg")):
         if "tcgen05" in path.with_suffix(".ptx").read_text():
-            yield path.name, ["--config", path]
+            yield path.name, ["--config", path], []
 
 
-def check_ours(name, words, witnessed):
+def check_ours(name, words, size, witnessed):
     with tempfile.TemporaryDirectory() as scratch:
         census = Path(scratch) / "census"
-        check = tap.sm100emit("check", *words, "--device", "sim", SM100SIM_CENSUS=str(census))
+        options = [*size, "--device", "sim", "--inputs", "integers"]
+        check = tap.sm100emit("check", *words, *options, SM100SIM_CENSUS=str(census))
         modes = forms.of_census(census)
     unseen = (forms.of_text(tap.sm100emit(*words).stdout) | modes) - witnessed
-    detail = "\n".join([check.stderr, *(f"no witness has {form}" for form in sorted(unseen))])
+    detail = "\n".join([check.stdout + check.stderr, *(f"no witness has {form}" for form in sorted(unseen))])
     tap.ok(check.returncode == 0 and bool(modes) and not unseen, f"witnessed: {name}", detail)
 
 
@@ -95,8 +97,8 @@ def main(names):
         unavailable(str(missing))
     else:
         if not names:
-            for name, words in our_configs():
-                check_ours(name, words, witnessed)
+            for config in our_configs():
+                check_ours(*config, witnessed)
     tap.done_testing()
 
 
