@@ -78,7 +78,7 @@ def check_ours(name, words, size, witnessed):
         check = tap.sm100emit("check", *words, *options, SM100SIM_CENSUS=str(census))
         modes = forms.of_census(census)
     unseen = (forms.of_text(tap.sm100emit(*words).stdout) | modes) - witnessed
-    detail = "\n".join([check.stdout + check.stderr, *(f"no witness has {form}" for form in sorted(unseen))])
+    detail = check.stdout + check.stderr + "".join(f"no witness has {it}\n" for it in unseen)
     tap.ok(check.returncode == 0 and bool(modes) and not unseen, f"witnessed: {name}", detail)
 
 
