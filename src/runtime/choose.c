@@ -82,7 +82,8 @@ static Status plan_aligned(Plan *plan, const Config *said, Config *config, Align
 {
     if (!config_is_set(said, FIELD_ALIGNMENT)) {
         infer(said, FIELD_A_ALIGNMENT, &config->a_alignment, alignments.a);
-        infer(said, FIELD_B_ALIGNMENT, &config->b_alignment, alignments.b);
+        if (said->kind != KIND_ROWWISE)
+            infer(said, FIELD_B_ALIGNMENT, &config->b_alignment, alignments.b);
         infer(said, FIELD_C_ALIGNMENT, &config->c_alignment, alignments.c);
     }
     return plan_make(plan, config, options, err);

@@ -16,6 +16,7 @@ results = []
 def simulate_card(major):
     """The first member of the simulator's options is the major compute capability."""
     _simulator.library().sm100sim_configure((ctypes.c_int * 16)(major))
+    ctypes.CDLL("libsm100emit.so.0").sm100emit_unload_all()
 
 
 def randn(*shape, dtype=torch.bfloat16, scale=1.0):
@@ -39,6 +40,15 @@ def assert_near(got, want, roundings=1):
 @pytest.fixture(autouse=True)
 def seed():
     torch.manual_seed(0)
+
+
+@pytest.fixture
+def blackwell():
+    if not SIMULATED:
+        pytest.skip("it needs the simulator")
+    simulate_card(10)
+    yield
+    simulate_card(9)
 
 
 def pytest_configure():

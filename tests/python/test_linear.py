@@ -127,6 +127,7 @@ def test_autocast():
 
 def test_opcheck():
     x, w, bias = (it.requires_grad_() for it in (randn(8, 64), weights(32, 64), randn(32)))
+    sm100emit.linear(x, w)  # the ops are registered on first use
     torch.library.opcheck(torch.ops.sm100emit.linear, (x, w, bias, None, "swiglu", "pairs", ""))
 
 

@@ -86,8 +86,35 @@ def test_mlp_with_and_without_norm_and_residual():
 
 def test_rms_norm():
     x, weight = randn(2, 3, 96, scale=0.01), randn(96)
-    assert_near(sm100emit.rms_norm(x, weight, 1e-5), normed(x, weight))
+    # As in Llama, the row is rounded before it meets the weight; as in Gemma, not with an offset.
+    assert_near(sm100emit.rms_norm(x, weight, 1e-5), normed(x, weight), roundings=2)
     assert_near(sm100emit.rms_norm(x, weight, 1e-5, norm_offset=1), normed(x, weight.double() + 1))
+
+
+def test_unaligned_views():
+    x, norm = randn(3, 65)[:, 1:], randn(65)[1:]
+    w_gate_up, w_down = weights(150, 64), weights(64, 75)
+    assert_near(sm100emit.rms_norm(x, norm, 1e-5), normed(x, norm), roundings=2)
+    got = sm100emit.mlp(x, w_gate_up, w_down, layout="halves", residual=x)
+    assert_near(got, gated_mlp(x, w_gate_up, w_down) + x, roundings=4)
+
+
+def test_mx_and_nvfp4_scales_on_blackwell(blackwell):
+    values = torch.tensor([0, 0.5, 1, 1.5, 2, 3, 4, 6, 0, -0.5, -1, -1.5, -2, -3, -4, -6])
+    a, w = (torch.randint(256, (rows, 128), dtype=torch.uint8) for rows in (6, 40))
+
+    def wide(packed, scale):
+        codes = torch.stack([packed & 15, packed >> 4], -1).flatten(1)
+        return values[codes.long()].double() * scale.double().repeat_interleave(
+            256 // scale.shape[1], 1
+        )
+
+    for dtype, blocks in ((torch.float8_e8m0fnu, 8), (torch.float8_e4m3fn, 16)):
+        scale_a, scale_w = (scales(len(it), blocks).to(dtype) for it in (a, w))
+        want = wide(a, scale_a) @ wide(w, scale_w).T
+        assert_near(sm100emit.scaled_mm(a, w, scale_a, scale_w), want)
+    extras = {"global_scale_a": torch.tensor(0.25), "global_scale_w": torch.tensor([3.0])}
+    assert_near(sm100emit.scaled_mm(a, w, scale_a, scale_w, **extras), 0.75 * want)
 
 
 def test_a_missing_gradient_raises():
@@ -100,7 +127,7 @@ def test_opcheck():
     x, w13, w2 = randn(4, 64), weights(2, 128, 64), weights(2, 64, 64)
     offsets = torch.tensor([1, 4], dtype=torch.int32, device=DEVICE)
     quantized = fp8(4, 128), fp8(32, 128), scales(4), scales(32), None, None, None
-    sm100emit.rms_norm(x, x[0])
+    sm100emit.rms_norm(x, x[0])  # the ops are registered on first use
     torch.library.opcheck(OPS.rms_norm, (x, x[0], 1e-6, ""))
     torch.library.opcheck(OPS.grouped_mm, (x, w2, offsets, ""))
     torch.library.opcheck(OPS.moe, (x, w13, w2, *routing(4, 2, 1), None, "swiglu", "pairs", ""))

@@ -82,7 +82,7 @@ def bytes_held(model):
 def test_logits_are_as_close_to_fp32_as_before(family):
     report = assert_as_close_to_fp32(make(family, TINY if SIMULATED else FAMILIES[family]))
     assert {"mlp", "moe"} & set(report.replaced.values())
-    assert list(report.left) == ["model.embed_tokens"]
+    assert {name.split(".")[-1] for name in report.left} <= {"embed_tokens", "gate"}  # the router
 
 
 @pytest.mark.skipif("TEST_MODEL" not in os.environ, reason="TEST_MODEL names no pretrained model")

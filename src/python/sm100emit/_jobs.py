@@ -227,10 +227,12 @@ def moe(
     need("w13", w13, x.dtype, experts, 2 * n, k)
     need("w2", w2, x.dtype, experts, k, n)
     need("topk_ids", topk_ids, topk_ids.dtype, *x.shape[:-1], top_k)
-    need("topk_weights", topk_weights, torch.float32, *topk_ids.shape)
+    need_type("topk_weights", topk_weights.dtype, [*OUTPUTS])
+    need("topk_weights", topk_weights, topk_weights.dtype, *topk_ids.shape)
     need("expert_map", expert_map, torch.int32, mapped)
     config = half_config("moe", x, epilogue, layout)
     config |= {"num_experts": experts, "top_k": top_k, "id_type": IDS[topk_ids.dtype]}
+    config |= {"topk_weight_type": OUTPUTS[topk_weights.dtype]}
     operands = [
         Operand("a", 1, m, k),
         Operand("b", experts, 2 * n, k),
@@ -274,4 +276,11 @@ def rms_norm(x: Tensor, weight: Tensor, eps: float) -> Job:
     m, k = rows_of("x", x)
     need("weight", weight, x.dtype, k)
     operands = [Operand("a", 1, m, k), Operand("norm_weight", 1, 1, k)]
-    return Job(half_config("rowwise", x), (m, 0, k), operands, tuple(x.shape), x.dtype, eps)
+    half = HALVES[x.dtype]
+    config: dict[str, object] = {
+        "kind": "rowwise",
+        "a_type": half,
+        "c_type": half,
+        "scaling": "none",
+    }
+    return Job(config, (m, 0, k), operands, tuple(x.shape), x.dtype, eps)

@@ -1,9 +1,10 @@
-/* The public C API for Python's stable ABI. Of a tensor it knows only the method data_ptr. */
+/* The public C API for Python's stable ABI. It knows a tensor only by its attributes. */
 #define Py_LIMITED_API 0x030A0000
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
 #include <sm100emit.h>
+#include <stdbool.h>
 
 #define SLOT(name)                               \
     {                                            \
@@ -39,7 +40,9 @@ typedef struct {
     Py_ssize_t count;
 } Call;
 
-static PyObject *data_ptr;
+static struct {
+    PyObject *data_ptr, *shape, *stride, *dtype, *device, *requires_grad;
+} names;
 
 static PyObject *raise_error(const sm100emit_error *err)
 {
@@ -112,7 +115,7 @@ static PyObject *prepare(PyObject *Py_UNUSED(module), PyObject *args)
 static void *address_of(PyObject *tensor)
 {
     PyObject *number =
-        tensor == Py_None ? NULL : PyObject_CallMethodObjArgs(tensor, data_ptr, NULL);
+        tensor == Py_None ? NULL : PyObject_CallMethodObjArgs(tensor, names.data_ptr, NULL);
     void *address = number ? PyLong_AsVoidPtr(number) : NULL;
     Py_XDECREF(number);
     return address;
@@ -164,6 +167,78 @@ static PyObject *launch(PyObject *Py_UNUSED(module), PyObject *const *args, Py_s
     if (failed)
         return raise_error(&err);
     return bytes ? launch_with_workspace(kernel, &problem, bytes, args[2]) : Py_NewRef(Py_None);
+}
+
+/* Room for eight tensors of eight sides. A call with more goes the long way, through PyTorch. */
+typedef struct {
+    long long words[8 * (2 * 8 + 4)];
+    Py_ssize_t count;
+} Signature;
+
+static bool add_word(Signature *signature, long long word)
+{
+    if (signature->count == sizeof signature->words / sizeof word)
+        return false;
+    signature->words[signature->count++] = word;
+    return true;
+}
+
+/* These two take a new reference, or NULL after an error. */
+static bool add_numbers(Signature *signature, PyObject *tuple)
+{
+    Py_ssize_t count = tuple ? PyTuple_Size(tuple) : -1;
+    bool added = count >= 0 && add_word(signature, count);
+    for (Py_ssize_t i = 0; added && i < count; i++)
+        added = add_word(signature, PyLong_AsLongLong(PyTuple_GetItem(tuple, i)));
+    Py_XDECREF(tuple);
+    return added;
+}
+
+/* No two types hash alike, as each is one object, and a device's hash is its kind and index. */
+static bool add_hash(Signature *signature, PyObject *object)
+{
+    bool added = object && add_word(signature, PyObject_Hash(object));
+    Py_XDECREF(object);
+    return added;
+}
+
+static bool is_plain(PyObject *tensor, PyObject *types, bool recording)
+{
+    if (PySequence_Contains(types, (PyObject *)Py_TYPE(tensor)) != 1)
+        return false;
+    PyObject *requires_grad = recording ? PyObject_GetAttr(tensor, names.requires_grad) : NULL;
+    bool plain = !recording || requires_grad == Py_False;
+    Py_XDECREF(requires_grad);
+    return plain;
+}
+
+static bool add_tensor(Signature *signature, PyObject *tensor)
+{
+    return add_numbers(signature, PyObject_GetAttr(tensor, names.shape)) &&
+           add_numbers(signature, PyObject_CallMethodObjArgs(tensor, names.stride, NULL)) &&
+           add_hash(signature, PyObject_GetAttr(tensor, names.dtype)) &&
+           add_hash(signature, PyObject_GetAttr(tensor, names.device));
+}
+
+/* signature(tensors, output, plain types, recording): all but their addresses, as bytes. */
+static PyObject *signature(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count)
+{
+    Py_ssize_t inputs = count == 4 ? PyTuple_Size(args[0]) : -1;
+    if (inputs < 0)
+        return PyErr_Format(PyExc_TypeError, "signature takes a tuple and three more arguments");
+    Signature found;
+    found.count = 0;
+    bool direct = true;
+    for (Py_ssize_t i = 0; direct && i <= inputs; i++) {
+        PyObject *tensor = i < inputs ? PyTuple_GetItem(args[0], i) : args[1];
+        direct = tensor == Py_None
+                     ? add_word(&found, -1)
+                     : is_plain(tensor, args[2], args[3] == Py_True) && add_tensor(&found, tensor);
+    }
+    if (PyErr_Occurred())
+        return NULL;
+    Py_ssize_t bytes = found.count * (Py_ssize_t)sizeof *found.words;
+    return direct ? PyBytes_FromStringAndSize((char *)found.words, bytes) : Py_NewRef(Py_None);
 }
 
 typedef sm100emit_status Writer(const sm100emit_plan *, char **, sm100emit_error *);
@@ -230,6 +305,7 @@ static PyObject *version(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
 static PyMethodDef methods[] = {
     {"prepare", prepare, METH_VARARGS, NULL},
     {"launch", (PyCFunction)(void (*)(void))launch, METH_FASTCALL, NULL},
+    {"signature", (PyCFunction)(void (*)(void))signature, METH_FASTCALL, NULL},
     {"ptx", ptx, METH_VARARGS, NULL},
     {"explain", explain, METH_VARARGS, NULL},
     {"contract", contract, METH_VARARGS, NULL},
@@ -243,6 +319,11 @@ PyInit__native(void) // NOLINT(readability-identifier-naming, bugprone-reserved-
 {
     static PyModuleDef module = {PyModuleDef_HEAD_INIT, .m_name = "sm100emit._native",
                                  .m_methods = methods};
-    data_ptr = PyUnicode_InternFromString("data_ptr");
-    return data_ptr ? PyModule_Create(&module) : NULL;
+    bool named = (names.data_ptr = PyUnicode_InternFromString("data_ptr")) &&
+                 (names.shape = PyUnicode_InternFromString("shape")) &&
+                 (names.stride = PyUnicode_InternFromString("stride")) &&
+                 (names.dtype = PyUnicode_InternFromString("dtype")) &&
+                 (names.device = PyUnicode_InternFromString("device")) &&
+                 (names.requires_grad = PyUnicode_InternFromString("requires_grad"));
+    return named ? PyModule_Create(&module) : NULL;
 }

@@ -18,6 +18,7 @@ from torch.compiler import is_dynamo_compiling
 
 from ._call import Call, Tensors, check_devices
 from ._jobs import Job, need
+from ._native import signature
 from ._text import words
 
 PLAIN = (Tensor, torch.nn.Parameter)
@@ -51,7 +52,7 @@ class Op:
         self.definition.register_fake(self.fake)
         self.overload = getattr(torch.ops.sm100emit, describe.__name__).default
 
-    def __call__(
+    def run(
         self,
         tensors: Tensors,
         scalars: tuple[object, ...],
@@ -68,16 +69,10 @@ class Op:
             or forward_ad._current_level >= 0
         ):
             return self.dispatch(tensors, scalars, keywords, out)
-        # One pass both decides and builds the key: an eager call has only microseconds.
-        recording = is_grad_enabled()
-        key: tuple[object, ...] = (scalars, keywords)
-        for it in (*tensors, out):
-            if it is None:
-                key += (None,)
-            elif type(it) not in PLAIN or (recording and it.requires_grad):
-                return self.dispatch(tensors, scalars, keywords, out)
-            else:
-                key += (it.shape, it.stride(), it.dtype, it.device)
+        layouts = signature(tensors, out, PLAIN, is_grad_enabled())
+        if layouts is None:
+            return self.dispatch(tensors, scalars, keywords, out)
+        key = (layouts, scalars, keywords)
         call = self.calls.get(key) or self.prepare(key, tensors, scalars, keywords, out)
         return call.run(tensors, out)
 

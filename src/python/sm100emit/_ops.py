@@ -43,7 +43,7 @@ def linear(
 ) -> Tensor:
     """activation(x @ w.T + bias) + residual. `out` may be `residual`."""
     epilogue = "none" if activation is None else one_of("activation", activation, ACTIVATIONS)
-    return _linear((x, w, bias, residual), (epilogue, ""), config, out)
+    return _linear.run((x, w, bias, residual), (epilogue, ""), config, out)
 
 
 def swiglu(
@@ -57,7 +57,7 @@ def swiglu(
     **config: object,
 ) -> Tensor:
     """silu(gate) * up of x @ w.T + bias, where `layout` says which rows of w are which."""
-    return _linear((x, w, bias, None), gating(epilogue, layout), config, out)
+    return _linear.run((x, w, bias, None), gating(epilogue, layout), config, out)
 
 
 def scaled_mm(
@@ -75,12 +75,12 @@ def scaled_mm(
 ) -> Tensor:
     """(a * scale_a) @ (w * scale_w).T + bias. The scales' types and shapes pick the scheme."""
     tensors = (a, w, scale_a, scale_w, bias, global_scale_a, global_scale_w)
-    return _scaled_mm(tensors, (out_dtype, scale_layout), config)
+    return _scaled_mm.run(tensors, (out_dtype, scale_layout), config)
 
 
 def grouped_mm(x: Tensor, w: Tensor, offsets: Tensor, **config: object) -> Tensor:
     """Rows offsets[e - 1] to offsets[e] of x, times w[e].T. Later rows are left unwritten."""
-    return _grouped_mm((x, w, offsets), (), config)
+    return _grouped_mm.run((x, w, offsets), (), config)
 
 
 def moe(
@@ -96,9 +96,9 @@ def moe(
     **config: object,
 ) -> Tensor:
     """Each token's weighted sum over its experts' gated MLPs. Ids out of range add nothing."""
-    if isinstance(topk_weights, Tensor) and topk_weights.dtype in _jobs.HALVES:
-        topk_weights = topk_weights.float()
-    return _moe((x, w13, w2, topk_ids, topk_weights, expert_map), gating(epilogue, layout), config)
+    return _moe.run(
+        (x, w13, w2, topk_ids, topk_weights, expert_map), gating(epilogue, layout), config
+    )
 
 
 def mlp(
@@ -115,9 +115,9 @@ def mlp(
 ) -> Tensor:
     """swiglu(rms_norm(x), w_gate_up) @ w_down.T + residual. Without its weight there is no norm."""
     tensors = (x, w_gate_up, w_down, norm_weight, residual)
-    return _mlp(tensors, (*gating(epilogue, layout), eps), config)
+    return _mlp.run(tensors, (*gating(epilogue, layout), eps), config)
 
 
 def rms_norm(x: Tensor, weight: Tensor, eps: float = 1e-6, **config: object) -> Tensor:
     """x / sqrt(mean(x * x) + eps) * weight, over the last dimension."""
-    return _rms_norm((x, weight), (eps,), config)
+    return _rms_norm.run((x, weight), (eps,), config)
