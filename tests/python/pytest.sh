@@ -11,6 +11,6 @@ for module in torch transformers pytest; do
 done
 
 run_pytest() {
-    PYTHONPATH=$top_builddir/python python3 -m pytest -q -p no:cacheprovider -p no:logging \
+    PYTHONPATH=$top_builddir/python${PYTHONPATH:+:$PYTHONPATH} python3 -m pytest -q -p no:cacheprovider -p no:logging \
         -W ignore::DeprecationWarning --tb=short "$top_srcdir/tests/python" "$@"
 }
