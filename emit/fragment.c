@@ -53,18 +53,23 @@ Val in_outputs(const Gemm *g, Side side, Val position)
     return g->epilogue.gate_block && side == weight_side(g) ? quot(position, 2) : position;
 }
 
+void trade(Emit *e, Val first, Val second, Val is_upper, int distance)
+{
+    SCOPE(e) {
+        Val traded = ptx_declare(e, "traded", first.type, 0);
+        op(e, "shfl.sync.bfly.b32 $, $, $, 31, 0xFFFFFFFF;", traded,
+           choose(is_upper, first, second), distance);
+        set(e, first, choose(is_upper, traded, first));
+        set(e, second, choose(is_upper, second, traded));
+    }
+}
+
 /* A gate row and its up row lie four lanes apart, each with two tokens. Each keeps one token. */
 void join_gates(Emit *e, const Kernel *k, Fragment f)
 {
     if (!in_pairs(k->g) || !k->g->swapped)
         return;
     LET(e, holds_ups, ne(band(k->lane, 4), 0));
-    REG(e, traded, F32);
-    for (int i = 0; i < f.sums.count; i += 2) {
-        Val first = at(f.sums, i), second = at(f.sums, i + 1);
-        op(e, "shfl.sync.bfly.b32 $, $, 4, 31, 0xFFFFFFFF;", traded,
-           choose(holds_ups, first, second));
-        set(e, first, choose(holds_ups, traded, first));
-        set(e, second, choose(holds_ups, second, traded));
-    }
+    for (int i = 0; i < f.sums.count; i += 2)
+        trade(e, at(f.sums, i), at(f.sums, i + 1), holds_ups, 4);
 }

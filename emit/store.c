@@ -59,16 +59,62 @@ static View own_rows(const Finisher *f, const Tile *tile)
     return c;
 }
 
+static Val ends_within(const Tile *tile, Fragment step, Side side, Val end)
+{
+    int extent = side == ROWS ? FRAGMENT_ROWS : fragment_width(step);
+    return le(add(add(tile->origin[side], step.corner[side]), extent), end);
+}
+
+/*
+ * A lane has one word of each 8 outputs of a row, which would leave as half a sector. So `lanes`
+ * neighbours transpose as many words, and each stores its share of the row in one piece.
+ */
+static void store_transposed(Emit *e, const Kernel *k, Reach reach, Val rows, Val words, int lanes)
+{
+    const Gemm *g = k->g;
+    int slots = slot_count(g, ROWS, 0);
+    for (int distance = 1; distance < lanes; distance *= 2) {
+        LET(e, is_upper, ne(band(k->lane, distance), 0));
+        for (int i = 0; i < words.count; i++)
+            if (!(i / slots & distance))
+                trade(e, at(words, i), at(words, i + distance * slots), is_upper, distance);
+    }
+    if (g->epilogue.use_residual)
+        sync_warp(e); /* it may be the output itself, and other lanes have read it */
+    /* The jth of those lanes began j words into the first 8 outputs, and now begins the jth 8. */
+    LET(e, moved, mul(rem(k->lane, lanes), 8 - 2));
+    if (!is_constant(reach.left[COLUMNS]))
+        reach.left[COLUMNS] = ptx_let(e, "features_left", sub(reach.left[COLUMNS], moved));
+    for (int i = 0; i < words.count; i++) {
+        Val run[4];
+        if (i / slots % lanes)
+            continue;
+        for (int j = 0; j < lanes; j++)
+            run[j] = at(words, i + j * slots);
+        WHEN(e, output_is_inside(g, &reach, 2 * i))
+            op(e, "st.global.v$.b32 [$], {$};", lanes,
+               add(output_address(g, rows, 2 * i), mul(moved, 2)), list(e, lanes, run));
+    }
+}
+
 static void store_from_registers(Emit *e, const Finisher *f, const Tile *tile, Fragment step,
                                  Val words)
 {
     const Gemm *g = f->k->g;
     int width = fragment_width(step), run = g->epilogue.paired ? 2 : 1;
+    int lanes =
+        g->epilogue.widest_store ? power_of_two_in(words.count / 2, g->epilogue.widest_store) : 1;
     Reach reach = lane_reach(e, f, tile, step);
     Val rows = token_addresses(e, g, own_rows(f, tile), tile, &reach, width);
-    for (int i = 0; i < output_count(g, width); i += run)
-        WHEN(e, output_is_inside(g, &reach, i))
-            store_outputs(e, g, "global", output_address(g, rows, i), words, i, run);
+
+    /* The edge of C must not cut through a wide store. */
+    bool never_cut = is_constant(f->features) && f->features.k % (2 * (int64_t)lanes) == 0;
+    IF(e, lanes == 1 ? V(false) : either(never_cut, ends_within(tile, step, COLUMNS, f->k->n)))
+        store_transposed(e, f->k, reach, rows, words, lanes);
+    ELSE(e)
+        for (int i = 0; i < output_count(g, width); i += run)
+            WHEN(e, output_is_inside(g, &reach, i))
+                store_outputs(e, g, "global", output_address(g, rows, i), words, i, run);
 }
 
 /* A position in the staging buffer, as a byte offset before the swizzle. */
@@ -150,12 +196,6 @@ static void store_by_tma(Emit *e, const Finisher *f, const Tile *tile, Fragment 
     }
     if (plan->buffers == 2)
         set(e, f->staging, bxor(f->staging, f->other_staging));
-}
-
-static Val ends_within(const Tile *tile, Fragment step, Side side, Val end)
-{
-    int extent = side == ROWS ? FRAGMENT_ROWS : fragment_width(step);
-    return le(add(add(tile->origin[side], step.corner[side]), extent), end);
 }
 
 void store_step(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Val words)

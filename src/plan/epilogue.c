@@ -99,6 +99,8 @@ Status resolve_epilogue(Planning *p)
     ep->type = c->c_type;
     ep->paired = !g->swapped && ep->gate_block != 1 && c->n != AUTO && c->n % 2 == 0 &&
                  c->c_alignment >= type_bits(ep->type) / 4;
+    bool rows_in_words = !g->swapped && ep->gate_block != 1 && type_bits(ep->type) == 16;
+    ep->widest_store = rows_in_words ? c->c_alignment / 4 : 0;
     TRY(resolve_step(p));
 
     const char *obstacle = tma_obstacle(p);

@@ -119,8 +119,10 @@ typedef struct {
                      */
     bool use_bias, use_residual, use_alpha;
     DataType type;
-    bool scatters; /* each row is weighted, and added atomically to the row that it names */
-    bool paired;   /* a thread's two neighbouring outputs move as one */
+    bool scatters;    /* each row is weighted, and added atomically to the row that it names */
+    int widest_store; /* words of a row that a lane may collect from its neighbours and store as one
+                       */
+    bool paired;      /* a thread's two neighbouring outputs move as one */
 
     StorePath path;
     bool ragged_rows; /* a row of C may end within a 16-byte piece, all of which TMA would write */
@@ -130,8 +132,8 @@ typedef struct {
 
 typedef struct {
     PdlLevel level;
-    bool early_loads;   /* weights fill the ring before the wait */
-    int prefetch_tiles; /* K tiles of weights that go to L2 before the wait, after those */
+    bool early_loads;       /* weights fill the ring before the wait */
+    int prefetch_tiles;     /* K tiles of weights that go to L2 before the wait, after those */
     bool keeps_prefetching; /* so far ahead of the ring, all the way */
 } Overlap;
 
