@@ -7,6 +7,7 @@
 typedef struct {
     const Kernel *k;
     const Tile *tile;
+    Val claims; /* a pair's loads all count on its leader's barrier */
     TmaLoader loaders[SIDES];
     Copier copiers[SIDES];
     Val tokens_stay; /* TMA need not load them again */
@@ -20,11 +21,15 @@ Val is_producer(const Kernel *k)
     return both(ge(k->warp, warps->producer), lt(k->warp, warps->producer + warps->copiers));
 }
 
-/* The thread that issues TMA loads. With no copiers, it is the only one here. */
-static Val is_leader(Emit *e, const Kernel *k)
+/* TMA loads are issued by one thread of the first warp. It may be the only one here. */
+static Val in_first_warp(const Kernel *k)
 {
-    const Warps *warps = &k->g->warps;
-    return warps->copiers ? both(eq(k->warp, warps->producer), elected(e)) : V(true);
+    return k->g->warps.copiers > 1 ? eq(k->warp, k->g->warps.producer) : V(true);
+}
+
+static Val is_issuer(Emit *e, const Gemm *g)
+{
+    return producer_threads(g) > 1 ? elected(e) : V(true);
 }
 
 void release_after_wait(Emit *e, const Kernel *k)
@@ -40,14 +45,12 @@ void release_at_end(Emit *e, const Kernel *k)
         release_next_kernel(e);
 }
 
-/* A pair's loads all count on its leader's barrier. */
 static void claim(Emit *e, const Loads *loads, Cursor put)
 {
-    const Kernel *k = loads->k;
-    const Gemm *g = k->g;
+    const Gemm *g = loads->k->g;
     int all = g->cta_group * g->ring.k_group * g->ring.tma_bytes;
     Val bytes = choose(loads->tokens_stay, all - g->operands[token_side(g)].bytes, all);
-    WHEN(e, eq(rem(k->place[ROWS], g->cta_group), 0))
+    WHEN(e, loads->claims)
         expect_bytes(e, full(put), bytes);
 }
 
@@ -64,9 +67,10 @@ static void load_side(Emit *e, const Loads *loads, Side side, Cursor put, Val k_
     SCOPE(e) {
         LET(e, landed, landing_barrier(e, loads->k, put));
         LET(e, stage, slot_address(put, 0));
-        for (int i = 0; i < g->ring.k_group; i++)
-            tma_load(e, &loads->loaders[side], mad(k_stage, g->ring.k_group, i),
-                     add(stage, i * g->ring.tile_bytes), landed);
+        WHEN(e, is_issuer(e, g))
+            for (int i = 0; i < g->ring.k_group; i++)
+                tma_load(e, &loads->loaders[side], mad(k_stage, g->ring.k_group, i),
+                         add(stage, i * g->ring.tile_bytes), landed);
     }
 }
 
@@ -76,7 +80,8 @@ static void prefetch_weights(Emit *e, const Loads *loads, Val first_k_tile, int 
     SCOPE(e) {
         LET(e, end, min(add(first_k_tile, count), mul(loads->tile->k_end, g->ring.k_group)));
         FOR(e, k_tile, first_k_tile, end, 1)
-            tma_prefetch(e, &loads->loaders[weight_side(g)], k_tile);
+            WHEN(e, is_issuer(e, loads->k->g))
+                tma_prefetch(e, &loads->loaders[weight_side(g)], k_tile);
     }
 }
 
@@ -100,7 +105,8 @@ static void head_start(Emit *e, const Loads *loads, Val ahead)
     }
     if (g->overlap.prefetch_tiles) {
         comment(e, "Weights come as far as L2 before the wait.");
-        prefetch_weights(e, loads, mul(add(tile->k_begin, ahead), g->ring.k_group), g->overlap.prefetch_tiles);
+        prefetch_weights(e, loads, mul(add(tile->k_begin, ahead), g->ring.k_group),
+                         g->overlap.prefetch_tiles);
     }
 }
 
@@ -115,8 +121,9 @@ static void load_stage(Emit *e, const Loads *loads, StageLoop s, Val ahead)
     IF(e, negation(loads->tokens_stay))
         load_side(e, loads, token_side(g), s.at, s.k);
     for (int i = 0; k->load_extras && i < g->ring.k_group; i++)
-        k->load_extras(e, k, loads->tile, mad(s.k, g->ring.k_group, i), slot(s.at, i),
-                       landing_barrier(e, k, s.at));
+        WHEN(e, is_issuer(e, g))
+            k->load_extras(e, k, loads->tile, mad(s.k, g->ring.k_group, i), slot(s.at, i),
+                           landing_barrier(e, k, s.at));
     if (g->overlap.keeps_prefetching) {
         Val first = mad(s.k, g->ring.k_group, g->overlap.prefetch_tiles);
         prefetch_weights(e, loads, first, g->ring.k_group);
@@ -154,11 +161,14 @@ static void produce_tile(Emit *e, const Kernel *k, const Tile *tile, Cursor put)
     if (g->operands[token_side(g)].loader == LOADER_TMA)
         loads.tokens_stay = ptx_let(e, "tokens_stay", keeps_tokens(k, tile));
 
-    IF(e, both(g->ring.has_notes, is_leader(e, k)))
+    Val is_leader = eq(rem(k->place[ROWS], g->cta_group), 0);
+    loads.claims = ptx_let(e, "claims", both(is_leader, is_issuer(e, g)));
+
+    IF(e, both(g->ring.has_notes, both(in_first_warp(k), is_issuer(e, g))))
         announce_tile(e, put, tile);
     Val ahead = g->overlap.early_loads ? ptx_var(e, "ahead", V(0)) : V(0);
     IF(e, g->overlap.level == PDL_OFF ? V(false) : eq(tile->turn, 0)) {
-        IF(e, both(g->overlap.early_loads || g->overlap.prefetch_tiles, is_leader(e, k)))
+        IF(e, both(g->overlap.early_loads || g->overlap.prefetch_tiles, in_first_warp(k)))
             head_start(e, &loads, ahead);
         await_inputs(e, k);
         release_after_wait(e, k);
@@ -169,7 +179,7 @@ static void produce_tile(Emit *e, const Kernel *k, const Tile *tile, Cursor put)
 
     FOR_STAGES(e, s, put, tile) {
         await(e, empty(s.at), s.at.phase);
-        IF(e, is_leader(e, k))
+        IF(e, in_first_warp(k))
             load_stage(e, &loads, s, ahead);
         if (g->warps.copiers)
             copy_stage(e, &loads, s);
@@ -183,7 +193,7 @@ void producer(Emit *e, const Kernel *k)
         section(e, "Producer: $ warps fill the ring", g->warps.copiers);
     else
         section(e, "Producer: one thread fills the ring");
-    IF(e, g->warps.copiers ? V(true) : elected(e)) {
+    IF(e, producer_threads(g) > 1 ? V(true) : elected(e)) {
         WRITER(e, put, k);
         FOR_TILES(e, tile, k)
             produce_tile(e, k, &tile, put);

@@ -58,40 +58,46 @@ void mma_begin_tile(Emit *e, Mma *mma, Tile *tile)
     mma->skipped = ptx_let(e, "skipped", quot(rem(tile->origin[COLUMNS], CHUNK_ROWS), WARP));
 }
 
+/* `depth` counts values of k into the stage, whose descriptors are `stage`. */
+static void issue_mma(Emit *e, const Mma *mma, Val sums, const Val stage[SIDES], int depth,
+                      Val adds)
+{
+    const Gemm *g = mma->k->g;
+    Val a = descriptor(e, g, ROWS, stage[ROWS], 0, depth);
+    Val b = descriptor(e, g, COLUMNS, stage[COLUMNS], 0, depth);
+    if (!g->sm100.scale_block) {
+        op(e, "tcgen05.mma.cta_group::$.kind::$ [$], $, $, $, $;", g->cta_group, kind_of(g), sums,
+           a, b, instruction_descriptor(g, 0), adds);
+        return;
+    }
+    int scale = depth % g->tile.k / g->sm100.scale_block, chunk = scale / CHUNK_SCALES;
+    op(e, "tcgen05.mma.cta_group::$.kind::$ [$], $, $, $, [$], [$], $;", g->cta_group, kind_of(g),
+       sums, a, b, instruction_descriptor(g, scale % CHUNK_SCALES),
+       chunk_columns(g, mma->memory, 0, chunk),
+       add(chunk_columns(g, mma->memory, 1, chunk), mma->skipped), adds);
+}
+
 void multiply_k_tile(Emit *e, const Mma *mma, Cursor at, int i, Val sums, Val accumulates)
 {
     const Gemm *g = mma->k->g;
-    const Sm100 *plan = &g->sm100;
     SCOPE(e) {
-        if (plan->scale_block)
-            move_scale_factors(e, g, mma->memory, slot_scales(at, i));
         LET(e, rows, descriptor_stage(mma->descriptors[ROWS], at));
         LET(e, columns, descriptor_stage(mma->descriptors[COLUMNS], at));
-        for (int k = 0; k < g->tile.k; k += g->mma.k) {
-            Val a = descriptor(e, g, ROWS, rows, 0, i * g->tile.k + k);
-            Val b = descriptor(e, g, COLUMNS, columns, 0, i * g->tile.k + k);
-            Val adds = k ? V(true) : accumulates;
-            if (!plan->scale_block) {
-                op(e, "tcgen05.mma.cta_group::$.kind::$ [$], $, $, $, $;", g->cta_group, kind_of(g),
-                   sums, a, b, instruction_descriptor(g, 0), adds);
-                continue;
-            }
-            int scale = k / plan->scale_block, chunk = scale / CHUNK_SCALES;
-            op(e, "tcgen05.mma.cta_group::$.kind::$ [$], $, $, $, [$], [$], $;", g->cta_group,
-               kind_of(g), sums, a, b, instruction_descriptor(g, scale % CHUNK_SCALES),
-               chunk_columns(g, mma->memory, 0, chunk), add(chunk_columns(g, mma->memory, 1, chunk), mma->skipped), adds);
+        IF(e, elected(e)) {
+            if (g->sm100.scale_block)
+                move_scale_factors(e, g, mma->memory, slot_scales(at, i));
+            for (int k = 0; k < g->tile.k; k += g->mma.k)
+                issue_mma(e, mma, sums, (Val[]){rows, columns}, i * g->tile.k + k,
+                          k ? V(true) : accumulates);
         }
     }
 }
 
 void commit(Emit *e, const Gemm *g, Val barrier, Val mask)
 {
-    if (is_constant(mask))
-        op(e, "tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64 [$];",
-           barrier);
-    else
-        op(e,
-           "tcgen05.commit.cta_group::$.mbarrier::arrive::one.shared::cluster.multicast::cluster"
-           ".b64 [$], $;",
-           g->cta_group, barrier, mask);
+    bool to_others = !is_constant(mask);
+    WHEN(e, elected(e))
+        op(e, "tcgen05.commit.cta_group::$.mbarrier::arrive::one.shared::cluster$.b64 [$]$$;",
+           g->cta_group, to_others ? ".multicast::cluster" : "", barrier, to_others ? ", " : "",
+           to_others ? mask : V(""));
 }

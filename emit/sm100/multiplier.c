@@ -1,4 +1,7 @@
-/* The MMA role: one thread turns stages of the ring into accumulators. */
+/*
+ * The MMA role turns stages of the ring into accumulators. One thread issues each instruction, but
+ * the whole warp runs the loops, so that the assembler keeps their state in uniform registers.
+ */
 #include "emit/scheduler.h"
 #include "emit/sm100/sm100.h"
 #include "emit/tma.h"
@@ -107,9 +110,11 @@ static void relay(Emit *e, const Kernel *k)
     FOR_TURNS(e, tile, k)
         FOR_STAGES(e, s, get, &tile) {
             comment(e, "Stand in for the two arrivals that only the leader's barrier gets.");
-            op(e, "mbarrier.arrive.shared.b64 _, [$], 2;", full(s.at));
+            WHEN(e, elected(e))
+                op(e, "mbarrier.arrive.shared.b64 _, [$], 2;", full(s.at));
             await_stage(e, s.at);
-            relay_to(e, full(s.at), band(k->rank, ~1));
+            WHEN(e, elected(e))
+                relay_to(e, full(s.at), band(k->rank, ~1));
         }
 }
 
@@ -119,11 +124,8 @@ void multiplier(Emit *e, const Kernel *k, Val memory)
     section(e, "Multiplier: one thread issues the $x$x$ MMAs$", g->mma.m, g->mma.n, g->mma.k,
             g->cta_group == 2 ? " for both CTAs of the pair" : "");
     IF(e, is_leader(k))
-        IF(e, elected(e))
-            lead(e, k, memory);
+        lead(e, k, memory);
     if (g->sm100.relays)
         ELSE(e)
-            IF(e, elected(e))
-                relay(e, k);
-    sync_warp(e);
+            relay(e, k);
 }

@@ -193,10 +193,10 @@ static inline bool is_multicast(const Gemm *g)
     return g->operands[ROWS].sharers * g->operands[COLUMNS].sharers > 1;
 }
 
-/* Those that walk the tiles in the producer's role. */
+/* Those that walk the tiles as the producer. On SM100, a whole warp's loop assembles shorter. */
 static inline int producer_threads(const Gemm *g)
 {
-    return MAX(g->warps.copiers * WARP, 1);
+    return MAX(g->warps.copiers * WARP, g->family == FAMILY_SM100 ? WARP : 1);
 }
 
 static inline bool uses_copier(const Gemm *g)

@@ -133,7 +133,7 @@ static void plan_launch_control(Gemm *g)
 {
     Sm100 *s = &g->sm100;
     int in_each_cta = g->warps.epilogue * WARP + producer_threads(g);
-    int mma_threads = cluster_size(g) / (s->relays ? 1 : g->cta_group);
+    int mma_threads = cluster_size(g) / (s->relays ? 1 : g->cta_group) * WARP;
     s->scheduler_warp = g->warps.count++;
     s->reply_buffer = reserve_shared(g, s->replies.depth * REPLY_BYTES, REPLY_BYTES);
     s->wanted = reserve_shared(g, BARRIER_BYTES, BARRIER_BYTES);
@@ -213,7 +213,8 @@ static Status roles(Planning *p)
     plan_scales(g);
 
     g->warps.producer = g->warps.epilogue;
-    int spare = thread_registers(g) - COPIER_REGISTERS - (g->ring.scale_bytes ? SCALE_REGISTERS : 0);
+    int spare =
+        thread_registers(g) - COPIER_REGISTERS - (g->ring.scale_bytes ? SCALE_REGISTERS : 0);
     if (copiers)
         TRY(plan_copier(p, copiers, MAX(spare, 0)));
     s->mma_warp = g->warps.producer + MAX(copiers, 1);

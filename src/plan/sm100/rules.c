@@ -1,14 +1,271 @@
+/*
+ * Automatic choices, by a few plain rules. No Blackwell card has timed them: the figures are the
+ * hardware's published rates, and the rules follow choices that others tuned on a B200.
+ */
+#include <stdlib.h>
+
 #include "src/plan/sm100/planner.h"
 
-int sm100_propose(const Planning *p, Config *out, int capacity)
+enum {
+    FEW_TOKENS = 96,
+    MANY_TOKENS = 8192,
+
+    BYTES_A_CYCLE = 64,  /* that L2 gives one SM */
+    CYCLES_A_COLUMN = 8, /* that the epilogue takes over a column of tensor memory */
+    SHORT_K_TILE = 128,  /* cycles of MMAs, beside which a stage's barriers are felt */
+    SHORTEST_SLICE = 16, /* K tiles */
+    PREFETCHED_TILES = 4,
+    VARIATIONS = 8,
+};
+
+static const int widths[] = {8, 16, 32, 48, 64, 96, 128, 160, 192, 224, 256};
+
+/* One way to tile the problem. */
+typedef struct {
+    bool swapped;
+    int cta_group, rows, columns; /* the rows are one CTA's */
+    int64_t ctas;
+    double cycles;
+    bool is_usual;
+    int order; /* settles ties */
+} Tiling;
+
+/* Swapped or not, in a pair or not, 64 rows or 128, and each width. */
+enum { MOST_TILINGS = 2 * 2 * 2 * COUNT_OF(widths) };
+
+/* M rounds up to 16, 32, 48, 64, 96, 128, 192 ... 2048, 4096, 8192: so few kernels serve every M.
+ */
+static int token_bucket(const Config *c)
 {
-    (void)capacity;
-    *out = *p->config;
-    out->mma_shape = (Shape){out->cta_group == 1 ? 128 : 256, 256, mma_depth(out)};
-    return 1;
+    int tokens = c->m == AUTO ? MANY_TOKENS : c->m, bucket = 16;
+    if (c->kind == KIND_GROUPED)
+        tokens = CEIL_DIV(tokens, c->num_experts);
+    while (bucket < MIN(tokens, MANY_TOKENS)) {
+        bool halfway = bucket >= 32 && bucket < 2048 && is_power_of_two(bucket);
+        bucket += halfway ? bucket / 2 : power_of_two_in(bucket, MANY_TOKENS);
+    }
+    return bucket;
 }
 
+static int usable_sms(const Planning *p)
+{
+    int sms = p->options.device->sm_count;
+    return MAX(p->config->max_sms == AUTO ? sms : MIN(sms, p->config->max_sms), 1);
+}
+
+static int k_tiles(const Config *c)
+{
+    return CEIL_DIV(size_or_large(c->k), k_tile_depth(c));
+}
+
+/* A CTA takes two cycles a column over a K tile, unless a pair folds its 64 rows. */
+static int tensor_columns(const Tiling *t)
+{
+    return t->cta_group == 2 && t->rows < TENSOR_LANES ? t->columns / 2 : t->columns;
+}
+
+/* Waves of tiles, each as slow as its MMAs or its loads. A second accumulator hides the epilogue.
+ */
+static void estimate(const Planning *p, Tiling *t)
+{
+    const Config *c = p->config;
+    int tokens = token_bucket(c), weights = size_or_large(c->n);
+    int64_t down = CEIL_DIV(t->swapped ? weights : tokens, t->rows * t->cta_group);
+    int64_t across = CEIL_DIV(t->swapped ? tokens : weights, t->columns);
+    int batches = MIN(c->kind == KIND_GROUPED ? c->num_experts : c->batch_size, MANY_TOKENS);
+    t->ctas = down * t->cta_group * across * MAX(batches, 1);
+
+    int loading = (t->rows + t->columns / t->cta_group) * K_TILE_BYTES / BYTES_A_CYCLE;
+    int64_t main_loop = (int64_t)k_tiles(c) * MAX(2 * tensor_columns(t), loading);
+    int epilogue = CYCLES_A_COLUMN * tensor_columns(t);
+    bool overlaps = !is_microscaled(c) || 2 * t->columns < TENSOR_COLUMNS;
+    int64_t waves = CEIL_DIV(t->ctas, usable_sms(p));
+    t->cycles = (double)waves * (double)(main_loop + (overlaps ? 0 : epilogue)) + epilogue;
+}
+
+/* Pairs, unless threads must copy an operand. Few tokens go on the columns, which can be few. */
+static bool is_usual(const Planning *p, const Tiling *t)
+{
+    const Config *c = p->config;
+    bool copies = needs_copier(p, TENSOR_A) || needs_copier(p, TENSOR_B);
+    bool whole_chunks = c->scale_layout != SCALES_TILED || t->swapped || t->columns % 64 == 0;
+    return (c->cta_group != AUTO || t->cta_group == (copies ? 1 : 2)) &&
+           (c->swap_ab != AUTO || t->swapped == (token_bucket(c) <= FEW_TOKENS)) && whole_chunks;
+}
+
+static bool is_allowed(const Config *c, const Tiling *t)
+{
+    return (c->cta_group == AUTO || c->cta_group == t->cta_group) &&
+           (c->swap_ab == AUTO || c->swap_ab == t->swapped) &&
+           (t->rows == TENSOR_LANES || !is_microscaled(c)) &&
+           t->columns % sm100_width_grain(c, t->cta_group, t->swapped) == 0;
+}
+
+static int by_merit(const void *left, const void *right)
+{
+    const Tiling *a = left, *b = right;
+    if (a->is_usual != b->is_usual)
+        return b->is_usual - a->is_usual;
+    if (a->cycles != b->cycles)
+        return a->cycles < b->cycles ? -1 : 1;
+    return a->order - b->order;
+}
+
+static int list_tilings(const Planning *p, Tiling *out)
+{
+    Shape named = p->config->block_tile_shape;
+    int count = 0;
+    for (int i = 0; i < (named.m == AUTO ? MOST_TILINGS : 4); i++) {
+        Tiling t = {.swapped = i & 1, .cta_group = i & 2 ? 1 : 2, .order = i};
+        t.rows = named.m != AUTO ? named.m : i & 4 ? TENSOR_LANES / 2 : TENSOR_LANES;
+        t.columns = named.m != AUTO ? MIN(named.n, WIDEST_MMA) * t.cta_group : widths[i / 8];
+        if (!is_allowed(p->config, &t) || t.rows > TENSOR_LANES)
+            continue;
+        t.is_usual = is_usual(p, &t);
+        estimate(p, &t);
+        out[count++] = t;
+    }
+    qsort(out, (size_t)count, sizeof *out, by_merit);
+    return count;
+}
+
+static void suggest(int *member, int value)
+{
+    if (*member == AUTO)
+        *member = value;
+}
+
+/* SMs that the tiles leave idle take slices of K, as many as fit in clusters that all run at once.
+ */
+static int slices(const Planning *p, const Tiling *t)
+{
+    const Config *c = p->config;
+    if (c->batch_invariant || c->max_sms != AUTO || c->num_clc_pipeline_stages > 0 ||
+        c->cluster_shape.m != AUTO || c->kind == KIND_GROUPED)
+        return AUTO;
+    int ways = MAX(MIN(MAX_CLUSTER_SIZE / t->cta_group, k_tiles(c) / SHORTEST_SLICE), 1);
+    while (ways > 1 && p->options.device->resident[ways * t->cta_group] < t->ctas / t->cta_group)
+        ways--;
+    return ways;
+}
+
+static Config with_tiling(const Config *asked, const Tiling *t)
+{
+    Config c = *asked;
+    c.mma_shape = (Shape){t->rows * t->cta_group, t->columns, mma_depth(&c)};
+    c.cta_group = t->cta_group;
+    c.swap_ab = t->swapped;
+    if (c.cluster_shape.m == AUTO)
+        c.cluster_shape = (Shape){t->cta_group, 1, 1};
+    suggest(&c.pdl_level, PDL_AT_END);
+    return c;
+}
+
+/* With few tokens the weights are read once, and start before the kernel ahead is done. */
+static void stream_weights(const Config *asked, Config *c)
+{
+    suggest(&c->evict_weights, c->mma_shape.n >= token_bucket(c));
+    if (c->weights_constant && asked->pdl_level == AUTO)
+        c->pdl_level = PDL_AT_BEGINNING;
+    else if (c->pdl_level == PDL_AT_END)
+        suggest(&c->num_prefetch_tiles, PREFETCHED_TILES);
+}
+
+static Config with_all_rules(const Planning *p, const Tiling *t)
+{
+    Config c = with_tiling(p->config, t);
+    suggest(&c.num_split_k, slices(p, t));
+    if (t->ctas <= usable_sms(p) && c.max_sms == AUTO && c.kind != KIND_GROUPED)
+        suggest(&c.num_clc_pipeline_stages, 0);
+    if (2 * tensor_columns(t) <= SHORT_K_TILE && k_tiles(&c) % 2 == 0)
+        suggest(&c.k_group_size, 2);
+    if (token_bucket(&c) > 2048)
+        suggest(&c.block_swizzle_size, 8); /* a wave is then about square, and shares the most */
+    if (t->swapped && c.kind != KIND_GROUPED && !needs_copier(p, TENSOR_B))
+        stream_weights(p->config, &c);
+    return c;
+}
+
+static bool resolves(const Planning *p, Config c)
+{
+    Gemm gemm;
+    Planning trial = *p;
+    trial.config = &c;
+    trial.gemm = &gemm;
+    trial.reasons = NULL;
+    trial.err = NULL;
+    if (resolve_kernel(&trial))
+        return false;
+    bool needs_workspace = gemm.split.ways > 1 && !gemm.split.in_cluster;
+    return !(needs_workspace && p->options.no_workspace && p->config->num_split_k == AUTO);
+}
+
+/* The rules' other choices give way to the user's. False if even the bare tile cannot. */
+static bool complete(const Planning *p, const Tiling *t, Config *out)
+{
+    *out = with_all_rules(p, t);
+    if (resolves(p, *out))
+        return true;
+    *out = with_tiling(p->config, t);
+    return resolves(p, *out);
+}
+
+/* If nothing runs, the best tile is proposed all the same, for its refusal to say why. */
+int sm100_propose(const Planning *p, Config *out, int capacity)
+{
+    Tiling tilings[MOST_TILINGS];
+    int count = capacity ? list_tilings(p, tilings) : 0;
+    for (int i = 0; i < count; i++)
+        if (complete(p, &tilings[i], out))
+            return 1;
+    if (count)
+        *out = with_tiling(p->config, tilings);
+    return count > 0;
+}
+
+/* The `nth` departure from the rules that tuning tries, unless the user made that choice. */
+static bool vary(const Config *asked, Config *c, int nth)
+{
+    Config varied = *c;
+    int pair = c->cta_group;
+    static const Field fields[] = {
+        FIELD_STORE_PATH,         FIELD_CLUSTER_SHAPE, FIELD_CLUSTER_SHAPE, FIELD_K_GROUP_SIZE,
+        FIELD_BLOCK_SWIZZLE_SIZE, FIELD_RASTER_ORDER,  FIELD_NUM_SPLIT_K,   FIELD_PDL_LEVEL,
+    };
+    _Static_assert(COUNT_OF(fields) == VARIATIONS, "one field a variation");
+    varied.store_path = STORE_REGISTER;
+    varied.cluster_shape = nth == 1 ? (Shape){2 * pair, 1, 1} : (Shape){pair, 2, 1};
+    varied.k_group_size = c->k_group_size == 2 ? 4 : 2;
+    varied.block_swizzle_size = 2;
+    varied.raster_order = RASTER_ALONG_N;
+    varied.num_split_k = c->num_split_k > 1 || c->batch_invariant ? 1 : 2;
+    varied.pdl_level = PDL_AT_BEGINNING;
+    if (config_is_set(asked, fields[nth]) || config_same_field(c, &varied, fields[nth]))
+        return false;
+    config_copy_field(c, &varied, fields[nth]);
+    return true;
+}
+
+/* The best few tiles with their variations, then the other tiles, usual or not, by their cost. */
 int sm100_explore(const Planning *p, Config *out, int capacity)
 {
-    return sm100_propose(p, out, capacity);
+    enum { VARIED_TILES = 3 };
+    Tiling tilings[MOST_TILINGS];
+    int tiling_count = list_tilings(p, tilings), count = 0;
+    for (int i = VARIED_TILES; i < tiling_count; i++)
+        tilings[i].is_usual = true;
+    if (tiling_count > VARIED_TILES)
+        qsort(tilings + VARIED_TILES, (size_t)(tiling_count - VARIED_TILES), sizeof *tilings,
+              by_merit);
+
+    for (int i = 0; i < tiling_count && count < capacity; i++) {
+        if (!complete(p, &tilings[i], &out[count]))
+            continue;
+        const Config *plain = &out[count++];
+        for (int nth = 0; i < VARIED_TILES && nth < VARIATIONS && count < capacity; nth++) {
+            out[count] = *plain;
+            count += vary(p->config, &out[count], nth) && resolves(p, out[count]);
+        }
+    }
+    return count;
 }
