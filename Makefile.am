@@ -87,6 +87,7 @@ include tests/emit/local.mk
 include tests/runtime/local.mk
 include tests/check/local.mk
 include tests/property/local.mk
+include tests/moe/local.mk
 include tests/bench/local.mk
 include tests/sim/local.mk
 include tests/sim_driver/local.mk

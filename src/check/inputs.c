@@ -31,7 +31,9 @@ static Placement place(const Trial *trial, Tensor like, const Array *shape)
     };
     if (!arranged(trial, ARRANGE_PADDED))
         return placement;
-    if (!placement.alignment)
+    if (shape->tiled)
+        placement.alignment = 16;
+    else if (!placement.alignment)
         placement.alignment = random_one_in(&random, 2) ? 16 : 1 << random_int(&random, 0, 3);
     placement.offset = 1;
     if (!shape->tiled) {

@@ -161,6 +161,10 @@ Draw draw_case(uint64_t seed, Target target, FeatureMask mask)
     draw.spec.inputs = between(&draw, 0, INPUTS_COUNT - 1);
     c->weights_constant = one_in(&draw, 3);
     c->max_sms = one_in(&draw, 4) ? between(&draw, 8, 20) : AUTO;
+    if (has(&draw, FEATURE_LAYERS)) {
+        draw_layer(&draw);
+        return draw;
+    }
 
     if (has(&draw, FEATURE_CHOICES) || has(&draw, FEATURE_WILD))
         draw_choices(&draw);

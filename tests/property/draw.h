@@ -20,8 +20,9 @@
     X(FP8, "fp8", 5)                                                                         \
     X(MICROSCALED, "microscaled", 7) /* mxfp8, mxfp4 and nvfp4, where the target has them */ \
     X(GROUPED, "grouped", 8)                                                                 \
-    X(EMPTY, "empty", 30) /* M or K is 0 */                                                  \
-    X(LARGE, "large", 10) /* enough tiles for several waves of a real card */
+    X(LAYERS, "layers", 7) /* rowwise, mlp, moe or flatmm_sn */                              \
+    X(EMPTY, "empty", 30)  /* M or K is 0 */                                                 \
+    X(LARGE, "large", 10)  /* enough tiles for several waves of a real card */
 
 #define FEATURE_ENUMERATOR(name, word, odds) FEATURE_##name,
 typedef enum { FEATURES(FEATURE_ENUMERATOR) FEATURE_COUNT } Feature;
@@ -46,6 +47,7 @@ Draw draw_case(uint64_t seed, Target target, FeatureMask mask);
 void draw_choices(Draw *draw);
 void draw_wild_choices(Draw *draw);
 void draw_candidate(Draw *draw);
+void draw_layer(Draw *draw);
 
 static inline bool has(const Draw *draw, Feature feature)
 {

@@ -3,6 +3,7 @@ tests_property_random_SOURCES = \
     src/cli/options.c \
     tests/property/choices.c \
     tests/property/draw.c tests/property/draw.h \
+    tests/property/layers.c \
     tests/property/main.c \
     tests/property/modes.c tests/property/modes.h \
     tests/property/pool.c tests/property/pool.h \

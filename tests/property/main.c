@@ -101,7 +101,7 @@ static Status read_mode(const char *word, Error *err)
         {"gpu", mode_run, WHERE_GPU, 0},
         {"ptxas", mode_assemble, WHERE_ANY, 1U << FEATURE_ONE_CALL},
         {"bits", mode_bits, WHERE_GPU,
-         1U << FEATURE_LARGE | 1U << FEATURE_ONE_CALL | 1U << FEATURE_GATED},
+         1U << FEATURE_LARGE | 1U << FEATURE_ONE_CALL | 1U << FEATURE_GATED | 1U << FEATURE_LAYERS},
     };
     for (int i = 0; i < COUNT_OF(modes); i++) {
         if (!strcmp(word, modes[i].word)) {

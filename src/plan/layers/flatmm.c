@@ -10,7 +10,7 @@ static const Shape usual_block = {.m = 32, .n = 128, .k = 512}; /* tokens, step,
 static Status refuse_other_fields(Planning *p)
 {
     static const Field unused[][2] = {
-        {FIELD_GATE_UP_LAYOUT, FIELD_SCALE_LAYOUT},
+        {FIELD_EPILOGUE, FIELD_SCALE_LAYOUT},
         {FIELD_ID_TYPE, FIELD_NORM_OFFSET},
         {FIELD_FAST_ACCUM, FIELD_FAST_ACCUM},
         {FIELD_FIRST_CHOICE, FIELD_BLOCK_TILE_SHAPE - 1},
@@ -21,8 +21,6 @@ static Status refuse_other_fields(Planning *p)
         return REFUSE(p, FIELD_TARGET, "flatmm_sn needs sm_90a or sm_100a; kind = moe runs here");
     TRY(refuse_gemm_extras(p));
     TRY(require_order(p));
-    TRY(not_applicable(p, &p->config->epilogue, FIELD_EPILOGUE, EPILOGUE_NONE,
-                       "flatmm_sn has none"));
     return refuse_ranges(p, unused, COUNT_OF(unused));
 }
 

@@ -55,6 +55,13 @@ Planning *inner_open(Inner *inner, const Planning *layer, Kind kind, const char 
     return p;
 }
 
+void unset_field(Config *config, Field field)
+{
+    Config unsaid;
+    config_init(&unsaid);
+    config_copy_field(config, &unsaid, field);
+}
+
 void bind_tensor(Planning *p, Tensor tensor, Buffer buffer)
 {
     for (Part part = 0; part < PART_COUNT; part++)
@@ -99,10 +106,9 @@ Planning *open_product(Inner *inner, Planning *layer, const char *role, const Ac
         FIELD_USE_NORM, FIELD_NORM_OFFSET,    FIELD_USE_RESIDUAL, FIELD_USE_EXPERT_MAP,
         FIELD_ATOMICS,  FIELD_GATHER_IN_LOADS};
     Planning *p = inner_open(inner, layer, x->offsets ? KIND_GROUPED : KIND_GEMM, role);
-    Config *c = p->config, unsaid;
-    config_init(&unsaid);
+    Config *c = p->config;
     for (int i = 0; i < COUNT_OF(of_layers); i++)
-        config_copy_field(c, &unsaid, of_layers[i]);
+        unset_field(c, of_layers[i]);
     p->options.no_workspace = true; /* partial sums would outgrow the rows themselves */
 
     bind_size(p, ARG_M, x->rows);
@@ -173,12 +179,31 @@ Launch *add_worker(Planning *p, const Step *choices, int threads, Term items)
     return launch;
 }
 
+/* A pasted config may spell out defaults that mean nothing to its kind. */
+static Config spelled_out_defaults(void)
+{
+    Config c;
+    config_init(&c);
+    c.epilogue = EPILOGUE_NONE;
+    c.gate_up_layout = LAYOUT_PAIRS;
+    c.cluster_shape = (Shape){2, 1, 1};
+    c.cta_group = c.num_accum_pipeline_stages = c.num_clc_pipeline_stages = 2;
+    c.batch_size = c.k_group_size = c.num_split_k = 1;
+    c.swap_ab = c.is_small_bn = false;
+    c.block_swizzle_size = 0;
+    c.raster_order = RASTER_ALONG_M;
+    return c;
+}
+
 Status refuse_fields(Planning *p, Field first, Field last)
 {
-    for (Field field = first; field <= last; field++)
-        if (config_is_set(p->config, field))
+    const Config usual = spelled_out_defaults();
+    for (Field field = first; field <= last; field++) {
+        if (config_is_set(p->config, field) && !config_same_field(p->config, &usual, field))
             return REFUSE(p, field, "has no effect when kind is %s; leave it out",
                           config_word(FIELD_KIND, p->config->kind));
+        unset_field(p->config, field);
+    }
     return SM100EMIT_OK;
 }
 
@@ -191,7 +216,7 @@ Status refuse_ranges(Planning *p, const Field ranges[][2], int count)
 
 Status refuse_gemm_extras(Planning *p)
 {
-    TRY(not_applicable(p, &p->config->batch_size, FIELD_BATCH_SIZE, 1, "only a gemm is batched"));
+    TRY(refuse_fields(p, FIELD_BATCH_SIZE, FIELD_BATCH_SIZE));
     TRY(refuse_fields(p, FIELD_TRANSPOSE_A, FIELD_TRANSPOSE_A));
     return refuse_fields(p, FIELD_USE_ALPHA, FIELD_USE_ALPHA);
 }
@@ -210,7 +235,6 @@ void settle_types(Planning *p)
     Config usual = *p->config;
     config_fill_defaults(&usual);
     SETTLE(p, a_type, FIELD_A_TYPE, usual.a_type, "the default");
-    if (usual.kind != KIND_ROWWISE)
-        SETTLE(p, b_type, FIELD_B_TYPE, usual.b_type, "the default");
+    SETTLE(p, b_type, FIELD_B_TYPE, usual.b_type, "the default");
     SETTLE(p, c_type, FIELD_C_TYPE, usual.c_type, "the default");
 }

@@ -28,6 +28,7 @@ typedef struct {
 } Inner;
 
 Planning *inner_open(Inner *inner, const Planning *layer, Kind kind, const char *role);
+void unset_field(Config *config, Field field);
 void bind_tensor(Planning *p, Tensor tensor, Buffer buffer);
 
 /* A size as the kernels get it, and as the config gives it, which may be AUTO. */
@@ -92,7 +93,7 @@ Launch *add_worker(Planning *p, const Step *choices, int threads, Term items);
 /* A multiple of a warp, which gives each thread about `each` of `count` things. */
 int threads_for(int count, int each, int most);
 
-/* Refuses the fields from `first` to `last` that are set. */
+/* Refuses the fields from `first` to `last`, unless they are at their defaults. */
 Status refuse_fields(Planning *p, Field first, Field last);
 Status refuse_ranges(Planning *p, const Field ranges[][2], int count);
 Status refuse_gemm_extras(Planning *p);

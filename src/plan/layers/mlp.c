@@ -109,10 +109,8 @@ Planning *open_down(Inner *inner, Planning *layer, const Activations *hidden, Bu
 {
     const char *role = layer->config->kind == KIND_MLP ? "mlp_down" : "moe_down";
     Planning *p = open_product(inner, layer, role, hidden, size_of(layer, ARG_K), out);
-    Config unsaid;
-    config_init(&unsaid);
     for (Field field = FIELD_EPILOGUE; field <= FIELD_SWIGLU_UP_OFFSET; field++)
-        config_copy_field(p->config, &unsaid, field);
+        unset_field(p->config, field);
     bind_tensor(p, TENSOR_B, callers_buffer(layer, TENSOR_B2));
     bind_tensor(p, TENSOR_BIAS, callers_buffer(layer, TENSOR_BIAS2));
     bind_tensor(p, TENSOR_SCALE_B, callers_buffer(layer, TENSOR_SCALE_B2));

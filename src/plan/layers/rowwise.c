@@ -119,19 +119,15 @@ Status require_quantizer(Planning *p, DataType type, Field field)
 static Status refuse_products_fields(Planning *p)
 {
     static const Field unused[][2] = {
-        {FIELD_B_TYPE, FIELD_B_TYPE},
-        {FIELD_TRANSPOSE_B, FIELD_TRANSPOSE_B},
-        {FIELD_B_ALIGNMENT, FIELD_B_ALIGNMENT},
-        {FIELD_GATE_UP_LAYOUT, FIELD_USE_RESIDUAL},
-        {FIELD_NUM_EXPERTS, FIELD_USE_EXPERT_MAP},
-        {FIELD_FAST_ACCUM, FIELD_ATOMICS},
-        {FIELD_FIRST_CHOICE, FIELD_PDL_LEVEL - 1},
-        {FIELD_PDL_LEVEL + 1, FIELD_COUNT - 1},
+        {FIELD_TRANSPOSE_B, FIELD_TRANSPOSE_B},    {FIELD_EPILOGUE, FIELD_USE_RESIDUAL},
+        {FIELD_NUM_EXPERTS, FIELD_USE_EXPERT_MAP}, {FIELD_FAST_ACCUM, FIELD_ATOMICS},
+        {FIELD_FIRST_CHOICE, FIELD_PDL_LEVEL - 1}, {FIELD_PDL_LEVEL + 1, FIELD_COUNT - 1},
     };
     Config *c = p->config;
     TRY(refuse_gemm_extras(p));
     TRY(not_applicable(p, &c->n, FIELD_N, 0, "a row's length is K"));
-    TRY(not_applicable(p, &c->epilogue, FIELD_EPILOGUE, EPILOGUE_NONE, "rowwise has none"));
+    TRY(not_applicable(p, &c->b_type, FIELD_B_TYPE, c->a_type, "rowwise has no B"));
+    TRY(not_applicable(p, &c->b_alignment, FIELD_B_ALIGNMENT, 16, "rowwise has no B"));
     TRY(refuse_ranges(p, unused, COUNT_OF(unused)));
     if (p->target->capability >= 90)
         return SM100EMIT_OK;
@@ -142,8 +138,8 @@ static Status refuse_products_fields(Planning *p)
 static Status resolve_rowwise(Planning *p)
 {
     Config *c = p->config;
-    TRY(refuse_products_fields(p));
     settle_types(p);
+    TRY(refuse_products_fields(p));
     if (type_bits(c->a_type) != 16)
         return REFUSE(p, FIELD_A_TYPE, "rowwise reads bf16 or f16; c_type is what it writes");
     if (type_bits(c->c_type) > 8 && c->c_type != c->a_type)
