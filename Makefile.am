@@ -84,6 +84,7 @@ include tests/cli/local.mk
 include tests/golden/local.mk
 include tests/plan/local.mk
 include tests/emit/local.mk
+include tests/sm100/local.mk
 include tests/runtime/local.mk
 include tests/check/local.mk
 include tests/property/local.mk

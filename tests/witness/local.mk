@@ -1,4 +1,4 @@
-script_tests += tests/witness/witnesses.py
+script_tests += tests/witness/witnesses.py tests/witness/loop_lengths.py
 EXTRA_DIST += \
     tests/tap.py \
     tests/witness/blackwell_configs.txt \
@@ -12,4 +12,3 @@ EXTRA_DIST += \
     tests/witness/problem.py \
     tests/witness/requirements.txt \
     tests/witness/triton_kernels.py
-EXTRA_DIST += tests/witness/loop_lengths.py

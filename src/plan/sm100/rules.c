@@ -7,7 +7,7 @@
 #include "src/plan/sm100/planner.h"
 
 enum {
-    FEW_TOKENS = 96,
+    FEW_TOKENS = 80,
     MANY_TOKENS = 8192,
 
     BYTES_A_CYCLE = 64,  /* that L2 gives one SM */
@@ -18,7 +18,7 @@ enum {
     VARIATIONS = 8,
 };
 
-static const int widths[] = {8, 16, 32, 48, 64, 96, 128, 160, 192, 224, 256};
+static const int widths[] = {8, 16, 32, 48, 64, 80, 96, 128, 160, 192, 224, 256};
 
 /* One way to tile the problem. */
 typedef struct {
@@ -33,18 +33,18 @@ typedef struct {
 /* Swapped or not, in a pair or not, 64 rows or 128, and each width. */
 enum { MOST_TILINGS = 2 * 2 * 2 * COUNT_OF(widths) };
 
-/* M rounds up to 16, 32, 48, 64, 96, 128, 192 ... 2048, 4096, 8192: so few kernels serve every M.
- */
+/* M rounds up to one of these, so that few kernels serve every M. */
 static int token_bucket(const Config *c)
 {
-    int tokens = c->m == AUTO ? MANY_TOKENS : c->m, bucket = 16;
+    static const int buckets[] = {16,  32,  48,  64,   FEW_TOKENS, 128,  192, 256,
+                                  384, 512, 768, 1024, 1536,       2048, 4096};
+    int tokens = c->m == AUTO ? MANY_TOKENS : c->m;
     if (c->kind == KIND_GROUPED)
         tokens = CEIL_DIV(tokens, c->num_experts);
-    while (bucket < MIN(tokens, MANY_TOKENS)) {
-        bool halfway = bucket >= 32 && bucket < 2048 && is_power_of_two(bucket);
-        bucket += halfway ? bucket / 2 : power_of_two_in(bucket, MANY_TOKENS);
-    }
-    return bucket;
+    for (int i = 0; i < COUNT_OF(buckets); i++)
+        if (tokens <= buckets[i])
+            return buckets[i];
+    return MANY_TOKENS;
 }
 
 static int usable_sms(const Planning *p)
