@@ -33,8 +33,6 @@ static Status resolve_cluster(Planning *p)
                       c->num_split_k);
     if (c->max_sms != AUTO && c->max_sms < area)
         return REFUSE(p, FIELD_MAX_SMS, "one cluster alone needs %d SMs", area);
-    if (c->num_split_k > 1 && c->batch_invariant && c->line[FIELD_NUM_SPLIT_K] == NOT_GIVEN)
-        return REFUSE(p, FIELD_BATCH_INVARIANT, "a split of K that varies with M changes the bits");
 
     /* A cluster that splits K computes one tile, so it needs the whole grid. */
     g->split.ways = c->num_split_k;

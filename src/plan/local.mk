@@ -30,7 +30,10 @@ libinternal_la_SOURCES += \
 	src/plan/sm80/planner.c \
 	src/plan/sm80/planner.h \
 	src/plan/sm80/sm80.h \
-	src/plan/sm90/model.c \
+	src/plan/sm90/cost.c \
+	src/plan/sm90/model.h \
+	src/plan/sm90/proposals.c \
+	src/plan/sm90/search.c \
 	src/plan/sm90/planner.c \
 	src/plan/sm90/planner.h \
 	src/plan/sm90/sm90.h \

@@ -1,2 +1,2 @@
-c_tests += tests/plan/refusals tests/plan/small_m
+c_tests += tests/plan/automatic tests/plan/refusals tests/plan/small_m
 EXTRA_DIST += tests/plan/planned.h

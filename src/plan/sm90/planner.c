@@ -69,14 +69,15 @@ static Status shape(Planning *p)
     return SM100EMIT_OK;
 }
 
-int sm90_registers(const Config *c, int consumer_rows, int columns, int mma_columns, bool defers)
+int sm90_registers(const Config *c, bool swapped, int consumer_rows, int columns, int mma_columns,
+                   bool defers)
 {
     int sums = consumer_rows / WGMMA_ROWS * columns / 2;
     int partial = type_bits(c->a_type) == 8 && !c->fast_accum ? mma_columns / 2 : 0;
     int held = sums * type_bits(c->c_type) / (epilogue_is_gated(c->epilogue) ? 64 : 32);
     /* Along the columns, block scales vary with each token, and with weights now and then. */
     bool few_scales = columns % 32 == 0 && !epilogue_is_gated(c->epilogue);
-    if (c->scaling == SCALING_BLOCK128 && (c->swap_ab || !few_scales))
+    if (c->scaling == SCALING_BLOCK128 && (swapped || !few_scales))
         partial += mma_columns / 4;
     /* The epilogue's loads take over the registers that the main loop has finished with. */
     int loaded = 16 * (c->use_bias + c->use_residual + (c->scaling == SCALING_ROW));
@@ -92,7 +93,8 @@ int sm90_register_limit(int consumers, int ctas_per_sm, int producer_registers)
 static int consumer_needs(const Planning *p)
 {
     const Gemm *g = p->gemm;
-    return sm90_registers(p->config, g->sm90.rows, g->tile.n, g->mma.n, g->sm90.defers_stores);
+    return sm90_registers(p->config, g->swapped, g->sm90.rows, g->tile.n, g->mma.n,
+                          g->sm90.defers_stores);
 }
 
 static int producer_needs(const Gemm *g)

@@ -5,7 +5,8 @@
 #include "src/plan/planning.h"
 
 /* Registers that a consumer thread needs, and the most that setmaxnreg can give it. */
-int sm90_registers(const Config *c, int consumer_rows, int columns, int mma_columns, bool defers);
+int sm90_registers(const Config *c, bool swapped, int consumer_rows, int columns, int mma_columns,
+                   bool defers);
 int sm90_register_limit(int consumers, int ctas_per_sm, int producer_registers);
 
 int sm90_propose(const Planning *p, Config *out, int capacity);

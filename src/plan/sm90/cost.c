@@ -1,0 +1,197 @@
+/*
+ * How long a tiling takes, in microseconds. The form follows the hardware, and the constants are
+ * fitted to timings on an H100; doc/performance.md says how.
+ */
+#include "src/plan/sm90/model.h"
+
+/* Areas count tiles of 128×256, and rows count 128 bytes each. */
+static const float FULL_TILE = 128 * 256;
+
+/* For each K tile: */
+static const float MMA = 0.523F, MMA_AT_FULL_POWER = 0.137F; /* an area */
+static const float LONE_PROMOTION = 0.112F; /* 64 rows, with no one to overlap it */
+static const float SHARED_ROW = 0.451e-3F;  /* written to or read from shared memory */
+static const float LOAD_LATENCY = 0.878F;
+static const float ROW_RECEIVED = 0.926e-3F, ROW_REQUESTED = 0.285e-3F;
+static const float TOKEN_ROW_FROM_L2 = 1.01e-3F, WEIGHT_ROW_FROM_L2 = 2.83e-3F; /* by every SM */
+/* For each byte: */
+static const float WEIGHT_BYTE = 0.285e-6F, WEIGHTS_READ_AGAIN = 0.148F, OTHER_BYTE = 0.0796e-6F;
+/* For each area of output: */
+static const float LAST_EPILOGUE = 3.63F, LAST_ACTIVATION = 0.537F;
+static const float EPILOGUE = 2.75F, DEFERRED_EPILOGUE = 1.15F, HIDDEN_EPILOGUE = 0.428F;
+static const float ACTIVATION = 0.986F, SWAPPED_STORES = 0.604F, HALF_SECTOR_STORES = 2.86F;
+static const float PARTIAL_SUMS = 7.82F;
+/* Once: */
+static const float LAUNCH = 2.55F, WIDE_TILE = 0.183F, MULTICAST = 0.264F,
+                   CLUSTER_OF_FOUR = 0.0592F;
+static const float SPLIT = 0.2F, SLICE = 0.00982F, REDUCING_LAUNCH = 3;
+
+static float epilogue_work(const Config *c)
+{
+    float activation = epilogue_is_gated(c->epilogue)                                 ? 1
+                       : c->epilogue == EPILOGUE_NONE || c->epilogue == EPILOGUE_RELU ? 0
+                                                                                      : 2;
+    return activation + 0.5F * (float)(c->use_bias + (c->scaling == SCALING_ROW)) +
+           2.0F * (float)c->use_residual + (c->c_alignment < 16 ? 4.0F : 0);
+}
+
+Workload workload_of(const Planning *p, int m)
+{
+    const Config *c = p->config;
+    const Device *device = p->options.device;
+    Workload w = {
+        .config = c,
+        .sm_count = device->sm_count,
+        .tokens = m,
+        .weights = size_or_large(c->n),
+        .products = MAX(c->batch_size, 1),
+        .k_tiles = CEIL_DIV(size_or_large(c->k), k_tile_depth(c)),
+        .promotes = type_bits(c->a_type) == 8 && !c->fast_accum,
+        .gated = epilogue_is_gated(c->epilogue),
+        .token_copier = needs_copier(p, TENSOR_A),
+        .weight_copier = needs_copier(p, TENSOR_B),
+        .epilogue_work = epilogue_work(c),
+    };
+    if (c->kind == KIND_GROUPED) {
+        w.products = MIN(m, c->num_experts);
+        w.tokens = CEIL_DIV(m, w.products);
+    }
+    for (int size = 1; size <= MAX_CLUSTER_SIZE; size++)
+        w.resident[size] =
+            MIN(device->resident[size], c->max_sms == AUTO ? MAX_SIZE : c->max_sms / size);
+    return w;
+}
+
+float spans_along(const Workload *w, const Tiling *t, Side side)
+{
+    bool of_tokens = (side == COLUMNS) == t->swapped;
+    int span = t->tile[side] * t->cluster[side], extent = of_tokens ? w->tokens : w->weights;
+    int whole = CEIL_DIV(extent, span);
+    if (!of_tokens || w->config->kind != KIND_GROUPED)
+        return (float)whole;
+    /* Groups differ in size, so a tile that the mean just fills is too small for half of them. */
+    return MAX((float)extent / (float)span + 0.5F, 1);
+}
+
+int64_t cluster_tiles_of(const Workload *w, const Tiling *t)
+{
+    double tiles = (double)spans_along(w, t, ROWS) * spans_along(w, t, COLUMNS) * w->products;
+    return (int64_t)MIN(tiles + 0.5, 1e15);
+}
+
+static bool splits_in_cluster(const Workload *w, const Tiling *t)
+{
+    return t->cluster[ROWS] * t->cluster[COLUMNS] * t->split <= MAX_CLUSTER_SIZE &&
+           w->config->max_sms == AUTO;
+}
+
+int resident_clusters(const Workload *w, const Tiling *t)
+{
+    int area = t->cluster[ROWS] * t->cluster[COLUMNS];
+    return splits_in_cluster(w, t) ? w->resident[area * t->split]
+                                   : CEIL_DIV(w->resident[area], t->split);
+}
+
+/* Limits that are near each other get in each other's way: this is about their 8-norm. */
+static float slowest_of(const float *limits, int count)
+{
+    float most = 0, others = -1;
+    for (int i = 0; i < count; i++)
+        most = MAX(most, limits[i]);
+    float inverse = 1 / most;
+    for (int i = 0; i < count; i++) {
+        float square = limits[i] * inverse * limits[i] * inverse, fourth = square * square;
+        others += fourth * fourth;
+    }
+    return most * (1 + others / (8 + 3.1F * others));
+}
+
+/* What copier warps take for one row of a K tile. */
+static float copied_row(bool is_copied, int alignment)
+{
+    return !is_copied        ? 0
+           : alignment >= 16 ? 1.6e-3F
+           : alignment == 8  ? 2.6e-3F
+                             : 3.8e-3F * (alignment == 4 ? 1 : 1.4F);
+}
+
+static float filling_time(const Workload *w, const Tiling *t, const float requested[SIDES])
+{
+    const Config *c = w->config;
+    Side tokens = t->swapped ? COLUMNS : ROWS;
+    int rows = t->tile[ROWS] + t->tile[COLUMNS];
+    int fit = (227 * 8 - (t->defers ? 64 : 128) * t->consumers) / rows;
+    float in_flight = has_small_tiles(t) ? SMALL_TILE_RING - 3 : MAX((float)fit - 1.5F, 0.5F);
+    float by_tma =
+        (float)rows * ROW_RECEIVED + (requested[ROWS] + requested[COLUMNS]) * ROW_REQUESTED;
+    float by_copiers = (float)t->tile[tokens] * copied_row(w->token_copier, c->a_alignment) +
+                       (float)t->tile[!tokens] * copied_row(w->weight_copier, c->b_alignment);
+    return MAX(LOAD_LATENCY / in_flight, MAX(by_tma, by_copiers));
+}
+
+static float memory_time(const Workload *w, bool reads_weights_again)
+{
+    float row_bytes = (float)w->k_tiles * K_TILE_BYTES, weights = (float)w->weights;
+    float others = (float)w->tokens * (row_bytes + weights * (w->gated ? 1.0F : 2.0F));
+    float again = reads_weights_again ? 1 + WEIGHTS_READ_AGAIN : 1;
+    return (float)w->products * (weights * row_bytes * WEIGHT_BYTE * again + others * OTHER_BYTE);
+}
+
+/* The main loops of `clusters` that run at once, of `all`. */
+static float wave_time(const Workload *w, const Tiling *t, int clusters, int64_t all)
+{
+    Side tokens = t->swapped ? COLUMNS : ROWS;
+    int ctas = clusters * t->cluster[ROWS] * t->cluster[COLUMNS] * t->split;
+    int k_tiles = CEIL_DIV(w->k_tiles, t->split), blocks = t->tile[ROWS] / WGMMA_ROWS;
+    float busy = (float)ctas / (float)w->sm_count;
+    float area = (float)(t->tile[ROWS] * t->tile[COLUMNS]) / FULL_TILE;
+    float requested[SIDES] = {(float)t->tile[ROWS] / (float)t->cluster[COLUMNS],
+                              (float)t->tile[COLUMNS] / (float)t->cluster[ROWS]};
+    bool promotes_alone = w->promotes && (t->consumers == 1 || t->ping_pong);
+    int shared_rows = blocks * (WGMMA_ROWS + t->tile[COLUMNS]) + t->tile[ROWS] + t->tile[COLUMNS];
+
+    float limits[] = {
+        area * (MMA + MMA_AT_FULL_POWER * busy) +
+            (promotes_alone ? LONE_PROMOTION * (float)blocks : 0),
+        (float)shared_rows * SHARED_ROW,
+        filling_time(w, t, requested),
+        busy * (requested[tokens] * TOKEN_ROW_FROM_L2 + requested[!tokens] * WEIGHT_ROW_FROM_L2),
+        memory_time(w, spans_along(w, t, tokens) > 1) * (float)clusters /
+            ((float)all * (float)k_tiles),
+    };
+    return (float)k_tiles * slowest_of(limits, COUNT_OF(limits));
+}
+
+float estimate_time(const Workload *w, const Tiling *t)
+{
+    int64_t tiles = cluster_tiles_of(w, t);
+    int resident = resident_clusters(w, t), multicast = t->cluster[ROWS] * t->cluster[COLUMNS];
+    int64_t full_waves = (tiles - 1) / resident;
+    float area = (float)(t->tile[ROWS] * t->tile[COLUMNS]) / FULL_TILE;
+
+    float stores = t->swapped ? SWAPPED_STORES : 0;
+    float between = stores + (t->ping_pong ? HIDDEN_EPILOGUE
+                                           : (t->defers ? DEFERRED_EPILOGUE : EPILOGUE) +
+                                                 ACTIVATION * w->epilogue_work);
+    float last = stores + LAST_EPILOGUE + LAST_ACTIVATION * w->epilogue_work +
+                 (!t->swapped && t->tile[COLUMNS] % 16 ? HALF_SECTOR_STORES : 0);
+    float ways = (float)t->split;
+    float split =
+        t->split == 1 ? 0 : SPLIT + SLICE * ways + PARTIAL_SUMS * area * (ways - 1) / ways;
+
+    float time =
+        LAUNCH + wave_time(w, t, (int)(tiles - full_waves * resident), tiles) + area * last + split;
+    if (full_waves)
+        time += (float)full_waves * (wave_time(w, t, resident, tiles) + area * between + split);
+    return time + (has_small_tiles(t) ? 0 : WIDE_TILE) + (multicast > 1 ? MULTICAST : 0) +
+           (multicast * t->split == 4 ? CLUSTER_OF_FOUR : 0) +
+           (t->split > 1 && !splits_in_cluster(w, t) ? REDUCING_LAUNCH : 0);
+}
+
+float least_time(const Workload *w, int sms)
+{
+    float area = (float)w->tokens * (float)w->weights * (float)w->products / FULL_TILE;
+    float math =
+        area * (float)w->k_tiles * (MMA / (float)sms + MMA_AT_FULL_POWER / (float)w->sm_count);
+    return LAUNCH + MAX(math, memory_time(w, false));
+}

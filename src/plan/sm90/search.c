@@ -1,0 +1,193 @@
+/* The tilings worth an estimate: for each form and cluster, the widths that just fill a wave. */
+#include "src/plan/sm90/model.h"
+
+typedef struct {
+    int rows, consumers;
+    bool ping_pong;
+} Form;
+
+static const Form forms[] = {{128, 2, false}, {64, 1, false},  {128, 2, true},
+                             {256, 2, false}, {192, 3, false}, {64, 2, true}};
+static const int clusters[][SIDES] = {{2, 1}, {1, 1}, {1, 2}, {2, 2},
+                                      {4, 1}, {1, 4}, {4, 2}, {2, 4}};
+
+typedef struct {
+    const Workload *w;
+    Tiling *best;
+    int count, capacity;
+} Search;
+
+static void rank_tiling(Tiling *best, int *count, int capacity, const Tiling *t)
+{
+    if (*count == capacity && t->microseconds >= best[capacity - 1].microseconds)
+        return;
+    *count += *count < capacity;
+    int place = *count - 1;
+    for (; place > 0 && best[place - 1].microseconds > t->microseconds; place--)
+        best[place] = best[place - 1];
+    best[place] = *t;
+}
+
+static bool allows(int asked, int value)
+{
+    return asked == AUTO || asked == value;
+}
+
+static bool fits_registers(const Workload *w, const Tiling *t)
+{
+    const Config *c = w->config;
+    bool shares_warpgroup = w->token_copier || w->weight_copier || c->scaling == SCALING_BLOCK128;
+    int rows = t->tile[ROWS] / (t->ping_pong ? 1 : t->consumers);
+    return sm90_registers(c, t->swapped, rows, t->tile[COLUMNS], mma_width(w, t), t->defers) <=
+           sm90_register_limit(t->consumers, MAX(c->ctas_per_sm, 1), shares_warpgroup ? 56 : 24);
+}
+
+static bool fits_ring(const Config *c, const Tiling *t)
+{
+    int k_tiles = MAX(c->num_pipeline_stages, MAX(3 * c->k_group_size, 3));
+    int room = 208 * 1024 / MAX(c->ctas_per_sm, 1);
+    return k_tiles * (t->tile[ROWS] + t->tile[COLUMNS]) * K_TILE_BYTES <= room;
+}
+
+static int width_grain(const Workload *w, const Tiling *t)
+{
+    const Config *c = w->config;
+    bool k_major = t->swapped ? !c->transpose_a : c->transpose_b;
+    int extent = t->swapped ? w->tokens : w->weights;
+    if (!k_major) /* narrow panels take many loads */
+        return extent > 32 ? 64 : 16;
+    if (!t->swapped && c->scaling == SCALING_BLOCK128)
+        return 32;
+    return w->gated && !t->swapped ? 16 : 8;
+}
+
+static bool fits(const Workload *w, const Tiling *t)
+{
+    return mma_width(w, t) % 8 == 0 && fits_registers(w, t) && fits_ring(w->config, t);
+}
+
+static void consider(Search *s, Tiling t)
+{
+    const Workload *w = s->w;
+    const Config *c = w->config;
+    bool one_wave = cluster_tiles_of(w, &t) <= resident_clusters(w, &t);
+    if (one_wave && t.ping_pong && c->ping_pong != true)
+        return;
+    t.defers = c->defer_stores != AUTO ? c->defer_stores
+                                       : !one_wave && !t.ping_pong && t.split == 1 && !w->promotes;
+    if (t.defers && c->defer_stores == AUTO && !fits_registers(w, &t))
+        t.defers = false;
+    if (!fits(w, &t))
+        return;
+    t.microseconds = estimate_time(w, &t);
+    rank_tiling(s->best, &s->count, s->capacity, &t);
+}
+
+static void search_widths(Search *s, Tiling t, int widest)
+{
+    enum { MORE_WAVES = 2 };
+    const Workload *w = s->w;
+    t.tile[COLUMNS] = widest;
+    if (w->config->block_tile_shape.m != AUTO) {
+        consider(s, t);
+        return;
+    }
+    int grain = width_grain(w, &t), resident = resident_clusters(w, &t);
+    int extent = t.swapped ? w->tokens : w->weights;
+    if (t.swapped && w->config->kind == KIND_GROUPED) {
+        for (int width = grain; width <= widest && width <= 4 * MAX(extent, grain); width *= 2) {
+            t.tile[COLUMNS] = width;
+            consider(s, t);
+        }
+        return;
+    }
+
+    int64_t fewest_waves = CEIL_DIV(cluster_tiles_of(w, &t), resident);
+    int64_t down = (int64_t)(spans_along(w, &t, ROWS) * (float)w->products);
+    int64_t most_waves =
+        t.split > 1 && w->config->num_split_k == AUTO ? 1 : fewest_waves + MORE_WAVES;
+    for (int64_t waves = fewest_waves; waves <= most_waves; waves++) {
+        int64_t across = MAX(waves * resident / down, 1) * t.cluster[COLUMNS];
+        int narrowest = (int)MIN(ROUND_UP(CEIL_DIV(extent, across), grain), widest);
+        for (int width = MIN(ROUND_UP(narrowest, 16), widest); width >= narrowest; width -= grain) {
+            if (waves > fewest_waves && width >= t.tile[COLUMNS])
+                continue;
+            t.tile[COLUMNS] = width;
+            consider(s, t);
+        }
+    }
+}
+
+static bool suits_cluster(const Workload *w, const Tiling *t)
+{
+    Side tokens = t->swapped ? COLUMNS : ROWS;
+    /* Only TMA multicasts. A cluster along the tokens shares the weights. */
+    if ((t->cluster[tokens] > 1 && w->weight_copier) ||
+        (t->cluster[!tokens] > 1 && w->token_copier))
+        return false;
+    return (t->cluster[ROWS] - 1) * t->tile[ROWS] < (t->swapped ? w->weights : w->tokens) &&
+           (t->cluster[COLUMNS] - 1) * 16 < (t->swapped ? w->tokens : w->weights);
+}
+
+static void search_splits(Search *s, Tiling t, int widest)
+{
+    enum { FEWEST_K_TILES = 4, LARGEST_SPLIT_TILE = 128 * 256 };
+    const Workload *w = s->w;
+    const Config *c = w->config;
+    int area = t.cluster[ROWS] * t.cluster[COLUMNS];
+    int asked = c->num_split_k != AUTO                                 ? c->num_split_k
+                : c->cluster_shape.m != AUTO && c->cluster_shape.k > 1 ? c->cluster_shape.k
+                                                                       : AUTO;
+    bool may_split =
+        !c->batch_invariant && c->max_sms == AUTO && !t.ping_pong && c->defer_stores != true;
+    int most = asked != AUTO ? asked
+               : may_split   ? MIN(MAX_CLUSTER_SIZE / area, w->k_tiles / FEWEST_K_TILES)
+                             : 1;
+    for (t.split = MAX(asked, 1); t.split <= MAX(most, 1); t.split++) {
+        int sms = resident_clusters(w, &t) * area * t.split;
+        bool hopeless = !sms || (s->count == s->capacity &&
+                                 least_time(w, sms) >= s->best[s->count - 1].microseconds);
+        if (!hopeless)
+            search_widths(s, t,
+                          t.split > 1 ? MIN(widest, LARGEST_SPLIT_TILE / t.tile[ROWS]) : widest);
+    }
+}
+
+static void search_clusters(Search *s, Tiling t)
+{
+    const Workload *w = s->w;
+    const Config *c = w->config;
+    int grain = width_grain(w, &t);
+    t.tile[COLUMNS] = c->block_tile_shape.m != AUTO ? c->block_tile_shape.n : 256;
+    while (c->block_tile_shape.m == AUTO && t.tile[COLUMNS] > grain && !fits(w, &t))
+        t.tile[COLUMNS] -= grain;
+
+    bool is_asked = c->cluster_shape.m != AUTO;
+    for (int i = 0; i < (is_asked ? 1 : COUNT_OF(clusters)); i++) {
+        for (Side side = 0; side < SIDES; side++)
+            t.cluster[side] = is_asked ? along(c->cluster_shape, side) : clusters[i][side];
+        if (t.cluster[ROWS] * t.cluster[COLUMNS] <= MAX_CLUSTER_SIZE &&
+            (is_asked || suits_cluster(w, &t)))
+            search_splits(s, t, t.tile[COLUMNS]);
+    }
+}
+
+int search_tilings(const Workload *w, Tiling *best, int capacity)
+{
+    const Config *c = w->config;
+    Search s = {w, best, 0, capacity};
+    for (int swapped = 0; swapped < 2; swapped++)
+        for (const Form *f = forms; f < forms + COUNT_OF(forms); f++) {
+            /* Rows that the tokens leave mostly empty are wasted. */
+            bool too_tall =
+                !swapped && f->rows > MAX(w->tokens + w->tokens / 2, w->tokens > 16 ? 64 : 0);
+            bool is_asked = c->swap_ab == swapped || c->block_tile_shape.m == f->rows;
+            if (!allows(c->swap_ab, swapped) || !allows(c->block_tile_shape.m, f->rows) ||
+                !allows(c->num_consumer, f->consumers) || !allows(c->ping_pong, f->ping_pong) ||
+                (too_tall && !is_asked))
+                continue;
+            search_clusters(&s, (Tiling){swapped, f->ping_pong, .consumers = f->consumers,
+                                         .tile = {f->rows}, .split = 1});
+        }
+    return s.count;
+}

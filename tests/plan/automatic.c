@@ -1,0 +1,59 @@
+/* The planner's own choices, over many shapes. */
+#include "src/base/math.h"
+#include "tests/plan/planned.h"
+
+static Plan plan;
+
+/* Sweeps M in steps that grow with it, and counts the kernels; -1 if any is refused. */
+static int kernels_in_sweep(const char *words, int *most_split)
+{
+    enum { MOST = 64 };
+    uint64_t seen[MOST];
+    int count = 0;
+    for (int m = 1; m <= 8192; m += 1 + m / 24) {
+        if (plan_words(&plan, "%s M=%d", words, m))
+            return -1;
+        *most_split = MAX(*most_split, plan.config.num_split_k);
+        int i = 0;
+        while (i < count && seen[i] != plan.hash)
+            i++;
+        if (i == count && count < MOST)
+            seen[count++] = plan.hash;
+    }
+    return count;
+}
+
+int main(void)
+{
+    static const char *const layers[] = {
+        "N=4096 K=4096",
+        "N=1024 K=3072",
+        "N=28672 K=4096 epilogue=swiglu",
+        "N=50257 K=768",
+        "N=2112 K=7168 scaling=block128",
+        "N=1280 K=3420 transpose_b=false use_bias=true",
+    };
+    for (int i = 0; i < COUNT_OF(layers); i++) {
+        char words[128];
+        int split = 0;
+        snprintf(words, sizeof words, "target=sm_90a %s", layers[i]);
+        int kernels = kernels_in_sweep(words, &split);
+        ok(kernels >= 3 && kernels <= 16, "%s: %d kernels serve every M", layers[i], kernels);
+    }
+
+    int split = 0;
+    kernels_in_sweep("target=sm_90a N=1024 K=8192", &split);
+    ok(split > 1, "a narrow layer splits K");
+    split = 0;
+    kernels_in_sweep("target=sm_90a N=1024 K=8192 batch_invariant=true", &split);
+    is_int(split, 1, "but not when the bits must not depend on M");
+
+    plan_words(&plan, "target=sm_90a M=4 N=4096 K=4096");
+    ok(plan.config.swap_ab, "few rows are swapped");
+    plan_words(&plan, "target=sm_90a M=4 N=4096 K=4096 swapAB=false cluster_shape=1x2x1 "
+                      "num_pipeline_stages=5");
+    ok(!plan.config.swap_ab && plan.config.cluster_shape.n == 2 &&
+           plan.config.num_pipeline_stages == 5,
+       "the user's choices stand");
+    return done_testing();
+}
