@@ -64,7 +64,9 @@ static Status load_entry(const Kernel *kernel, const Launch *launch, const Card 
                          Error *err)
 {
     const Driver *driver = kernel->context.driver;
-    entry->grid = (Grid){launch->threads, launch->shared_bytes, launch->cluster, launch->dependent};
+    /* Graphs hold dependent launches only from CUDA 12.3, and an ordinary launch is right too. */
+    bool dependent = launch->dependent && card->driver_version >= 12030;
+    entry->grid = (Grid){launch->threads, launch->shared_bytes, launch->cluster, dependent};
     int size = grid_cluster_size(&entry->grid), sm_count = card->device.sm_count, resident = 0;
     TRY(CU(driver, cuModuleGetFunction, (&entry->function, kernel->module, launch->entry), err));
     TRY(CU(driver, cuFuncSetAttribute,

@@ -94,6 +94,14 @@ def test_workspace_comes_from_the_allocator():
     assert_near(sm100emit.linear(x, w, num_split_k=16), reference(x, w))
 
 
+def test_batch_invariant_rows_keep_their_bits():
+    n, k, counts = (64, 1024, (3, 70)) if DEVICE == "cpu" else (640, 5120, (3, 70, 900))
+    x, w = randn(max(counts), k), weights(n, k)
+    alone = sm100emit.linear(x[:1], w, batch_invariant=True)
+    for m in counts:
+        assert sm100emit.linear(x[:m], w, batch_invariant=True)[:1].equal(alone)
+
+
 def test_mistakes_are_named():
     x, w = randn(8, 64), weights(64, 64)
     mistakes = [

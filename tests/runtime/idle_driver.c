@@ -30,6 +30,12 @@ static CUresult get_id(CUcontext context, unsigned long long *id)
     return CUDA_SUCCESS;
 }
 
+static CUresult get_version(int *version)
+{
+    *version = 13000;
+    return CUDA_SUCCESS;
+}
+
 static CUresult get_attribute(int *value, CUdevice_attribute attribute, CUdevice device)
 {
     *value = attribute == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT       ? 132
@@ -64,6 +70,7 @@ __attribute__((constructor)) static void fill_idle_driver(void)
     idle_driver = (Driver){DRIVER_FUNCTIONS(NAME_IDLE)};
     idle_driver.cuCtxGetCurrent = get_context;
     idle_driver.cuStreamGetCtx = get_stream_context;
+    idle_driver.cuDriverGetVersion = get_version;
     idle_driver.cuCtxGetId = get_id;
     idle_driver.cuDeviceGetAttribute = get_attribute;
     idle_driver.cuOccupancyMaxActiveBlocksPerMultiprocessor = count_blocks;
