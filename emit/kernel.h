@@ -35,7 +35,6 @@ struct Kernel {
     void (*load_extras)(Emit *e, const Kernel *k, const Tile *tile, Val k_tile, Val slot, Val full);
     /* The same by cp.async, for all copiers. */
     void (*copy_extras)(Emit *e, const Kernel *k, const Tile *tile, Val k_tile, Val slot);
-    const void *target; /* whatever those need */
 };
 
 Kernel kernel_open(Emit *e, const Entry *entry, const Gemm *g);

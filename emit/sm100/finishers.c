@@ -76,12 +76,23 @@ static void take_step(Emit *e, const Band *b, const Finisher *f, const Tile *til
     epilogue_take_sums(e, f, tile, sum, b->row, add(b->column, column));
 }
 
+/* A commit releases no writes, so whoever writes over the copiers' must see them land itself. */
+static void see_last_stages(Emit *e, const Kernel *k, const Tile *tile)
+{
+    int stages = k->g->ring.stages;
+    LET(e, used, sub(tile->k_end, tile->k_begin));
+    FOR(e, nth, max(sub(used, stages), 0), used, 1)
+        await(e, full((Cursor){k, .stage = rem(nth, stages)}), rem(quot(nth, stages), 2));
+}
+
 static void finish_tile(Emit *e, const Band *b, const Finisher *f, const Tile *tile)
 {
     const Gemm *g = b->k->g;
     int step = g->epilogue.step.width, tail = g->epilogue.tail.width;
     int whole = g->sm100.accumulator_columns - tail;
     Slot slot = await_accumulator(e, b->k, tile->turn);
+    if (g->split.reuses_ring && g->warps.copiers)
+        see_last_stages(e, b->k, tile);
     epilogue_end_main_loop(e, f);
     FOR(e, column, 0, whole, step)
         take_step(e, b, f, tile, slot, column, step);
@@ -92,7 +103,8 @@ static void finish_tile(Emit *e, const Band *b, const Finisher *f, const Tile *t
 static void add_product(Emit *e, const Band *b, Val sums, Slot slot, Val slot_scales)
 {
     const Gemm *g = b->k->g;
-    int count = power_of_two_in(sums.count | g->epilogue.step.width / 2, MAX_FRAGMENT_REGISTERS / 2);
+    int count =
+        power_of_two_in(sums.count | g->epilogue.step.width / 2, MAX_FRAGMENT_REGISTERS / 2);
     for (int i = 0; i < sums.count; i += count)
         SCOPE(e) {
             REGS(e, product, F32, count);

@@ -59,6 +59,7 @@ void scheduler(Emit *e, const Kernel *k)
 {
     const Sm100 *plan = &k->g->sm100;
     section(e, "Scheduler: as the cluster starts on a tile, one thread asks for the next");
+    await_inputs(e, k); /* until then, SMs that would take these tiles may still be busy */
     IF(e, eq(k->rank, 0))
         IF(e, elected(e))
             FOR_TURNS(e, tile, k) {

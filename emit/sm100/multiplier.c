@@ -9,7 +9,7 @@
 typedef struct {
     Mma mma;
     Cursor get;
-    Val loaders;   /* the CTAs that load into our stages, or whose stages we read */
+    Val loaders;   /* our own CTAs, and those that load into their stages */
     Val finishers; /* the CTAs that hold our sums */
 } Multiplier;
 

@@ -35,8 +35,8 @@ is_right() {
 }
 
 # The instruction descriptor has M / 16 from bit 24, N / 8 from bit 17, and transposes at 15 and 16.
-shows mma_shape=128x48x16 4 'mma.cta_group::2.* 0x80C0490,'
-shows 'mma_shape=64x8x16 cta_group=1' 4 'mma.cta_group::1.* 0x4020490,'
+shows mma_shape=128x48x16 4 'mma.cta_group::2.* 0x080C0490,'
+shows 'mma_shape=64x8x16 cta_group=1' 4 'mma.cta_group::1.* 0x04020490,'
 shows transpose_a=true 4 'mma.* 0x10108490,'
 shows transpose_b=false 4 'mma.* 0x10110490,'
 shows a_type=f16 4 'mma.* 0x10100010,'
@@ -70,7 +70,7 @@ shows 'epilogue=swiglu gate_up_layout=blocks8 swapAB=true' 1 'stmatrix.*trans'
 shows 'epilogue=swiglu gate_up_layout=halves' 1 'tensor.5d'
 shows use_bias=true 1 'ld.param.*bias'
 
-shows pdl_level=1 2 'griddepcontrol.wait'
+shows pdl_level=1 3 'griddepcontrol.wait'
 shows pdl_level=NO_WAIT_OVERLAP_AT_END 1 'griddepcontrol'
 differs pdl_level=2 pdl_level=1
 differs rasterize_order=AlongN rasterize_order=AlongM
@@ -80,5 +80,5 @@ differs block_swizzle_size=4 block_swizzle_size=2
 fp4='scaling=nvfp4 scale_layout=tiled'
 shows "$fp4 mma_shape=256x192x32" 12 'tcgen05.cp'
 shows "$fp4 mma_shape=256x192x64" 2 'tensor.4d'
-shows "$fp4 mma_shape=128x24x64 is_small_bn=true" 4 'mma.*block16.* 0x8060480,'
+shows "$fp4 mma_shape=128x24x64 is_small_bn=true" 4 'mma.*block16.* 0x08060480,'
 done_testing
