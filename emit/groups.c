@@ -38,7 +38,8 @@ void groups_count_tiles(Emit *e, const Kernel *k)
     int groups = g->schedule.groups, rounds = CEIL_DIV(groups, WARP);
     section(e, "Count each group's tiles. Offsets that go back or past M make empty groups");
     IF(e, eq(k->warp, 0)) {
-        await_inputs(e, k);
+        if (!g->overlap.early_offsets)
+            await_inputs(e, k);
         View offsets = view(k->entry, TENSOR_OFFSETS, TYPE_I32);
         REGS(e, ends, S32, rounds);
         for (int i = 0; i < rounds; i++)

@@ -197,6 +197,8 @@ void producer(Emit *e, const Kernel *k)
         WRITER(e, put, k);
         FOR_TILES(e, tile, k)
             produce_tile(e, k, &tile, put);
+        if (g->overlap.early_offsets)
+            await_inputs(e, k); /* even with no tiles: the next kernel counts on our wait */
         release_at_end(e, k);
         if (is_multicast(g) || g->family == FAMILY_SM100)
             drain(e, put);

@@ -69,9 +69,11 @@ static Status resolve_overlap(Planning *p)
     SETTLE(p, pdl_level, FIELD_PDL_LEVEL, PDL_OFF, by_default);
     g->overlap.level = c->pdl_level;
 
-    /* Which expert's weights a tile needs is not known before the wait. */
+    /* Which expert's weights a tile needs is seldom known before the wait. */
     bool waits = c->pdl_level == PDL_AT_END || c->pdl_level == PDL_AT_BEGINNING;
-    if (waits && !g->schedule.groups && g->operands[weight_side(g)].loader == LOADER_TMA) {
+    g->overlap.early_offsets = waits && p->offsets_ready;
+    bool knows_weights = !g->schedule.groups || p->offsets_ready;
+    if (waits && knows_weights && g->operands[weight_side(g)].loader == LOADER_TMA) {
         SETTLE(p, num_prefetch_tiles, FIELD_NUM_PREFETCH_TILES, 0, by_default);
         g->overlap.prefetch_tiles = c->num_prefetch_tiles;
         g->overlap.early_loads = c->weights_constant;

@@ -18,8 +18,9 @@ typedef struct {
      * reads its A from the workspace, say. UNBOUND means the caller's argument of that name.
      */
     Term bindings[ARG_COUNT];
-    const char *role; /* goes into the kernel's name, or NULL */
-    int slice_tiles;  /* for FlatmmSn: see Schedule.slice_stages */
+    const char *role;   /* goes into the kernel's name, or NULL */
+    int slice_tiles;    /* for FlatmmSn: see Schedule.slice_stages */
+    bool offsets_ready; /* a kernel that has finished before this one starts wrote them */
     Gemm *gemm;
     Error *err;
 } Planning;

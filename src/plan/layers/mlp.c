@@ -115,9 +115,9 @@ Planning *open_down(Inner *inner, Planning *layer, const Activations *hidden, Bu
     bind_tensor(p, TENSOR_BIAS, callers_buffer(layer, TENSOR_BIAS2));
     bind_tensor(p, TENSOR_SCALE_B, callers_buffer(layer, TENSOR_SCALE_B2));
 
-    /* It starts only after the first product's wait, when all that came before the layer is done.
-     */
-    p->config->weights_constant |= layer->config->n != 0;
+    /* It starts after the first product's wait, so whatever came before that one is done. */
+    p->config->weights_constant = true;
+    p->offsets_ready = hidden->offsets && layer->config->n > 0; /* else that one may not run */
     return p;
 }
 

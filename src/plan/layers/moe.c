@@ -73,8 +73,8 @@ static Status resolve_routing(Planning *p)
     if (prepares && c->gather_in_loads == true)
         return REFUSE(p, FIELD_GATHER_IN_LOADS,
                       "the kernel that normalizes or quantizes the tokens gathers them as well");
-    SETTLE(p, gather_in_loads, FIELD_GATHER_IN_LOADS, false,
-           prepares ? "the tokens are copied anyway" : "a copy lets TMA load the tokens");
+    SETTLE(p, gather_in_loads, FIELD_GATHER_IN_LOADS, !prepares,
+           prepares ? "the tokens are copied anyway" : "it saves a launch and a copy");
 
     Term one = term_constant(contract, 1), picks = term_constant(contract, c->top_k);
     declare_tensor(p, TENSOR_TOPK_IDS, c->id_type, one, argument(p, ARG_M), picks);
