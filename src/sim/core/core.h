@@ -111,6 +111,14 @@ struct Cluster {
 /* How a seed makes asynchronous work complete. */
 typedef enum { PACE_RANDOM, PACE_LATE, PACE_EAGER, PACE_COUNT } Pace;
 
+enum { FOOTPRINT_PAGE = 1 << 14 };
+
+/* What the launch has done to an allocation. The pointers are NULL until it is first touched. */
+typedef struct {
+    Cell *chunks;
+    bool *written_pages; /* so that a large, sparse allocation need not be searched */
+} Footprint;
+
 struct Machine {
     const Launch *launch;
     const Program *program;
@@ -125,7 +133,7 @@ struct Machine {
     uint64_t idle_steps;   /* instructions since anything changed that another thread can see */
     bool holds_dependents; /* some CTA let them launch only after its own wait */
     Shadow shadow;
-    Cell **global_cells; /* by allocation; NULL until first touched */
+    Footprint *footprints; /* by allocation */
     const Allocation *last_allocation;
     Signal memory_changed; /* by a strong write */
     struct Flags *flags;

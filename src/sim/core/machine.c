@@ -154,7 +154,7 @@ static void try_launch(Machine *machine)
         return;
     const Launch *launch = machine->launch;
     machine->cluster_count = dim3_volume(launch->grid) / dim3_volume(launch->cluster);
-    machine->global_cells = heap_alloc(&machine->heap, launch->allocation_count * sizeof(Cell *));
+    machine->footprints = heap_alloc(&machine->heap, launch->allocation_count * sizeof(Footprint));
     uint32_t places = machine_resident_clusters(launch);
     machine->clusters = heap_alloc(&machine->heap, places * sizeof(Cluster));
     machine->place_count = places;

@@ -155,6 +155,17 @@ static void track_writing(const Access *access, const Allocation *allocation, si
         memset(written + offset, 1, bytes);
 }
 
+static Footprint *footprint_of(Machine *machine, const Allocation *allocation)
+{
+    Footprint *footprint = &machine->footprints[allocation - machine->launch->allocations];
+    if (!footprint->chunks) {
+        footprint->chunks = shadow_new_chunks(&machine->heap, allocation->bytes);
+        footprint->written_pages =
+            heap_alloc(&machine->heap, allocation->bytes / FOOTPRINT_PAGE + 1);
+    }
+    return footprint;
+}
+
 uint8_t *memory_global(Access *access, uint64_t address, size_t bytes)
 {
     Machine *machine = access->machine;
@@ -162,14 +173,15 @@ uint8_t *memory_global(Access *access, uint64_t address, size_t bytes)
     size_t offset = address - (uintptr_t)allocation->base;
     overlap_check(access, address, bytes);
 
-    Cell **cells = &machine->global_cells[allocation - machine->launch->allocations];
-    if (!*cells)
-        *cells = shadow_new_chunks(&machine->heap, allocation->bytes);
+    Footprint *footprint = footprint_of(machine, allocation);
     bool needs_value = access->needs_value;
     access->needs_value = false; /* the shadow knows only this launch's writes */
-    shadow_touch_bytes(access, *cells, offset, bytes, &global_memory, address);
+    shadow_touch_bytes(access, footprint->chunks, offset, bytes, &global_memory, address);
     access->needs_value = needs_value;
 
+    if (access_writes(access->event.kind))
+        for (size_t page = offset / FOOTPRINT_PAGE; page * FOOTPRINT_PAGE < offset + bytes; page++)
+            footprint->written_pages[page] = true;
     if (allocation->written)
         track_writing(access, allocation, offset, bytes);
     return allocation->base + offset;

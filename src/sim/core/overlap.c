@@ -85,6 +85,19 @@ static void add_written(Overlap *overlap, Span span)
     overlap->written[overlap->count++] = span;
 }
 
+static void add_footprint(const Machine *machine, const Allocation *allocation,
+                          const Footprint *footprint)
+{
+    Overlap *overlap = machine->launch->overlap;
+    for (size_t at = 0, step = 0; overlap->known && at < allocation->bytes; at += step) {
+        bool page_written = footprint->written_pages[at / FOOTPRINT_PAGE];
+        size_t rest = allocation->bytes - at;
+        step = page_written ? SHADOW_CHUNK : FOOTPRINT_PAGE;
+        if (page_written && shadow_is_written(machine, footprint->chunks[at / SHADOW_CHUNK]))
+            add_written(overlap, (Span){allocation->base + at, rest < step ? rest : step});
+    }
+}
+
 void overlap_record(const Machine *machine)
 {
     const Launch *launch = machine->launch;
@@ -93,15 +106,7 @@ void overlap_record(const Machine *machine)
         machine_forget_overlap(overlap);
         overlap->known = true;
     }
-    for (size_t i = 0; i < launch->allocation_count; i++) {
-        const Allocation *allocation = &launch->allocations[i];
-        const Cell *chunks = machine->global_cells[i];
-        for (size_t at = 0; chunks && overlap->known && at < allocation->bytes;
-             at += SHADOW_CHUNK) {
-            size_t rest = allocation->bytes - at;
-            if (shadow_is_written(machine, chunks[at / SHADOW_CHUNK]))
-                add_written(overlap, (Span){allocation->base + at,
-                                            rest < SHADOW_CHUNK ? rest : SHADOW_CHUNK});
-        }
-    }
+    for (size_t i = 0; i < launch->allocation_count; i++)
+        if (machine->footprints[i].chunks)
+            add_footprint(machine, &launch->allocations[i], &machine->footprints[i]);
 }
