@@ -122,6 +122,21 @@ def test_follows_new_weights_types_and_copies():
     torch.testing.assert_close(logits(model.half()), original, rtol=0, atol=0.1)
 
 
+def test_a_layer_that_changes_later_is_noticed():
+    model, plain = make("llama"), make("llama")
+    plain.load_state_dict(model.state_dict())
+    sm100emit.patch(model)
+    before = logits(model)
+    for it in (model, plain):
+        layer = it.model.layers[0]
+        layer.self_attn.v_proj.bias = torch.nn.Parameter(
+            torch.ones_like(layer.self_attn.v_proj.weight[:, 0])
+        )
+        layer.mlp.up_proj.weight = torch.nn.Parameter(-layer.mlp.up_proj.weight)
+    assert (logits(model) - before).abs().max() > 1
+    torch.testing.assert_close(logits(model), logits(plain), rtol=0, atol=0.1)
+
+
 def test_training_and_hooks_still_work():
     model, calls = make("llama"), []
     sm100emit.patch(model)

@@ -45,12 +45,16 @@ def strides_in(tensor: Tensor | None, operand: Operand) -> tuple[Strides, bool] 
     return None
 
 
+def is_simulated() -> bool:
+    return os.environ.get("SM100EMIT_DRIVER") == "sim"
+
+
 def check_devices(named: Mapping[str, Tensor | None]) -> torch.device:
     (first, device), *others = ((name, it.device) for name, it in named.items() if it is not None)
     for name, other in others:
         if other != device:
             raise ValueError(f"{name} is on {other}, but {first} is on {device}")
-    simulated = os.environ.get("SM100EMIT_DRIVER") == "sim"
+    simulated = is_simulated()
     if simulated and device.type not in ("cpu", "meta"):
         raise ValueError(f"{first} is on {device}; the simulator takes CPU tensors")
     if not simulated and device.type not in ("cuda", "meta"):

@@ -8,19 +8,22 @@ import torch
 from torch import Tensor, nn
 
 from . import _ops
+from ._call import is_simulated
 from ._jobs import HALVES
 from ._stack import Stack
 
 
 def applies(x: Tensor, weight: Tensor) -> bool:
-    """Training and autocast are left to PyTorch, as is a model that was converted to fp32."""
+    """Training and autocast are left to PyTorch, as are weights that were moved or converted."""
+    if type(weight) is not nn.Parameter or not (weight.is_cuda or is_simulated()):
+        return False
     if x.dtype != weight.dtype or x.dtype not in HALVES or torch._C._is_any_autocast_enabled():
         return False
     return not (torch.is_grad_enabled() and (x.requires_grad or weight.requires_grad))
 
 
 def unwatched(*modules: nn.Module) -> bool:
-    """Whether they may be bypassed: nobody hooked them, or put an adapter in their place."""
+    """Whether they may be bypassed: nobody has hooked them."""
     return not any(it._forward_hooks or it._forward_pre_hooks for it in modules)
 
 
@@ -50,8 +53,7 @@ class Projection(Linear):
     shares: dict[int, tuple[Tensor, Tensor]]
 
     def run(self, x: Tensor) -> Any:
-        if self.index == 0 and applies(x, self.module.weight):
-            self.stack.refresh()
+        if self.index == 0 and applies(x, self.module.weight) and self.stack.refresh():
             whole = _ops.linear(x, self.stack.weight, self.stack.bias, **self.config)
             q, k, v = whole.split(self.stack.widths, -1)
             self.shares.update({1: (x, k), 2: (x, v)})
@@ -86,10 +88,12 @@ class Mlp(Forward):
             same
             and unwatched(gate, up, self.down, mlp.act_fn)
             and all(applies(x, it.weight) for it in (gate, up, self.down))
+            and self.stack.refresh()
+            and self.stack.bias is None
+            and self.down.bias is None
         )
 
     def fused(self, x: Tensor, **extras: Any) -> Tensor:
-        self.stack.refresh()
         keys = {"layout": "halves", "epilogue": self.epilogue, **extras, **self.config}
         return _ops.mlp(x, self.stack.weight, self.down.weight, **keys)
 
@@ -111,15 +115,13 @@ class Layer(Forward):
 
     def run(self, hidden_states: Tensor, *args: Any, **kwargs: Any) -> Any:
         layer, norm, x = self.module, self.norm, hidden_states
-        if args or not self.can_run(x):
+        if args:
             return self.original(x, *args, **kwargs)
         x = x + layer.self_attn(hidden_states=layer.input_layernorm(x), **kwargs)[0]
         if not self.can_run(x):
             return x + layer.mlp(layer.post_attention_layernorm(x))
-        weight = norm.module.weight
-        return self.mlp.fused(
-            x, norm_weight=weight, eps=norm.eps, norm_offset=norm.offset, residual=x
-        )
+        keys = {"norm_weight": norm.module.weight, "eps": norm.eps, "norm_offset": norm.offset}
+        return self.mlp.fused(x, residual=x, **keys)
 
 
 @dataclass(eq=False)

@@ -11,7 +11,7 @@ from torch import nn
 from . import _forwards
 from ._call import check_devices
 from ._jobs import HALVES
-from ._stack import Stack
+from ._stack import Stack, are_alike
 
 # Classes go by name and by where they live, so that transformers need not be imported.
 PRE_NORM = "Llama|Mistral|Ministral|Mixtral|Qwen2|Qwen2Moe|Qwen3|Qwen3Moe|Gemma"
@@ -111,9 +111,8 @@ class Patch:
             self._install(_forwards.Experts(module, self._config, epilogue), "moe")
 
     def _can_stack(self, layers: list[nn.Linear]) -> bool:
-        if not all(it in self._forwards and id(it.weight) not in self._tied for it in layers):
-            return False
-        return len({(it.weight.dtype, it.weight.device, it.bias is None) for it in layers}) == 1
+        patched = all(it in self._forwards and id(it.weight) not in self._tied for it in layers)
+        return patched and are_alike(layers)
 
     def _stack(self, owner: nn.Module, layers: list[nn.Linear]) -> Stack:
         self._stacks.append(Stack(owner, layers))
@@ -150,4 +149,6 @@ class Patch:
 
 def patch(model: nn.Module, **config: object) -> Patch:
     """Makes a model's inference run on these kernels, in place. Keywords are config keys."""
-    return Patch(model, {"weights_constant": True, **config})
+    report = Patch(model, {"weights_constant": True, **config})
+    torch.cuda.empty_cache()  # of the blocks that the stacked weights left
+    return report

@@ -19,13 +19,22 @@ def stack_parameters(parameters: Sequence[Tensor]) -> Tensor:
     return whole
 
 
-def are_views_of(whole: Tensor, parameters: Sequence[Tensor]) -> bool:
+def are_views_of(whole: Tensor | None, parameters: Sequence[Any]) -> bool:
+    if whole is None:
+        return all(it is None for it in parameters)
     address = whole.data_ptr()
     for parameter in parameters:
-        if parameter.data_ptr() != address:
+        if type(parameter) is not nn.Parameter or parameter.data_ptr() != address:
             return False
         address += parameter.nbytes
     return True
+
+
+def are_alike(layers: Sequence[nn.Linear]) -> bool:
+    plain = all(type(it.weight) is nn.Parameter for it in layers)
+    return (
+        plain and len({(it.weight.dtype, it.weight.device, it.bias is None) for it in layers}) == 1
+    )
 
 
 class Stack:
@@ -36,25 +45,30 @@ class Stack:
 
     def __init__(self, owner: nn.Module, layers: Sequence[nn.Linear]) -> None:
         self.owner, self.layers = owner, list(layers)
-        self.widths = [layer.out_features for layer in layers]
         self.restack()
         self.hook = owner.register_load_state_dict_post_hook(self.after_loading)
         vars(owner)["_apply"] = partial(Stack.apply, self)
 
     def restack(self) -> None:
+        self.usable = are_alike(self.layers)
+        if not self.usable:
+            self.weight, self.bias = torch.empty(0), None
+            return
         self.weight = stack_parameters([layer.weight for layer in self.layers])
         has_bias = self.layers[0].bias is not None
         self.bias = stack_parameters([layer.bias for layer in self.layers]) if has_bias else None
+        self.widths = [len(layer.weight) for layer in self.layers]
+        if self.weight.is_cuda:  # the next kernel may take the weights to be constant
+            torch.cuda.current_stream(self.weight.device).synchronize()
 
-    def refresh(self) -> None:
-        """Compiled code cannot look at addresses; the two hooks keep it right."""
-        if torch.compiler.is_compiling():
-            return
-        intact = are_views_of(self.weight, [layer.weight for layer in self.layers])
-        if intact and self.bias is not None:
-            intact = are_views_of(self.bias, [layer.bias for layer in self.layers])
-        if not intact:
+    def refresh(self) -> bool:
+        """Whether the stack can be used. Compiled code sees no addresses, and trusts the hooks."""
+        if not torch.compiler.is_compiling() and not (
+            are_views_of(self.weight, [layer.weight for layer in self.layers])
+            and are_views_of(self.bias, [layer.bias for layer in self.layers])
+        ):
             self.restack()
+        return self.usable
 
     def after_loading(self, *_: object) -> None:
         self.refresh()
