@@ -198,18 +198,23 @@ static void load_piece(Emit *e, const Pass *p, int round, int strip)
     }
 }
 
+Val join_grains(Val grains)
+{
+    Val word = at(grains, 0);
+    for (int i = 1; i < grains.count; i++)
+        word = mad(at(grains, i), 1 << 32 / grains.count * i, word);
+    return word;
+}
+
 static void store_parcel(Emit *e, const Parcel *parcel)
 {
     const Operand *o = parcel->c->operand;
     LET(e, to, add(parcel->slot, parcel->c->target));
     for (int round = parcel->first; round < parcel->end; round++)
-        for (int strip = 0; strip < o->copy.strips; strip++) {
-            Val grains = grains_of(parcel, round, strip), word = at(grains, 0);
-            for (int i = 1; i < grains.count; i++)
-                word = mad(at(grains, i), 1 << 8 * i * o->copy.grain, word);
+        for (int strip = 0; strip < o->copy.strips; strip++)
             WHEN(e, takes_part(parcel->c, round))
-                op(e, "st.shared.b32 [$], $;", target_of(o, to, round, strip), word);
-        }
+                op(e, "st.shared.b32 [$], $;", target_of(o, to, round, strip),
+                   join_grains(grains_of(parcel, round, strip)));
 }
 
 Transit transit_open(Emit *e, const Gemm *g)

@@ -57,6 +57,9 @@ void copy_part(Emit *e, Transit *t, const Copier *c, Val k_tile, Val slot, int p
 /* Arrives once at the barrier, when all that this thread has copied is in place. */
 void arrive_after_copies(Emit *e, const Gemm *g, Val barrier);
 
+/* A piece, from a run of registers that each hold one of its grains. */
+Val join_grains(Val grains);
+
 /* Where a byte of a line lies, from the start of the operand's K tile. */
 Val swizzled(const Operand *o, Val line, Val byte);
 

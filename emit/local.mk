@@ -28,6 +28,7 @@ libinternal_la_SOURCES += \
 	emit/producer.c \
 	emit/producer.h \
 	emit/ptx.h \
+	emit/repack.c \
 	emit/ring.c \
 	emit/ring.h \
 	emit/rowwise/chunk.c \

@@ -24,6 +24,8 @@ static void emit_worker(Emit *e, const Step *step, const Entry *entry)
     Worker w = worker_open(e, entry, step->overlap);
     if (step->kind == STEP_ROW_PASS)
         row_pass_kernel(e, &w, &step->row_pass);
+    else if (step->kind == STEP_REPACK)
+        repack_kernel(e, &w, &step->repack);
     else if (step->kind == STEP_SORT)
         sort_kernel(e, &w, &step->sort);
     else

@@ -33,6 +33,7 @@ void free_slots(Emit *e, const Worker *w);
 
 /* The kernels. */
 void row_pass_kernel(Emit *e, const Worker *w, const RowPass *plan);
+void repack_kernel(Emit *e, const Worker *w, const Repack *plan);
 void sort_kernel(Emit *e, const Worker *w, const Sort *plan);
 void combine_kernel(Emit *e, const Worker *w, const Combine *plan);
 

@@ -144,6 +144,10 @@
       "Unrolls the ring, so that every stage's addresses are constants.") \
     X(CTAS_PER_SM, int, ctas_per_sm, AUTO, RANGE(1, 8), \
       "CTAs that share one SM's memory.") \
+    X(REPACK_A, int, repack_a, AUTO, BOOLEAN, \
+      "A first launch copies an unaligned A into aligned workspace.") \
+    X(REPACK_B, int, repack_b, AUTO, BOOLEAN, \
+      "The same for B.") \
     X(GATHER_IN_LOADS, int, gather_in_loads, AUTO, BOOLEAN, \
       "For moe: the first product fetches the tokens itself, with no sorted copy.") \
     X(PDL_LEVEL, int, pdl_level, AUTO, WORDS(pdl_levels), \

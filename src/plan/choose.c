@@ -60,8 +60,11 @@ static Status from_small_m_rule(Planning *p)
 
 static Status from_model(Planning *p)
 {
-    Config proposals[PROPOSALS];
-    int count = family_planner(p->target->family)->propose(p, proposals, PROPOSALS);
+    Config proposals[PROPOSALS], problem = *p->config;
+    Planning proposer = *p;
+    proposer.config = &problem;
+    propose_repacks(&proposer);
+    int count = family_planner(p->target->family)->propose(&proposer, proposals, PROPOSALS);
     strcpy(p->plan->origin,
            p->options.table ? "the planner: no row of the tuning table fits" : "the planner");
     for (int i = 0; i < count; i++)

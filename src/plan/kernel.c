@@ -76,7 +76,7 @@ static Status resolve_overlap(Planning *p)
     if (waits && knows_weights && g->operands[weight_side(g)].loader == LOADER_TMA) {
         SETTLE(p, num_prefetch_tiles, FIELD_NUM_PREFETCH_TILES, 0, by_default);
         g->overlap.prefetch_tiles = c->num_prefetch_tiles;
-        g->overlap.early_loads = c->weights_constant;
+        g->overlap.early_loads = c->weights_constant && c->repack_b != true;
     } else {
         TRY(not_applicable(p, &c->num_prefetch_tiles, FIELD_NUM_PREFETCH_TILES, 0,
                            "only dense, aligned weights are prefetched, and only in a launch that "
@@ -172,6 +172,7 @@ Status resolve_kernel(Planning *p)
         .ring.k_group = c->k_group_size,
     };
 
+    TRY(resolve_repacks(p));
     TRY(family->shape(p));
     TRY(resolve_cluster(p));
     TRY(resolve_schedule(p));

@@ -272,6 +272,9 @@ void add_gemm_launches(Planning *p)
     if (g->split.in_cluster)
         p->plan->ptx_version = MAX(p->plan->ptx_version, 81); /* st.async */
 
+    Launch *repacking = add_repacking_launch(p);
+    if (repacking)
+        name_launch(p, repacking, "_repack");
     Launch *launch = add_launch(p, STEP_GEMM);
     pass_operands(p, launch);
     if (!through_workspace)

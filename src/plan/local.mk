@@ -21,6 +21,7 @@ libinternal_la_SOURCES += \
 	src/plan/planning.c \
 	src/plan/planning.h \
 	src/plan/problem.c \
+	src/plan/repack.c \
 	src/plan/sm100/instruction.c \
 	src/plan/sm100/planner.c \
 	src/plan/sm100/planner.h \

@@ -86,8 +86,10 @@ Status resolve_operands(Planning *p)
     SETTLE(p, partitioned_multicast, FIELD_PARTITIONED_MULTICAST, true, "all CTAs share the work");
     SETTLE(p, evict_weights, FIELD_EVICT_WEIGHTS, false, "other tiles may read them again");
 
-    *tokens = (Operand){.type = c->a_type, .k_major = !c->transpose_a, .alignment = c->a_alignment};
-    *weights = (Operand){.type = c->b_type, .k_major = c->transpose_b, .alignment = c->b_alignment};
+    *tokens = (Operand){
+        .type = c->a_type, .k_major = !c->transpose_a, .alignment = loaded_alignment(c, TENSOR_A)};
+    *weights = (Operand){
+        .type = c->b_type, .k_major = c->transpose_b, .alignment = loaded_alignment(c, TENSOR_B)};
     tokens->gathered = p->bindings[TENSOR_ARG(TENSOR_ROW_INDEX, PART_DATA)] != UNBOUND;
     weights->evict_first = c->evict_weights;
     if (epilogue_is_gated(c->epilogue))
@@ -108,10 +110,10 @@ Status resolve_operands(Planning *p)
 
 void plan_block_scales(Gemm *g)
 {
-        /* Reordered gates and ups alternate between blocks that may lie far apart. */
-        bool whole_blocks = !g->operands[weight_side(g)].reordered;
-        int weights = along(g->tile, weight_side(g));
-        g->ring.scale_rows = whole_blocks ? power_of_two_in(weights, 128) : g->epilogue.gate_block;
-        int count = along(g->tile, token_side(g)) + weights / g->ring.scale_rows;
-        g->ring.scale_bytes = ROUND_UP(count * (int)sizeof(float), 16);
+    /* Reordered gates and ups alternate between blocks that may lie far apart. */
+    bool whole_blocks = !g->operands[weight_side(g)].reordered;
+    int weights = along(g->tile, weight_side(g));
+    g->ring.scale_rows = whole_blocks ? power_of_two_in(weights, 128) : g->epilogue.gate_block;
+    int count = along(g->tile, token_side(g)) + weights / g->ring.scale_rows;
+    g->ring.scale_bytes = ROUND_UP(count * (int)sizeof(float), 16);
 }

@@ -90,6 +90,7 @@ int plan_candidates(const Config *config, const PlanOptions *options, Config *ou
     }
     if (resolve_problem(&p))
         return 0;
+    propose_repacks(&p);
     const FamilyPlanner *family = family_planner(p.target->family);
     return (family->explore ? family->explore : family->propose)(&p, out, capacity);
 }

@@ -13,7 +13,14 @@ typedef struct {
     bool no_workspace;    /* automatic choices must not ask for any */
 } PlanOptions;
 
-typedef enum { STEP_GEMM, STEP_SPLIT_REDUCE, STEP_ROW_PASS, STEP_SORT, STEP_COMBINE } StepKind;
+typedef enum {
+    STEP_GEMM,
+    STEP_SPLIT_REDUCE,
+    STEP_REPACK,
+    STEP_ROW_PASS,
+    STEP_SORT,
+    STEP_COMBINE
+} StepKind;
 
 /* The kernel behind one launch. */
 typedef struct {
@@ -21,6 +28,7 @@ typedef struct {
     PdlLevel overlap; /* of a kernel that is not a Gemm */
     union {
         Gemm gemm;
+        Repack repack;
         RowPass row_pass;
         Sort sort;
         Combine combine;

@@ -85,6 +85,12 @@ TensorSpec scale_spec(Planning *p, bool of_weights, Term batches, Term rows, Ter
 /* Slices of so many K tiles that K has; 1 if `tiles` is 0. */
 Term slice_count(Planning *p, int tiles);
 
+/* Copying unaligned operands to aligned workspace first. */
+void propose_repacks(const Planning *p); /* sets those that pay in the config */
+Status resolve_repacks(Planning *p);
+Launch *add_repacking_launch(Planning *p); /* or NULL; the product then reads its copies */
+int loaded_alignment(const Config *c, Tensor operand);
+
 /* Whether an operand, TENSOR_A or TENSOR_B, is one that TMA cannot load. */
 bool needs_copier(const Planning *p, Tensor operand);
 

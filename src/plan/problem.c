@@ -100,10 +100,11 @@ bool needs_copier(const Planning *p, Tensor operand)
 {
     const Config *c = p->config;
     if (operand == TENSOR_A)
-        return c->a_alignment < 16 ||
+        return loaded_alignment(c, operand) < 16 ||
                p->bindings[TENSOR_ARG(TENSOR_ROW_INDEX, PART_DATA)] != UNBOUND;
     /* No tensor map can interleave the two halves of a row. */
-    return c->b_alignment < 16 || (c->gate_up_layout == LAYOUT_HALVES && !c->transpose_b);
+    return loaded_alignment(c, operand) < 16 ||
+           (c->gate_up_layout == LAYOUT_HALVES && !c->transpose_b);
 }
 
 static TensorSpec tensor_spec(DataType type, Term batches, Term rows, Term columns)

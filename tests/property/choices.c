@@ -152,6 +152,15 @@ static void draw_memory_paths(Draw *draw, Tile tile)
     }
 }
 
+static void draw_repacks(Draw *draw)
+{
+    Config *c = &draw->config;
+    if (c->kind == KIND_GEMM && c->a_alignment != AUTO && c->a_alignment < 16 && one_in(draw, 3))
+        c->repack_a = true;
+    if (c->kind == KIND_GEMM && c->b_alignment != AUTO && c->b_alignment < 16 && one_in(draw, 3))
+        c->repack_b = true;
+}
+
 void draw_choices(Draw *draw)
 {
     static bool (*const draw_tile[])(Draw *, Tile *) = {
@@ -170,6 +179,7 @@ void draw_choices(Draw *draw)
     } while (!draw_tile[target_info(c->target)->family](draw, &tile) || !draw_ring(draw, tile));
     draw_order_and_overlap(draw);
     draw_memory_paths(draw, tile);
+    draw_repacks(draw);
 }
 
 static bool is_accepted(const Config *config)

@@ -5,8 +5,9 @@
 #include "src/config/config.h"
 
 enum {
-    CHUNK_VALUES = 8,    /* neighbours in a row that one thread handles together */
-    WARP_SLOT_BYTES = 8, /* of shared memory, through which a warp tells the others two totals */
+    CHUNK_VALUES = 8,     /* neighbours in a row that one thread handles together */
+    WARP_SLOT_BYTES = 8,  /* of shared memory, through which a warp tells the others two totals */
+    SEGMENT_BYTES = 1024, /* of a line, that one warp repacks at a time */
     SCALE_TILE_ROWS = 128,
     SCALE_TILE_COLUMNS = 4,
 };
@@ -16,6 +17,11 @@ typedef struct {
     DataType type;
     int alignment;
 } RowFormat;
+
+/* Copies A and B to aligned workspace. One whose alignment here is 0 stays where it is. */
+typedef struct {
+    RowFormat operands[2];
+} Repack;
 
 /* Copies rows, and on the way may gather, normalize and quantize them. */
 typedef struct {

@@ -43,6 +43,11 @@ static int tokens_of_one_product(const Config *c)
     return tokens;
 }
 
+static int least_alignment(const Config *c)
+{
+    return MIN(loaded_alignment(c, TENSOR_A), loaded_alignment(c, TENSOR_B));
+}
+
 static double estimate(const Planning *p, const Tiling *t, int split)
 {
     const Config *c = p->config;
@@ -56,7 +61,7 @@ static double estimate(const Planning *p, const Tiling *t, int split)
     double each = ctas > 1e9 ? ctas / sms : (double)CEIL_DIV((int64_t)ctas, sms);
 
     /* Every row costs issue slots, and narrow copies cost more. */
-    int lines = t->rows + t->columns, grain = MIN(c->a_alignment, c->b_alignment);
+    int lines = t->rows + t->columns, grain = least_alignment(c);
     double math = (double)t->rows * t->columns / SUMS_A_CLOCK + lines * (1 + 16.0 / grain);
     double together = MIN(each, t->ctas_per_sm);
     double loads = (double)lines * K_TILE_BYTES / CTA_BYTES_A_CLOCK / together;
@@ -82,8 +87,7 @@ static bool suits(const Planning *p, const Tiling *t)
     int stages = MAX(c->num_pipeline_stages, 2 * MAX(c->k_group_size, 1));
     /* Promotion and loads below four bytes need registers, and the largest warp tiles leave none.
      */
-    bool needs_registers =
-        MIN(c->a_alignment, c->b_alignment) < 4 || (type_bits(c->a_type) == 8 && !c->fast_accum);
+    bool needs_registers = least_alignment(c) < 4 || (type_bits(c->a_type) == 8 && !c->fast_accum);
     bool is_cramped = needs_registers && t->rows * t->columns / t->consumers >= 128 * 128;
     return agrees(c->swap_ab, t->swapped) && !is_cramped &&
            stages * stage * MAX(c->ctas_per_sm, t->ctas_per_sm) < p->target->shared_bytes;

@@ -1,0 +1,139 @@
+/*
+ * A product reads each operand many times over, and an unaligned one slowly. So it may pay to
+ * copy such an operand once, into aligned workspace, in a launch of its own.
+ */
+#include "src/plan/layers/layer.h"
+
+enum { FULL_ALIGNMENT = 16 };
+
+static int *choice_for(Config *c, Tensor operand)
+{
+    return operand == TENSOR_A ? &c->repack_a : &c->repack_b;
+}
+
+static int callers_alignment(const Config *c, Tensor operand)
+{
+    return operand == TENSOR_A ? c->a_alignment : c->b_alignment;
+}
+
+int loaded_alignment(const Config *c, Tensor operand)
+{
+    int repacked = operand == TENSOR_A ? c->repack_a : c->repack_b;
+    return repacked == true ? FULL_ALIGNMENT : callers_alignment(c, operand);
+}
+
+/* Why the operand cannot be repacked, or NULL. */
+static const char *obstacle(const Planning *p, Tensor operand)
+{
+    if (p->role || p->config->kind != KIND_GEMM)
+        return "only a gemm repacks its operands";
+    if (callers_alignment(p->config, operand) == FULL_ALIGNMENT)
+        return "this operand is aligned already";
+    if (p->config->pdl_level == PDL_NO_WAIT_AT_END)
+        return "the product would not wait for the copy";
+    return NULL;
+}
+
+/* It must be read often enough to pay for the copy, and be large enough to pay for the launch. */
+static bool pays(const Planning *p, Tensor operand)
+{
+    enum { TILE_SIDE = 128, FEWEST_BYTES_READ = 12 << 20, MOST_WORKSPACE = 1 << 30 };
+    const Config *c = p->config;
+    int alignment = callers_alignment(c, operand), depth = size_or_large(c->k);
+    int rows = size_or_large(operand == TENSOR_A ? c->m : c->n);
+    int reads = CEIL_DIV(size_or_large(operand == TENSOR_A ? c->n : c->m), TILE_SIDE);
+    double bytes = (double)rows * depth * MAX(c->batch_size, 1) * type_bits(c->a_type) / 8;
+    bool has_long_lines = MIN(rows, depth) >= TILE_SIDE;
+    if (bytes > MOST_WORKSPACE || (p->target->family == FAMILY_SM80 && alignment >= 8))
+        return false;
+    return has_long_lines && reads >= MAX(alignment, 4) && bytes * reads >= FEWEST_BYTES_READ;
+}
+
+void propose_repacks(const Planning *p)
+{
+    for (Tensor t = TENSOR_A; t <= TENSOR_B && !p->options.no_workspace; t++)
+        if (*choice_for(p->config, t) == AUTO && !obstacle(p, t) && pays(p, t))
+            *choice_for(p->config, t) = true;
+}
+
+Status resolve_repacks(Planning *p)
+{
+    for (Tensor t = TENSOR_A; t <= TENSOR_B; t++) {
+        Field field = t == TENSOR_A ? FIELD_REPACK_A : FIELD_REPACK_B;
+        if (obstacle(p, t))
+            TRY(not_applicable(p, choice_for(p->config, t), field, false, obstacle(p, t)));
+        else
+            settle(p, choice_for(p->config, t), field, false, "the product reads it where it lies");
+    }
+    return SM100EMIT_OK;
+}
+
+/* A matrix as it lies in memory, and its place in the workspace. */
+typedef struct {
+    Term lines, length, batches;
+    Buffer packed;
+} Matrix;
+
+static Matrix place_matrix(Planning *p, Tensor t, const Operand *o)
+{
+    Contract *c = &p->plan->contract;
+    Term rows = argument(p, t == TENSOR_A ? ARG_M : ARG_N), depth = argument(p, ARG_K);
+    Term batches = argument(p, ARG_BATCH);
+    Matrix m = {.lines = o->k_major ? rows : depth, .length = o->k_major ? depth : rows};
+    m.packed = scratch_matrix(p, o->type, term_op(c, TERM_MUL, batches, m.lines), m.length);
+
+    /* The workspace depends on sizes alone, but a matrix that all batches share is copied once. */
+    Term step = term_by(c, TERM_MIN, argument(p, TENSOR_ARG(t, PART_BATCH_STRIDE)), 1);
+    m.batches =
+        term_op(c, TERM_MIN, batches, term_by(c, TERM_MAX, term_op(c, TERM_MUL, batches, step), 1));
+    Term elements = term_op(c, TERM_MUL, m.lines, m.packed.parts[PART_ROW_STRIDE]);
+    m.packed.parts[PART_BATCH_STRIDE] = term_op(c, TERM_MUL, elements, step);
+    return m;
+}
+
+static void pass_matrix(Planning *p, Launch *launch, Tensor t, const Matrix *m, Term segments)
+{
+    Contract *c = &p->plan->contract;
+    bool is_a = t == TENSOR_A;
+    pass_tensor(p, launch, t, BY_ROW | BY_BATCH);
+    contract_add_param(c, launch, is_a ? "a_lines" : "b_lines", PARAM_S32, m->lines);
+    contract_add_param(c, launch, is_a ? "a_length" : "b_length", PARAM_S32, m->length);
+    contract_add_param(c, launch, is_a ? "a_segments" : "b_segments", PARAM_U64, segments);
+    contract_add_param(c, launch, is_a ? "a_packed" : "b_packed", PARAM_U64,
+                       m->packed.parts[PART_DATA]);
+    contract_add_param(c, launch, is_a ? "a_pitch" : "b_pitch", PARAM_U64,
+                       m->packed.parts[PART_ROW_STRIDE]);
+}
+
+Launch *add_repacking_launch(Planning *p)
+{
+    enum { WARPS = 8 };
+    const Gemm *g = p->gemm;
+    Contract *c = &p->plan->contract;
+    if (p->config->repack_a != true && p->config->repack_b != true)
+        return NULL;
+    Planning worker = *p;
+    worker.role = "repack";
+    Launch *launch = add_worker(&worker, &(Step){.kind = STEP_REPACK}, WARPS * WARP, 0);
+    Repack *plan = &p->plan->steps[launch - c->launches].repack;
+
+    Term all_segments = 0;
+    for (Tensor t = TENSOR_A; t <= TENSOR_B; t++) {
+        const Operand *o = &g->operands[t == TENSOR_A ? token_side(g) : weight_side(g)];
+        if (*choice_for(p->config, t) != true)
+            continue;
+        Matrix m = place_matrix(p, t, o);
+        int bits = type_bits(o->type), length, grain = MAX(bits / 8, 1);
+        if (term_is_constant(c, m.length, &length))
+            grain = power_of_two_in((int64_t)length * bits / 8, callers_alignment(p->config, t));
+        plan->operands[t] = (RowFormat){o->type, grain};
+
+        Term in_line = term_by(c, TERM_CEIL_DIV, m.length, SEGMENT_BYTES * 8 / bits);
+        Term segments = term_op(c, TERM_MUL, term_op(c, TERM_MUL, m.batches, m.lines), in_line);
+        pass_matrix(p, launch, t, &m, segments);
+        bind_tensor(p, t, m.packed);
+        all_segments = term_op(c, TERM_ADD, all_segments, segments);
+    }
+    launch->clusters = term_by(c, TERM_CEIL_DIV, all_segments, WARPS);
+    return launch;
+}
