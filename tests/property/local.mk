@@ -8,3 +8,4 @@ tests_property_random_SOURCES = \
     tests/property/modes.c tests/property/modes.h \
     tests/property/pool.c tests/property/pool.h \
     tests/property/shrink.c
+script_tests += tests/property/sample.sh
