@@ -37,7 +37,7 @@ enum {
 static int tokens_of_one_product(const Config *c)
 {
     enum { FEWEST = 8, MOST = 8192 };
-    int m = CEIL_DIV(MIN(size_or_large(c->m), 1 << 30), MAX(c->num_experts, 1)), tokens = FEWEST;
+    int m = CEIL_DIV(MIN(size_or_large(c->m), MAX_SIZE), MAX(c->num_experts, 1)), tokens = FEWEST;
     while (tokens < MIN(m, MOST))
         tokens *= 2;
     return tokens;
@@ -53,21 +53,21 @@ static double estimate(const Planning *p, const Tiling *t, int split)
     const Config *c = p->config;
     int sms = c->max_sms == AUTO ? p->options.device->sm_count : c->max_sms;
     int64_t m = tokens_of_one_product(c), n = size_or_large(c->n);
-    int64_t k_tiles = CEIL_DIV((int64_t)size_or_large(c->k), k_tile_depth(c));
+    int k_tiles = CEIL_DIV(size_or_large(c->k), k_tile_depth(c));
     int64_t products = c->kind == KIND_GROUPED ? c->num_experts : MAX(c->batch_size, 1);
     int64_t tiles = CEIL_DIV(m, t->swapped ? t->columns : t->rows) *
                     CEIL_DIV(n, t->swapped ? t->rows : t->columns);
-    double ctas = (double)tiles * (double)products * split;
-    double each = ctas > 1e9 ? ctas / sms : (double)CEIL_DIV((int64_t)ctas, sms);
+    double ctas = MIN((double)tiles * (double)products * split, MAX_CLUSTERS);
+    int each = CEIL_DIV((int)ctas, sms), own_k_tiles = CEIL_DIV(k_tiles, split);
 
     /* Every row costs issue slots, and narrow copies cost more. */
     int lines = t->rows + t->columns, grain = least_alignment(c);
     double math = (double)t->rows * t->columns / SUMS_A_CLOCK + lines * (1 + 16.0 / grain);
     double together = MIN(each, t->ctas_per_sm);
     double loads = (double)lines * K_TILE_BYTES / CTA_BYTES_A_CLOCK / together;
-    double tile = (double)CEIL_DIV(k_tiles, split) * MAX(math, loads) + TILE_CLOCKS / together;
+    double tile = own_k_tiles * MAX(math, loads) + TILE_CLOCKS / together;
 
-    double bytes = (double)(m + n) * (double)k_tiles * K_TILE_BYTES * (double)products;
+    double bytes = (double)(m + n) * k_tiles * K_TILE_BYTES * (double)products;
     double partials = split > 1 ? 2 * ctas * t->rows * t->columns * sizeof(float) : 0;
     double memory = 1.0 / sms / MEMORY_BYTES_A_CLOCK;
     double on_chip = each * tile, off_chip = bytes * memory;
