@@ -41,6 +41,19 @@ shows transpose_a=true 4 'mma.* 0x10108490,'
 shows transpose_b=false 4 'mma.* 0x10110490,'
 shows a_type=f16 4 'mma.* 0x10100010,'
 
+every_width() {
+    for ((n = 8 * $2; n <= 256; n += 8 * $2)); do
+        sm100emit check "mma_shape=$1x${n}x16" "cta_group=$2" "cluster_shape=$2x1x1" --device sim \
+            --inputs integers --shape "$(($1 - 3))x$((n + 8))x72" || return
+    done
+}
+
+for group in 1 2; do
+    for m in $((64 * group)) $((128 * group)); do
+        ok "every N is right with M = $m and cta_group = $group" every_width "$m" "$group"
+    done
+done
+
 shows cluster_shape=2x2x1 1 'bulk.tensor.*multicast.*%a_map'
 shows cluster_shape=4x1x1 1 'bulk.tensor.*multicast.*%b_map'
 shows cluster_shape=4x4x1 2 'bulk.tensor.*multicast'

@@ -147,6 +147,19 @@ static void test_choices_are_kept(void)
        "unless the bits must not vary");
 }
 
+static void test_candidates_for_tuning(void)
+{
+    static Config candidates[48];
+    Config asked;
+    config_init(&asked);
+    config_read_words(&asked, (const char *[]){"M=512", "N=4096", "K=4096", "k_group_size=1"}, 4,
+                      NULL);
+    int count = plan_candidates(&asked, NULL, candidates, COUNT_OF(candidates)), good = 0;
+    for (int i = 0; i < count; i++)
+        good += !plan_make(&plan, &candidates[i], NULL, NULL) && chosen->k_group_size == 1;
+    is_int(good, COUNT_OF(candidates), "tuning gets configs that run and keep the user's choice");
+}
+
 int main(void)
 {
     test_derived_fields();
@@ -156,5 +169,6 @@ int main(void)
     test_few_kernels_serve_every_m("N=1536 K=16384 a_type=e4m3");
     test_few_kernels_serve_every_m("N=28672 K=4096 epilogue=swiglu scaling=nvfp4");
     test_choices_are_kept();
+    test_candidates_for_tuning();
     return done_testing();
 }

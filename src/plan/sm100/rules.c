@@ -1,6 +1,6 @@
 /*
- * Automatic choices, by a few plain rules. No Blackwell card has timed them: the figures are the
- * hardware's published rates, and the rules follow choices that others tuned on a B200.
+ * Automatic choices, by a few plain rules. No Blackwell card has timed them: the cycles are
+ * estimates, and the rules follow choices that Modular tuned on a B200.
  */
 #include <stdlib.h>
 
@@ -15,7 +15,6 @@ enum {
     SHORT_K_TILE = 128,  /* cycles of MMAs, beside which a stage's barriers are felt */
     SHORTEST_SLICE = 16, /* K tiles */
     PREFETCHED_TILES = 4,
-    VARIATIONS = 8,
 };
 
 static const int widths[] = {8, 16, 32, 48, 64, 80, 96, 128, 160, 192, 224, 256};
@@ -64,8 +63,7 @@ static int tensor_columns(const Tiling *t)
     return t->cta_group == 2 && t->rows < TENSOR_LANES ? t->columns / 2 : t->columns;
 }
 
-/* Waves of tiles, each as slow as its MMAs or its loads. A second accumulator hides the epilogue.
- */
+/* Waves of tiles, each as slow as its MMAs or its loads. Two accumulators hide the epilogue. */
 static void estimate(const Planning *p, Tiling *t)
 {
     const Config *c = p->config;
@@ -83,14 +81,21 @@ static void estimate(const Planning *p, Tiling *t)
     t->cycles = (double)waves * (double)(main_loop + (overlaps ? 0 : epilogue)) + epilogue;
 }
 
+/* Weights on the columns come in whole sectors of the output, and in tiles of scales for TMA. */
+static bool suits_weights(const Config *c, const Tiling *t)
+{
+    return tensor_columns(t) % (epilogue_is_gated(c->epilogue) ? 32 : 16) == 0 &&
+           (c->scale_layout != SCALES_TILED || t->columns % (CHUNK_ROWS / 2) == 0);
+}
+
 /* Pairs, unless threads must copy an operand. Few tokens go on the columns, which can be few. */
 static bool is_usual(const Planning *p, const Tiling *t)
 {
     const Config *c = p->config;
     bool copies = needs_copier(p, TENSOR_A) || needs_copier(p, TENSOR_B);
-    bool whole_chunks = c->scale_layout != SCALES_TILED || t->swapped || t->columns % 64 == 0;
     return (c->cta_group != AUTO || t->cta_group == (copies ? 1 : 2)) &&
-           (c->swap_ab != AUTO || t->swapped == (token_bucket(c) <= FEW_TOKENS)) && whole_chunks;
+           (c->swap_ab != AUTO || t->swapped == (token_bucket(c) <= FEW_TOKENS)) &&
+           (t->swapped || suits_weights(c, t));
 }
 
 static bool is_allowed(const Config *c, const Tiling *t)
@@ -135,8 +140,7 @@ static void suggest(int *member, int value)
         *member = value;
 }
 
-/* SMs that the tiles leave idle take slices of K, as many as fit in clusters that all run at once.
- */
+/* Idle SMs take slices of K, as many as fit in clusters that all run at once. */
 static int slices(const Planning *p, const Tiling *t)
 {
     const Config *c = p->config;
@@ -223,27 +227,35 @@ int sm100_propose(const Planning *p, Config *out, int capacity)
     return count > 0;
 }
 
-/* The `nth` departure from the rules that tuning tries, unless the user made that choice. */
-static bool vary(const Config *asked, Config *c, int nth)
+/* Departs from the rules by one setting, unless the user made that choice or it is no change. */
+static bool vary(const Config *asked, Config *c, const char *word)
 {
     Config varied = *c;
-    int pair = c->cta_group;
-    static const Field fields[] = {
-        FIELD_STORE_PATH,         FIELD_CLUSTER_SHAPE, FIELD_CLUSTER_SHAPE, FIELD_K_GROUP_SIZE,
-        FIELD_BLOCK_SWIZZLE_SIZE, FIELD_RASTER_ORDER,  FIELD_NUM_SPLIT_K,   FIELD_PDL_LEVEL,
-    };
-    _Static_assert(COUNT_OF(fields) == VARIATIONS, "one field a variation");
-    varied.store_path = STORE_REGISTER;
-    varied.cluster_shape = nth == 1 ? (Shape){2 * pair, 1, 1} : (Shape){pair, 2, 1};
-    varied.k_group_size = c->k_group_size == 2 ? 4 : 2;
-    varied.block_swizzle_size = 2;
-    varied.raster_order = RASTER_ALONG_N;
-    varied.num_split_k = c->num_split_k > 1 || c->batch_invariant ? 1 : 2;
-    varied.pdl_level = PDL_AT_BEGINNING;
-    if (config_is_set(asked, fields[nth]) || config_same_field(c, &varied, fields[nth]))
+    if (config_read_word(&varied, word, NULL) ||
+        (c->batch_invariant && varied.num_split_k != c->num_split_k))
         return false;
-    config_copy_field(c, &varied, fields[nth]);
-    return true;
+    for (Field field = FIELD_FIRST_CHOICE; field < FIELD_COUNT; field++)
+        if (!config_same_field(c, &varied, field) && !config_is_set(asked, field)) {
+            config_copy_field(c, &varied, field);
+            return true;
+        }
+    return false;
+}
+
+/* Adds the variations of `out[0]` after it, and returns how many configs that makes. */
+static int add_variations(const Planning *p, Config *out, int capacity)
+{
+    static const char *const words[] = {
+        "store_path=register", "cluster_shape=4x1x1",  "cluster_shape=2x2x1", "k_group_size=2",
+        "k_group_size=4",      "block_swizzle_size=2", "raster_order=AlongN", "num_split_k=1",
+        "num_split_k=2",       "pdl_level=2",
+    };
+    int count = 1;
+    for (int i = 0; i < COUNT_OF(words) && count < capacity; i++) {
+        out[count] = out[0];
+        count += vary(p->config, &out[count], words[i]) && resolves(p, out[count]);
+    }
+    return count;
 }
 
 /* The best few tiles with their variations, then the other tiles, usual or not, by their cost. */
@@ -251,21 +263,13 @@ int sm100_explore(const Planning *p, Config *out, int capacity)
 {
     enum { VARIED_TILES = 3 };
     Tiling tilings[MOST_TILINGS];
-    int tiling_count = list_tilings(p, tilings), count = 0;
-    for (int i = VARIED_TILES; i < tiling_count; i++)
+    int listed = list_tilings(p, tilings), varied = MIN(listed, VARIED_TILES), count = 0;
+    for (int i = varied; i < listed; i++)
         tilings[i].is_usual = true;
-    if (tiling_count > VARIED_TILES)
-        qsort(tilings + VARIED_TILES, (size_t)(tiling_count - VARIED_TILES), sizeof *tilings,
-              by_merit);
+    qsort(tilings + varied, (size_t)(listed - varied), sizeof *tilings, by_merit);
 
-    for (int i = 0; i < tiling_count && count < capacity; i++) {
-        if (!complete(p, &tilings[i], &out[count]))
-            continue;
-        const Config *plain = &out[count++];
-        for (int nth = 0; i < VARIED_TILES && nth < VARIATIONS && count < capacity; nth++) {
-            out[count] = *plain;
-            count += vary(p->config, &out[count], nth) && resolves(p, out[count]);
-        }
-    }
+    for (int i = 0; i < listed && count < capacity; i++)
+        if (complete(p, &tilings[i], &out[count]))
+            count += i < varied ? add_variations(p, &out[count], capacity - count) : 1;
     return count;
 }
