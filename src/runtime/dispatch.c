@@ -23,7 +23,7 @@ typedef struct {
     const Driver *driver;
     uint32_t table_version, has_workspace;
     Traits traits;
-} Call;
+} Request;
 
 Status dispatch_use_table(const Table *wanted, Error *err)
 {
@@ -105,14 +105,14 @@ static Status choose_kernel(const Context *context, const Config *config, const 
 Status dispatch(const Context *context, const Config *config, const Problem *problem,
                 bool has_workspace, const Kernel **kernel, Error *err)
 {
-    Call call;
-    call.config_hash = config ? quick_hash(config) : 0;
-    call.context_id = context->id;
-    call.driver = context->driver;
-    call.table_version = table_version;
-    call.has_workspace = has_workspace;
-    choose_traits(problem, &call.traits);
-    XXH128_hash_t hash = XXH3_128bits(&call, sizeof call);
+    Request request;
+    request.config_hash = config ? quick_hash(config) : 0;
+    request.context_id = context->id;
+    request.driver = context->driver;
+    request.table_version = table_version;
+    request.has_workspace = has_workspace;
+    choose_traits(problem, &request.traits);
+    XXH128_hash_t hash = XXH3_128bits(&request, sizeof request);
     MemoKey key = {hash.low64, hash.high64};
 
     *kernel = memo_find(key);

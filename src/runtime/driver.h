@@ -70,6 +70,7 @@
                                                       int threads, size_t shared_bytes))          \
     X(cuLaunchKernelEx, , (const CUlaunchConfig *launch, CUfunction function, void **params,      \
                            void **extra))                                                         \
+    X(cuTensorMapReplaceAddress, , (CUtensorMap *map, void *address))                             \
     X(cuTensorMapEncodeTiled, , (CUtensorMap *map, CUtensorMapDataType type, uint32_t rank,       \
                                  void *address, const uint64_t *dims, const uint64_t *strides,    \
                                  const uint32_t *box, const uint32_t *element_strides,            \

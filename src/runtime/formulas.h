@@ -10,20 +10,29 @@
 /* Where an argument goes that no formula reads. */
 enum { UNREAD_TERM = MAX_TERMS };
 
+/* A term's stage is the last kind of argument that it depends on. */
+typedef enum { STAGE_SIZES, STAGE_STRIDES, STAGE_ADDRESSES, STAGE_COUNT } Stage;
+
 typedef struct {
     uint16_t op, result, left, right;
 } Operation;
 
 typedef struct {
-    int64_t constants[MAX_TERMS];
+    unsigned tensors;            /* a bit for each that the contract uses */
+    int starts[STAGE_COUNT + 1]; /* of each stage's operations */
     uint16_t term_of[ARG_COUNT];
-    /* First those that need only the scalars, which give the tensors' shapes; then the rest. */
     Operation operations[MAX_TERMS];
-    int scalar_count, count;
-    unsigned tensors; /* a bit for each that the contract uses */
+    int64_t constants[MAX_TERMS];
 } Formulas;
 
-void formulas_sort(const Contract *contract, Formulas *formulas);
-void formulas_apply(const Formulas *formulas, int first, int end, int64_t *values);
+/* Fails if a shape or a grid depends on an address, which would make a layout unfit for reuse. */
+Status formulas_sort(const Contract *contract, Formulas *formulas, Error *err);
+
+static inline void formulas_apply(const Formulas *formulas, Stage stage, int64_t *values)
+{
+    const Operation *end = formulas->operations + formulas->starts[stage + 1];
+    for (const Operation *it = formulas->operations + formulas->starts[stage]; it < end; it++)
+        values[it->result] = term_apply(it->op, values[it->left], values[it->right]);
+}
 
 #endif

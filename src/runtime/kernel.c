@@ -100,6 +100,12 @@ static Status load(const Context *context, void *argument, Error *err)
     Kernel *kernel = loading->kernel;
     Config config = loading->plan->config;
     Card card;
+    kernel->last_call = aligned_alloc(_Alignof(Call), sizeof(Call));
+    if (!kernel->last_call)
+        return fail(err, SM100EMIT_ENOMEM, "out of memory");
+    atomic_flag_clear(&kernel->last_call->taken);
+    kernel->last_call->laid_out = false;
+    TRY(formulas_sort(&kernel->contract, &kernel->formulas, err));
     TRY(card_identify(context, &card, err));
     TRY(card_settle_target(&card, &config, err));
     kernel->capability = card.capability;
@@ -117,7 +123,6 @@ static Status load_image(const Context *context, const Plan *plan, const void *i
         return fail(err, SM100EMIT_ENOMEM, "out of memory");
     kernel->context = *context;
     kernel->contract = plan->contract;
-    formulas_sort(&kernel->contract, &kernel->formulas);
     double start = trace_clock();
     Status status = context_set_up(context, load, &(Loading){plan, image, kernel}, err);
     if (status) {
@@ -152,7 +157,10 @@ static Status unload(const Context *context, void *module, Error *err)
 
 void kernel_free(Kernel *kernel)
 {
-    if (kernel && kernel->module && context_is_alive(&kernel->context))
+    if (!kernel)
+        return;
+    if (kernel->module && context_is_alive(&kernel->context))
         context_set_up(&kernel->context, unload, kernel->module, NULL);
+    free(kernel->last_call);
     free(kernel);
 }

@@ -1,11 +1,13 @@
-/* A plan loaded into one context. Nothing in it changes afterwards, so threads may share it. */
+/* A plan loaded into one context. Threads may share it. */
 #ifndef RUNTIME_KERNEL_H
 #define RUNTIME_KERNEL_H
+
+#include <stdatomic.h>
 
 #include "src/plan/plan.h"
 #include "src/runtime/context.h"
 #include "src/runtime/grid.h"
-#include "src/runtime/problem.h"
+#include "src/runtime/tensor_map.h"
 
 /* One launch of the contract. */
 typedef struct {
@@ -14,7 +16,24 @@ typedef struct {
     int most_clusters; /* what a persistent kernel is launched with at most */
 } Entry;
 
+/* What the driver is handed for one launch. It copies them, so they are free again at once. */
+typedef struct {
+    CUtensorMap maps[MAX_MAPS];
+    MapState states[MAX_MAPS];
+    GridConfig grid;
+    void *params[MAX_PARAMS];
+} LaunchArguments;
+
+/* A problem made ready to launch. Another with the same layout needs only its addresses put in. */
+typedef struct {
+    LaunchArguments launches[MAX_LAUNCHES];
+    atomic_flag taken;
+    bool laid_out;
+    Binding binding;
+} Call;
+
 struct sm100emit_kernel {
+    Call *last_call; /* all that changes after loading */
     Context context;
     CUmodule module;
     int capability;

@@ -1,4 +1,6 @@
 libinternal_la_SOURCES += \
+	src/runtime/binding.c \
+	src/runtime/binding.h \
 	src/runtime/card.c \
 	src/runtime/choose.c \
 	src/runtime/choose.h \
@@ -25,6 +27,8 @@ libinternal_la_SOURCES += \
 	src/runtime/problem.h \
 	src/runtime/store.c \
 	src/runtime/store.h \
+	src/runtime/tensor_map.c \
+	src/runtime/tensor_map.h \
 	src/runtime/trace.c \
 	src/runtime/trace.h
 

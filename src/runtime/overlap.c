@@ -50,9 +50,11 @@ static bool side_by_side(const View *x, const View *y, int64_t gap, int64_t pitc
     return width_in(x, pitch) <= start && start + width_in(y, pitch) <= pitch;
 }
 
-bool views_interleave(const View *x, const View *y)
+bool views_overlap(const View *x, const View *y)
 {
-    int64_t gap = (y->address - x->address) * 8;
-    return side_by_side(x, y, gap, x->row_stride * x->bits) ||
-           side_by_side(x, y, gap, x->batch_stride * x->bits);
+    __int128 gap = ((__int128)y->address - x->address) * 8;
+    if (gap >= view_extent_bits(x) || -gap >= view_extent_bits(y))
+        return false;
+    return !side_by_side(x, y, (int64_t)gap, x->row_stride * x->bits) &&
+           !side_by_side(x, y, (int64_t)gap, x->batch_stride * x->bits);
 }

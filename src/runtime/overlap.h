@@ -15,15 +15,6 @@ static inline __int128 view_extent_bits(const View *view)
 }
 
 bool view_overlaps_itself(const View *view);
-
-/* For views whose extents meet: whether they still share no element. */
-bool views_interleave(const View *x, const View *y);
-
-static inline bool views_overlap(const View *x, const View *y)
-{
-    const View *low = x->address < y->address ? x : y, *high = low == x ? y : x;
-    uint64_t gap = (uint64_t)high->address - (uint64_t)low->address;
-    return (__int128)gap * 8 < view_extent_bits(low) && !views_interleave(x, y);
-}
+bool views_overlap(const View *x, const View *y);
 
 #endif

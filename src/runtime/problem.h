@@ -2,7 +2,7 @@
 #ifndef RUNTIME_PROBLEM_H
 #define RUNTIME_PROBLEM_H
 
-#include "src/runtime/formulas.h"
+#include "src/plan/contract.h"
 
 typedef sm100emit_problem Problem;
 
@@ -34,6 +34,8 @@ static inline Tensor first_of(unsigned tensors)
     return __builtin_ctz(tensors);
 }
 
+void problem_scalars(const Problem *problem, int64_t args[ARG_TENSORS]);
+
 /* The value of every term when only the sizes are known: enough for each TensorSpec's shape. */
 Status problem_measure(const Contract *contract, const Problem *problem, int64_t values[MAX_TERMS],
                        Error *err);
@@ -53,18 +55,19 @@ typedef struct {
 View view_of(const TensorSpec *spec, const sm100emit_tensor *tensor, const int64_t *values);
 
 /* The most bytes, up to `limit`, that the address and every stride in use are multiples of. */
-int view_alignment(const View *view, int limit);
+static inline int view_alignment(const View *view, int limit)
+{
+    uint64_t strides = view->row_stride | view->batch_stride;
+    return power_of_two_in((int64_t)((uint64_t)view->address * 8 | strides * view->bits),
+                           8 * limit) /
+           8;
+}
 
-/* A problem that fits a contract, ready to launch. */
-typedef struct {
-    int64_t values[UNREAD_TERM + 1];
-    int64_t output; /* the address of something that is written; 0 if there is nothing to do */
-} Binding;
-
-/* The problem has passed problem_check. The first sets only the terms that read no tensor. */
-void problem_bind_sizes(const Contract *contract, const Formulas *formulas, const Problem *problem,
-                        Binding *binding);
-Status problem_bind(const Contract *contract, const Formulas *formulas, const Problem *problem,
-                    Binding *binding, Error *err);
+/* For functions that take an `err`: refuses the caller's problem unless the condition holds. */
+#define REQUIRE(condition, ...)                                 \
+    do {                                                        \
+        if (__builtin_expect(!(condition), false))              \
+            return fail(err, SM100EMIT_EARGUMENT, __VA_ARGS__); \
+    } while (0)
 
 #endif

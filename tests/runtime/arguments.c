@@ -39,10 +39,11 @@ static const void *plus(const void *data, int elements)
     return device_pointer((uintptr_t)data + 2LL * elements);
 }
 
-/* Changes a good problem `p` and expects a refusal, from the one call or from `kernel`. */
+/* Runs a good problem `p`, changes it, and expects a refusal from the one call or from `kernel`. */
 #define REFUSED(kernel, change, words)         \
     do {                                       \
         Problem p = idle_problem(32, 64, 128); \
+        sm100emit_run(NULL, &p, NULL);         \
         (change);                              \
         is_refused(kernel, &p, words);         \
     } while (0)
@@ -205,6 +206,12 @@ static CUresult set_every_bit(CUtensorMap *map, CUtensorMapDataType type, uint32
     return CUDA_SUCCESS;
 }
 
+static CUresult set_them_again(CUtensorMap *map, void *address)
+{
+    memset(map, 0xFF, sizeof *map);
+    return CUDA_SUCCESS;
+}
+
 static CUresult note_bit_85(const CUlaunchConfig *launch, CUfunction function, void **params,
                             void **extra)
 {
@@ -216,6 +223,7 @@ static CUresult note_bit_85(const CUlaunchConfig *launch, CUfunction function, v
 static void test_bit_85(void)
 {
     idle_driver.cuTensorMapEncodeTiled = set_every_bit;
+    idle_driver.cuTensorMapReplaceAddress = set_them_again;
     idle_driver.cuLaunchKernelEx = note_bit_85;
     Problem under = idle_problem(255, 256, 256), over = idle_problem(256, 256, 256);
     const Kernel *hopper = NULL;
@@ -226,6 +234,9 @@ static void test_bit_85(void)
     blackwell.capability = 100;
     ok(!sm100emit_launch(&blackwell, &under, NULL) && !bit_85,
        "on Blackwell, bit 85 is cleared in the map of a tensor under 128 KiB");
+    under.a.data = plus(under.a.data, 1024);
+    ok(!sm100emit_launch(&blackwell, &under, NULL) && !bit_85, "also after the tensor has moved");
+    under.a = over.a;
     ok(!sm100emit_launch(&blackwell, &over, NULL) && bit_85, "but not of a larger one");
     ok(!sm100emit_launch(hopper, &under, NULL) && bit_85, "and not on Hopper");
 }

@@ -13,13 +13,18 @@ static atomic_long allocations, failing_allocation, live_blocks;
 void *__real_realloc(void *block, size_t bytes);
 void *__real_calloc(size_t count, size_t size);
 void __real_free(void *block);
+void *__real_aligned_alloc(size_t alignment, size_t bytes);
+
+static bool may_allocate(bool is_new)
+{
+    bool granted = ++allocations != failing_allocation;
+    live_blocks += granted && is_new;
+    return granted;
+}
 
 void *__wrap_realloc(void *block, size_t bytes)
 {
-    if (++allocations == failing_allocation)
-        return NULL;
-    live_blocks += !block;
-    return __real_realloc(block, bytes);
+    return may_allocate(!block) ? __real_realloc(block, bytes) : NULL;
 }
 
 void *__wrap_malloc(size_t bytes)
@@ -34,10 +39,12 @@ void *__wrap_reallocarray(void *block, size_t count, size_t size)
 
 void *__wrap_calloc(size_t count, size_t size)
 {
-    if (++allocations == failing_allocation)
-        return NULL;
-    live_blocks++;
-    return __real_calloc(count, size);
+    return may_allocate(true) ? __real_calloc(count, size) : NULL;
+}
+
+void *__wrap_aligned_alloc(size_t alignment, size_t bytes)
+{
+    return may_allocate(true) ? __real_aligned_alloc(alignment, bytes) : NULL;
 }
 
 void __wrap_free(void *block)

@@ -53,19 +53,21 @@ static void record_bare_launch(const Kernel *kernel, const Problem *problem)
     copy.context.driver = NULL;
 }
 
-typedef enum { BARE, LAUNCH, RUN, WAYS } Way;
+/* Each but the first is sm100emit_run, on two problems in turn. */
+typedef enum { BARE, SAME, MOVED, RESIZED, WAYS } Way;
 
-static double time_burst(Way way, const Config *config, const Kernel *kernel,
-                         const Problem *problem)
+static double time_burst(Way way, const Config *config, const Problem *first, const Problem *other)
 {
+    Problem problems[2] = {*first, way == MOVED ? *other : *first};
+    problems[1].stream = first->stream;
+    problems[1].m -= way == RESIZED;
     unsigned failed = 0;
     MUST(cuCtxSynchronize, ());
     double start = trace_clock();
     for (int i = 0; i < BURST; i++)
-        failed |= way == RUN      ? sm100emit_run(config, problem, NULL)
-                  : way == LAUNCH ? sm100emit_launch(kernel, problem, NULL)
-                                  : rig_driver->cuLaunchKernelEx(&bare.grid.config, bare.function,
-                                                                 bare.params, NULL);
+        failed |= way == BARE ? rig_driver->cuLaunchKernelEx(&bare.grid.config, bare.function,
+                                                             bare.params, NULL)
+                              : sm100emit_run(config, &problems[i % 2], NULL);
     rig_must(failed, "a launch");
     return (trace_clock() - start) * 1e3 / BURST;
 }
@@ -75,7 +77,7 @@ static int by_value(const void *x, const void *y)
     return (*(const double *)x > *(const double *)y) - (*(const double *)x < *(const double *)y);
 }
 
-static void measure(const Config *config, const Problem *problem)
+static void measure(const Config *config, const Problem *problem, const Problem *other)
 {
     const Kernel *kernel = NULL;
     Error err;
@@ -90,13 +92,15 @@ static void measure(const Config *config, const Problem *problem)
     record_bare_launch(kernel, problem);
     for (int round = 0; round < ROUNDS; round++)
         for (Way way = 0; way < WAYS; way++)
-            times[way][round] = time_burst(way, config, kernel, problem);
+            times[way][round] = time_burst(way, config, problem, other);
     for (Way way = 0; way < WAYS; way++)
         qsort(times[way], ROUNDS, sizeof **times, by_value);
-    double base = times[BARE][ROUNDS / 2], run = times[RUN][ROUNDS / 2];
-    printf("%5d %5d %5d %7s %9.1f %8.3f %10.3f %7.3f %9.2f\n", (int)problem->m, (int)problem->n,
-           (int)problem->k, problem->stream ? "own" : "default", cold, base,
-           times[LAUNCH][ROUNDS / 2], run, run / base);
+    double base = times[BARE][ROUNDS / 2];
+    printf("%5d %5d %5d %7s %9.1f %8.3f", (int)problem->m, (int)problem->n, (int)problem->k,
+           problem->stream ? "own" : "default", cold, base);
+    for (Way way = SAME; way < WAYS; way++)
+        printf(" %7.3f %5.2fx", times[way][ROUNDS / 2], times[way][ROUNDS / 2] / base);
+    putchar('\n');
 }
 
 int main(void)
@@ -110,13 +114,17 @@ int main(void)
     Config config;
     config_init(&config);
     printf("%s, medians\n", on_gpu ? rig_card.name : "no GPU: an idle driver");
-    puts("    M     N     K  stream  first ms  bare us  launch us  run us  run/bare");
+    puts(
+        "    M     N     K  stream  first ms  bare us      same call  new addresses          new M");
     for (int i = 0; i < COUNT_OF(recipes); i++) {
         const Recipe *r = &recipes[i];
         Problem problem = on_gpu ? product_new(*r).problem : idle_problem(r->m, r->n, r->k);
-        measure(&config, &problem);
+        Problem other = on_gpu ? product_new(*r).problem : problem;
+        if (!on_gpu)
+            other.a = problem.b, other.b = problem.c, other.c = problem.a;
+        measure(&config, &problem, &other);
         problem.stream = on_gpu ? rig_stream() : (void *)&idle_driver;
-        measure(&config, &problem);
+        measure(&config, &problem, &other);
     }
     return 0;
 }

@@ -28,6 +28,23 @@ static bool complete_key(bool on_gpu)
                    {32, n, n, .in_place = true}, {32, n, n, .alpha = 0.5F}, {32, n, n, .batch = 2});
 }
 
+/* One kernel meets the same layout at other addresses, then another layout, in turn. */
+static bool moving_tensors(bool on_gpu)
+{
+    int n = on_gpu ? 512 : 64;
+    Recipe dense = {16, n, n, .bias = true}, padded = dense;
+    padded.a_stride = padded.b_stride = padded.c_stride = n + 8;
+    Product products[] = {product_new(dense), product_new(dense), product_new(padded)};
+    bool right = true;
+    for (int turn = 0; turn < 2 * COUNT_OF(products); turn++) {
+        product_fill(&products[turn % COUNT_OF(products)], turn);
+        right &= product_runs(&products[turn % COUNT_OF(products)]);
+    }
+    for (int i = 0; i < COUNT_OF(products); i++)
+        product_free(&products[i]);
+    return right;
+}
+
 static CUgraphExec capture(Product *product, CUstream stream)
 {
     product->problem.stream = stream;
@@ -216,6 +233,7 @@ static bool odd_clusters(bool on_gpu)
 const FailureKind failure_kinds[] = {
     {"calls that differ in one stride, alignment, type or term each get their kernel",
      complete_key},
+    {"a kernel keeps nothing of its last call's addresses or strides", moving_tensors},
     {"a shape first seen during a capture replays on new data", first_use_in_capture},
     {"a graph outlives a larger split-K and a rewrite of its weights", moved_memory},
     {"rows may lie 2^30 elements apart", wide_offsets},

@@ -15,7 +15,7 @@ EXTRA_DIST += doc/examples/gemm.c doc/examples/launch_from_contract.py
 tests_runtime_arguments_LDADD = $(with_rig)
 tests_runtime_faults_LDADD = $(with_rig)
 tests_runtime_faults_LDFLAGS = $(AM_LDFLAGS) \
-	-Wl,--wrap=malloc,--wrap=reallocarray,--wrap=calloc,--wrap=realloc,--wrap=free
+	-Wl,--wrap=malloc,--wrap=reallocarray,--wrap=aligned_alloc,--wrap=calloc,--wrap=realloc,--wrap=free
 tests_runtime_gpu_LDADD = $(with_rig)
 tests_runtime_host_cost_LDADD = $(with_rig)
 tests_runtime_simulated_LDADD = $(with_rig)

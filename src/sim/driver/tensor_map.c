@@ -108,3 +108,16 @@ EXPORT Result cuTensorMapEncodeTiled(void *encoded, unsigned type, uint32_t rank
     memcpy(encoded, &map, sizeof map);
     return CUDA_SUCCESS;
 }
+
+EXPORT Result cuTensorMapReplaceAddress(void *encoded, void *address)
+{
+    ENTER(NEEDS_CONTEXT);
+    NEED(encoded && (uintptr_t)encoded % 64 == 0, "the map is null or not aligned to 64 bytes");
+    TensorMap map;
+    memcpy(&map, encoded, sizeof map);
+    NEED(map.magic == TENSOR_MAP_MAGIC, "it was never encoded");
+    map.address = (uintptr_t)address;
+    TRY(check_alignment(&map));
+    memcpy(encoded, &map, sizeof map);
+    return CUDA_SUCCESS;
+}
