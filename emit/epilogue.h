@@ -35,6 +35,7 @@ int word_count(const Gemm *g, int width);
 Val declare_words(Emit *e, const Gemm *g, int width);
 void finish_step(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Val words);
 void store_step(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Val words);
+void scatter_step(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Val words);
 void finish_and_store(Emit *e, const Finisher *f, const Tile *tile, Fragment step);
 
 /* Where a lane's first output of a step lies in C, and how many more are inside from there. */

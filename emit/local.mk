@@ -38,6 +38,7 @@ libinternal_la_SOURCES += \
 	emit/rowwise/scales.h \
 	emit/rowwise/worker.c \
 	emit/rowwise/worker.h \
+	emit/scatter.c \
 	emit/scheduler.c \
 	emit/scheduler.h \
 	emit/sm100/finishers.c \

@@ -97,8 +97,9 @@ Status resolve_epilogue(Planning *p)
     ep->use_alpha = c->use_alpha;
     ep->scatters = c->atomics;
     ep->type = c->c_type;
-    ep->paired = !g->swapped && ep->gate_block != 1 && c->n != AUTO && c->n % 2 == 0 &&
-                 c->c_alignment >= type_bits(ep->type) / 4;
+    bool even_rows = c->n != AUTO && c->n % 2 == 0 && c->c_alignment >= type_bits(ep->type) / 4;
+    ep->paired = even_rows && !g->swapped && ep->gate_block != 1;
+    ep->turns_pairs = even_rows && g->swapped && ep->scatters && ep->type != TYPE_F32;
     bool rows_in_words = !g->swapped && ep->gate_block != 1 && type_bits(ep->type) == 16;
     ep->widest_store = rows_in_words ? c->c_alignment / 4 : 0;
     TRY(resolve_step(p));

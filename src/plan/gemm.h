@@ -122,6 +122,7 @@ typedef struct {
     bool scatters;    /* each row is weighted, and added atomically to the row that it names */
     int widest_store; /* words of a row that a lane may collect from its neighbours and store as one
                        */
+    bool turns_pairs; /* swapped outputs change lanes first, so that neighbours are added as one */
     bool paired;      /* a thread's two neighbouring outputs move as one */
 
     StorePath path;

@@ -73,6 +73,8 @@ static bool target_has(const char *words)
         return info->family == FAMILY_SM100;
     if (config.kind == KIND_FLATMM_SN || (config.kind == KIND_MOE && config.scaling))
         return info->family != FAMILY_SM80;
+    if (config.atomics)
+        return info->capability >= 90;
     return !config.scaling || info->capability >= 89;
 }
 

@@ -104,6 +104,20 @@ static void test_workspace(void)
     }
 }
 
+static void test_table(void)
+{
+    static const char rows[] = "[row]\nM=16\nN=1024\nK=3072\nweights_constant=true\n"
+                               "use_residual=true\nswapAB=true\nmma_shape=64x24x16\n";
+    Table table = {0};
+    must_plan("sm_90a", "kind=mlp M=16 N=3072 K=1024 use_residual=1");
+    bool planned = !table_read(&table, rows, strlen(rows), "table", NULL) &&
+                   !plan_make(&other, &plan.config, &(PlanOptions){.table = &table}, NULL);
+    ok(planned && other.steps[0].gemm.mma.n == plan.steps[0].gemm.mma.n &&
+           other.steps[1].gemm.mma.n == 24,
+       "a table's row chooses for one product alone");
+    table_free(&table);
+}
+
 static void test_chain(const char *words, int launches)
 {
     must_plan("sm_90a", words);
@@ -123,6 +137,7 @@ int main(void)
     test_identities("sm_90a");
     test_identities("sm_100a");
     test_workspace();
+    test_table();
     test_chain("kind=mlp M=16 N=3072 K=1024 use_norm=1 use_residual=1", 3);
     test_chain(MOE "M=1 N=1024 K=2048 gather_in_loads=1", 4);
     return done_testing();

@@ -54,7 +54,8 @@ static void draw_experts(Draw *draw)
     Config *c = &draw->config;
     c->num_experts = PICK(draw, 1, 2, 3, 6, 8, 33);
     c->top_k = PICK(draw, 1, 2, 2, 3, 4, 8, between(draw, 1, 16));
-    c->atomics = one_in(draw, 3);
+    bool can_add = c->a_type == TYPE_F16 || target_info(c->target)->capability >= 90;
+    c->atomics = one_in(draw, 3) && can_add;
     draw->spec.m = CEIL_DIV(draw->spec.m, c->top_k);
     draw->spec.arrangement |= PICK(draw, 0, ARRANGE_UNEVEN, ARRANGE_UNEVEN, ARRANGE_ONE_EXPERT);
 }

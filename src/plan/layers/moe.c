@@ -120,6 +120,8 @@ Status plan_moe(Planning *p)
     const Config *c = p->config;
     TRY(resolve_routing(p));
     TRY(resolve_feed_forward(p));
+    if (c->atomics && c->c_type == TYPE_BF16 && p->target->capability < 90)
+        return REFUSE(p, FIELD_ATOMICS, "on bf16 they need sm_90 or later; leave it out");
 
     Size tokens = size_of(p, ARG_M);
     Sort sort = {c->id_type, c->topk_weight_type, .mapped = c->use_expert_map,

@@ -170,7 +170,7 @@ static int epilogue_registers(const Planning *p, int width)
     const Config *c = p->config;
     const Gemm *g = p->gemm;
     int sums = g->sm100.promotes ? g->sm100.accumulator_columns : width;
-    int terms = 2 * c->use_residual + c->use_bias + (c->scaling == SCALING_ROW);
+    int terms = 2 * (c->use_residual + c->atomics) + c->use_bias + (c->scaling == SCALING_ROW);
     int addresses = g->swapped ? 2 + 2 * c->use_residual : 0;
     return WORKING_REGISTERS + sums / 2 + (terms + addresses) * width / 4;
 }

@@ -81,7 +81,7 @@ int sm90_registers(const Config *c, bool swapped, int consumer_rows, int columns
         partial += mma_columns / 4;
     /* The epilogue's loads take over the registers that the main loop has finished with. */
     int loaded = 16 * (c->use_bias + c->use_residual + (c->scaling == SCALING_ROW));
-    return sums + MAX(partial + (defers ? held : 0), loaded) + WORKING_REGISTERS;
+    return sums + MAX(partial + (defers ? held : 0), loaded) + 40 * c->atomics + WORKING_REGISTERS;
 }
 
 int sm90_register_limit(int consumers, int ctas_per_sm, int producer_registers)
