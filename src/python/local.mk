@@ -14,7 +14,7 @@ python_files = \
 	src/python/sm100emit/_stack.py \
 	src/python/sm100emit/_text.py \
 	src/python/sm100emit/py.typed
-EXTRA_DIST += $(python_files) src/python/sm100emit/_native.c setup.py
+EXTRA_DIST += $(python_files) src/python/sm100emit/_native.c setup.py MANIFEST.in
 
 ## The package as a wheel would install it, in python/ of the build tree. Tests use it from there.
 python_include = $$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')
