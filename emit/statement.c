@@ -4,7 +4,7 @@
 #include "emit/ptx.h"
 #include "emit/writer.h"
 
-enum { MAX_OPERANDS = 13, MAX_LIST = 16, MAX_NAME = 56, MAX_SUFFIX = 16 };
+enum { MAX_OPERANDS = 13, MAX_LIST = 16, MAX_SUFFIX = 16 };
 
 static const char *const type_names[] = {"b32", "b64", "f32", "b16", "pred"};
 
@@ -17,14 +17,23 @@ static Val temporary(Emit *e, Type type)
     return at(e->temporary[type], e->temporaries[type]++);
 }
 
+static bool is_address_hole(const char *text, int nth)
+{
+    const char *hole = strchr(text, '$');
+    while (hole && --nth)
+        hole = strchr(hole + 1, '$');
+    return hole && hole > text && hole[-1] == '[' && hole[1] == ']';
+}
+
 /* Computes the operands from left to right, then prints the instruction. */
 static void issue(Emit *e, Val guard, int count, const Val *instruction_and_operands)
 {
     Val lowered[MAX_OPERANDS] = {instruction_and_operands[0]};
-    const char *text = lowered[0].text, *hole = text - 1;
-    for (int i = 1; i < count && (hole = strchr(hole + 1, '$')); i++) {
-        bool is_address = hole > text && hole[-1] == '[' && hole[1] == ']';
-        lowered[i] = lower(e, instruction_and_operands[i], is_address);
+    const char *text = lowered[0].text;
+    for (int i = 1; i < count; i++) {
+        const Val *v = &instruction_and_operands[i];
+        bool is_ready = v->kind == VAL_CONSTANT || v->kind == VAL_TEXT || (v->kind == VAL_REGISTER && !v->k);
+        lowered[i] = is_ready ? *v : lower(e, *v, v->k && is_address_hole(text, i));
     }
     writer_print(e, guard, count, lowered);
 }

@@ -53,72 +53,80 @@ void *writer_allocate(Emit *e, size_t bytes)
     return e->chunks->bytes + e->chunk_used - bytes;
 }
 
-static void print_hex(Text *out, const char *prefix, uint64_t bits, int digits)
+/* Lines are built in place, since there are thousands of pieces to a kernel. */
+static char *put_text(char *end, const char *text)
 {
-    text_add(out, prefix);
+    while (*text)
+        *end++ = *text++;
+    return end;
+}
+
+static char *put_hex(char *end, const char *prefix, uint64_t bits, int digits)
+{
+    end = put_text(end, prefix);
     while (digits--)
-        text_append(out, &"0123456789ABCDEF"[bits >> 4 * digits & 15], 1);
+        *end++ = "0123456789ABCDEF"[bits >> 4 * digits & 15];
+    return end;
 }
 
-static void print_constant(Text *out, Val v)
+static char *put_constant(char *end, const Val *v)
 {
-    if (v.type == F32)
-        print_hex(out, "0f", (uint64_t)v.k, 8);
-    else if (v.k >= 1 << 24) /* a size is never this large: it is a bit pattern */
-        print_hex(out, "0x", (uint64_t)v.k, v.k >> 32 ? 16 : 8);
-    else
-        text_int(out, v.k);
+    if (v->type == F32)
+        return put_hex(end, "0f", (uint64_t)v->k, 8);
+    if (v->k >= 1 << 24) /* a size is never this large: it is a bit pattern */
+        return put_hex(end, "0x", (uint64_t)v->k, v->k >> 32 ? 16 : 8);
+    return put_decimal(end, v->k);
 }
 
-static void print_register(Text *out, Val v, int index)
+static char *put_register(char *end, const Val *v, int index)
 {
-    text_add(out, v.node->text);
-    if (v.index >= 0)
-        text_int(out, v.index + index);
-    if (v.k) {
-        text_add(out, "+");
-        text_int(out, v.k);
+    end = put_text(end, v->node->text);
+    if (v->index >= 0)
+        end = put_decimal(end, v->index + index);
+    return v->k ? put_decimal(put_text(end, "+"), v->k) : end;
+}
+
+static char *put_value(char *end, const Val *v)
+{
+    if (v->kind == VAL_TEXT)
+        return put_text(end, v->text);
+    if (v->kind == VAL_CONSTANT)
+        return put_constant(end, v);
+    for (int i = 0; i < MAX(v->count, 1); i++) {
+        end = i ? put_text(end, ", ") : end;
+        end = v->kind == VAL_LIST ? put_value(end, &v->items[i]) : put_register(end, v, i);
     }
+    return end;
 }
 
-static void print_value(Text *out, Val v)
+static size_t longest(const Val *v)
 {
-    if (v.kind == VAL_TEXT) {
-        text_add(out, v.text);
-    } else if (v.kind == VAL_CONSTANT) {
-        print_constant(out, v);
-    } else {
-        for (int i = 0; i < MAX(v.count, 1); i++) {
-            if (i)
-                text_add(out, ", ");
-            if (v.kind == VAL_LIST)
-                print_value(out, v.items[i]);
-            else
-                print_register(out, v, i);
-        }
-    }
+    enum { LONGEST_OPERAND = MAX_NAME + 48 };
+    return v->kind == VAL_TEXT ? strlen(v->text) : LONGEST_OPERAND * (size_t)MAX(v->count, 1);
 }
 
 void writer_print(Emit *e, Val guard, int count, const Val *text_and_operands)
 {
-    static const char spaces[2 * MAX_DEPTH] = "                                                "
-                                              "               ";
-    if (writer_is_silent(e))
+    Text *out = e->out;
+    size_t indent = 2 * (size_t)e->indent, most = indent + longest(&guard);
+    for (int i = 0; i < count; i++)
+        most += longest(&text_and_operands[i]);
+    if (writer_is_silent(e) || (out->length + most >= out->capacity && !text_grow(out, most)))
         return;
-    text_append(e->out, spaces, 2 * (size_t)e->indent);
-    if (!is_constant(guard)) {
-        text_add(e->out, "@");
-        print_value(e->out, guard);
-        text_add(e->out, " ");
-    }
-    const char *text = text_and_operands[0].text;
+
+    char *end = (char *)memset(out->data + out->length, ' ', indent) + indent;
+    if (!is_constant(guard))
+        end = put_text(put_value(put_text(end, "@"), &guard), " ");
     int holes = 0;
-    for (const char *hole; (hole = strchr(text, '$')) && ++holes < count; text = hole + 1) {
-        text_append(e->out, text, (size_t)(hole - text));
-        print_value(e->out, text_and_operands[holes]);
+    for (const char *text = text_and_operands[0].text; *text; text++) {
+        if (*text != '$')
+            *end++ = *text;
+        else if (++holes < count)
+            end = put_value(end, &text_and_operands[holes]);
     }
+    *end++ = '\n';
+    *end = '\0';
+    out->length = (size_t)(end - out->data);
     if (holes != count - 1)
         writer_fail(e, text_and_operands[0].text);
-    text_add(e->out, text);
-    text_add(e->out, "\n");
 }

@@ -5,7 +5,7 @@
 #include "emit/value.h"
 #include "src/base/text.h"
 
-enum { MAX_DEPTH = 32, MAX_NAMES = 1024, MAX_TEMPORARIES = 48 };
+enum { MAX_DEPTH = 32, MAX_NAMES = 1024, MAX_NAME = 56, MAX_TEMPORARIES = 48 };
 
 typedef enum { BLOCK_SCOPE, BLOCK_IF, BLOCK_ELSE, BLOCK_WHEN, BLOCK_LOOP, BLOCK_UNTIL } BlockKind;
 

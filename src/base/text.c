@@ -17,17 +17,10 @@ bool text_grow(Text *text, size_t extra)
     return data;
 }
 
-/* A kernel is mostly small numbers, and printf would be most of the time to emit it. */
 void text_int(Text *text, int64_t value)
 {
-    char digits[20], *first = digits + sizeof digits;
-    uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value;
-    do
-        *--first = (char)('0' + rest % 10);
-    while (rest /= 10);
-    if (value < 0)
-        *--first = '-';
-    text_append(text, first, (size_t)(digits + sizeof digits - first));
+    char digits[LONGEST_DECIMAL];
+    text_append(text, digits, (size_t)(put_decimal(digits, value) - digits));
 }
 
 void text_printf(Text *text, const char *format, ...)

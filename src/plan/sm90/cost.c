@@ -8,23 +8,25 @@
 static const float FULL_TILE = 128 * 256;
 
 /* For each K tile: */
-static const float MMA = 0.523F, MMA_AT_FULL_POWER = 0.137F; /* an area */
-static const float LONE_PROMOTION = 0.112F; /* 64 rows, with no one to overlap it */
-static const float SHARED_ROW = 0.451e-3F;  /* written to or read from shared memory */
-static const float LOAD_LATENCY = 0.878F;
-static const float ROW_RECEIVED = 0.926e-3F, ROW_REQUESTED = 0.285e-3F;
-static const float TOKEN_ROW_FROM_L2 = 1.01e-3F, WEIGHT_ROW_FROM_L2 = 2.83e-3F; /* by every SM */
+static const float MMA = 0.587F, MMA_AT_FULL_POWER = 0.150F; /* an area */
+static const float LONE_PROMOTION = 0.103F; /* 64 rows, with no one to overlap it */
+static const float SHARED_ROW = 5.00e-4F;  /* written to or read from shared memory */
+static const float LOAD_LATENCY = 0.821F;
+static const float ROW_RECEIVED = 8.67e-4F, ROW_REQUESTED = 1.61e-4F;
+static const float ROW_FROM_L2 = 3.65e-3F; /* when every SM asks for one of its own */
+static const float NEIGHBOURS = 11.7F; /* SMs whose requests for the same row merge into one */
 /* For each byte: */
-static const float WEIGHT_BYTE = 0.285e-6F, WEIGHTS_READ_AGAIN = 0.148F, OTHER_BYTE = 0.0796e-6F;
+static const float WEIGHT_BYTE = 3.04e-7F, WEIGHTS_READ_AGAIN = 0.113F, OTHER_BYTE = 8.33e-11F;
+static const float IDLE_SMS = 0.266F; /* what DRAM loses when few SMs draw on it */
 /* For each area of output: */
-static const float LAST_EPILOGUE = 3.63F, LAST_ACTIVATION = 0.537F;
-static const float EPILOGUE = 2.75F, DEFERRED_EPILOGUE = 1.15F, HIDDEN_EPILOGUE = 0.428F;
-static const float ACTIVATION = 0.986F, SWAPPED_STORES = 0.604F, HALF_SECTOR_STORES = 2.86F;
-static const float PARTIAL_SUMS = 7.82F;
+static const float LAST_EPILOGUE = 2.76F, LAST_ACTIVATION = 0.536F;
+static const float EPILOGUE = 2.92F, DEFERRED_EPILOGUE = 1.11F, HIDDEN_EPILOGUE = 0.171F;
+static const float ACTIVATION = 0.925F, SWAPPED_STORES = 0.682F, HALF_SECTOR_STORES = 1.79F;
+static const float PARTIAL_SUMS = 3.45F;
 /* Once: */
-static const float LAUNCH = 2.55F, WIDE_TILE = 0.183F, MULTICAST = 0.264F,
-                   CLUSTER_OF_FOUR = 0.0592F;
-static const float SPLIT = 0.2F, SLICE = 0.00982F, REDUCING_LAUNCH = 3;
+static const float LAUNCH = 1.84F, WIDE_TILE = 0.119F, MULTICAST = 0.289F,
+                   CLUSTER_OF_FOUR = 0.0218F;
+static const float SPLIT = 0.0648F, PASSING_TURNS = 0.1F, REDUCING_LAUNCH = 3;
 
 static float epilogue_work(const Config *c)
 {
@@ -137,6 +139,20 @@ static float memory_time(const Workload *w, bool reads_weights_again)
     return (float)w->products * (weights * row_bytes * WEIGHT_BYTE * again + others * OTHER_BYTE);
 }
 
+/* The fewer different tiles a wave has along a side, the more of its requests merge. */
+static float distinct_rows(const Workload *w, const Tiling *t, int clusters, const float requested[SIDES])
+{
+    Side tokens = t->swapped ? COLUMNS : ROWS;
+    float passes = spans_along(w, t, tokens), slices = (float)t->split;
+    float of_weights = MAX((float)clusters * slices / passes, 1);
+    float of_tokens = w->products > 1 ? MAX((float)clusters / spans_along(w, t, !tokens), passes) * slices
+                                      : passes * slices;
+    of_tokens = MIN(of_tokens, (float)clusters);
+    float near = NEIGHBOURS / (float)(t->cluster[ROWS] * t->cluster[COLUMNS]);
+    return requested[tokens] * of_tokens / (of_tokens + near) +
+           requested[!tokens] * of_weights / (of_weights + near);
+}
+
 /* The main loops of `clusters` that run at once, of `all`. */
 static float wave_time(const Workload *w, const Tiling *t, int clusters, int64_t all)
 {
@@ -149,15 +165,17 @@ static float wave_time(const Workload *w, const Tiling *t, int clusters, int64_t
                               (float)t->tile[COLUMNS] / (float)t->cluster[ROWS]};
     bool promotes_alone = w->promotes && (t->consumers == 1 || t->ping_pong);
     int shared_rows = blocks * (WGMMA_ROWS + t->tile[COLUMNS]) + t->tile[ROWS] + t->tile[COLUMNS];
+    float memory = memory_time(w, spans_along(w, t, tokens) > 1) * (float)clusters / (float)all;
+    /* Early loads fill the gap between two kernels only if the second must wait for an SM. */
+    float idle = (1 - busy) * (w->config->weights_constant && busy <= 0.5F ? 1.5F : 1);
 
     float limits[] = {
         area * (MMA + MMA_AT_FULL_POWER * busy) +
             (promotes_alone ? LONE_PROMOTION * (float)blocks : 0),
         (float)shared_rows * SHARED_ROW,
         filling_time(w, t, requested),
-        busy * (requested[tokens] * TOKEN_ROW_FROM_L2 + requested[!tokens] * WEIGHT_ROW_FROM_L2),
-        memory_time(w, spans_along(w, t, tokens) > 1) * (float)clusters /
-            ((float)all * (float)k_tiles),
+        busy * distinct_rows(w, t, clusters, requested) * ROW_FROM_L2,
+        memory * (1 + IDLE_SMS * idle * idle) / (float)k_tiles,
     };
     return (float)k_tiles * slowest_of(limits, COUNT_OF(limits));
 }
@@ -177,12 +195,12 @@ float estimate_time(const Workload *w, const Tiling *t)
                  (!t->swapped && t->tile[COLUMNS] % 16 ? HALF_SECTOR_STORES : 0);
     float ways = (float)t->split;
     float split =
-        t->split == 1 ? 0 : SPLIT + SLICE * ways + PARTIAL_SUMS * area * (ways - 1) / ways;
+        t->split == 1 ? 0 : SPLIT + PARTIAL_SUMS * area * (ways - 1) / ways;
 
     float time =
         LAUNCH + wave_time(w, t, (int)(tiles - full_waves * resident), tiles) + area * last + split;
     if (full_waves)
-        time += (float)full_waves * (wave_time(w, t, resident, tiles) + area * between + split);
+        time += (float)full_waves * (wave_time(w, t, resident, tiles) + area * between + split + (t->ping_pong ? PASSING_TURNS : 0));
     return time + (has_small_tiles(t) ? 0 : WIDE_TILE) + (multicast > 1 ? MULTICAST : 0) +
            (multicast * t->split == 4 ? CLUSTER_OF_FOUR : 0) +
            (t->split > 1 && !splits_in_cluster(w, t) ? REDUCING_LAUNCH : 0);

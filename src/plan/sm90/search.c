@@ -179,8 +179,7 @@ int search_tilings(const Workload *w, Tiling *best, int capacity)
     for (int swapped = 0; swapped < 2; swapped++)
         for (const Form *f = forms; f < forms + COUNT_OF(forms); f++) {
             /* Rows that the tokens leave mostly empty are wasted. */
-            bool too_tall =
-                !swapped && f->rows > MAX(w->tokens + w->tokens / 2, w->tokens > 16 ? 64 : 0);
+            bool too_tall = !swapped && f->rows > w->tokens + w->tokens / 2;
             bool is_asked = c->swap_ab == swapped || c->block_tile_shape.m == f->rows;
             if (!allows(c->swap_ab, swapped) || !allows(c->block_tile_shape.m, f->rows) ||
                 !allows(c->num_consumer, f->consumers) || !allows(c->ping_pong, f->ping_pong) ||
