@@ -161,7 +161,7 @@ void ptx_close(Emit *e)
 
 bool ptx_in_block(Emit *e)
 {
-    if (!top(e)->entered)
+    if (!top(e)->entered && !top(e)->muted)
         return top(e)->entered = true;
     ptx_close(e);
     return false;

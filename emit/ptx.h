@@ -52,7 +52,7 @@ void ptx_open_when(Emit *e, Val condition);
 Val ptx_open_for(Emit *e, const char *name, Val begin, Val end, Val step);
 void ptx_open_while(Emit *e, const char *name, Val condition);
 Val ptx_open_until(Emit *e, const char *name);
-/* True when first asked of a block. Asked again, it closes the block. */
+/* True when first asked of a block that can run. Otherwise it closes the block. */
 bool ptx_in_block(Emit *e);
 void ptx_close(Emit *e);
 

@@ -8,25 +8,26 @@
 static const float FULL_TILE = 128 * 256;
 
 /* For each K tile: */
-static const float MMA = 0.587F, MMA_AT_FULL_POWER = 0.150F; /* an area */
-static const float LONE_PROMOTION = 0.103F; /* 64 rows, with no one to overlap it */
-static const float SHARED_ROW = 5.00e-4F;  /* written to or read from shared memory */
-static const float LOAD_LATENCY = 0.821F;
-static const float ROW_RECEIVED = 8.67e-4F, ROW_REQUESTED = 1.61e-4F;
-static const float ROW_FROM_L2 = 3.65e-3F; /* when every SM asks for one of its own */
-static const float NEIGHBOURS = 11.7F; /* SMs whose requests for the same row merge into one */
+static const float MMA = 0.585F, MMA_AT_FULL_POWER = 0.147F; /* an area */
+static const float LONE_PROMOTION = 0.104F; /* 64 rows, with no one to overlap it */
+static const float SHARED_ROW = 5.05e-4F;   /* written to or read from shared memory */
+static const float LOAD_LATENCY = 0.908F;
+static const float ROW_RECEIVED = 8.66e-4F, ROW_REQUESTED = 1.81e-4F;
+static const float ROW_FROM_L2 = 3.64e-3F; /* when every SM asks for one of its own */
+static const float NEIGHBOURS = 11.4F;     /* SMs whose requests for the same row merge into one */
 /* For each byte: */
-static const float WEIGHT_BYTE = 3.04e-7F, WEIGHTS_READ_AGAIN = 0.113F, OTHER_BYTE = 8.33e-11F;
-static const float IDLE_SMS = 0.266F; /* what DRAM loses when few SMs draw on it */
+static const float WEIGHT_BYTE = 2.97e-7F, WEIGHTS_READ_AGAIN = 0.113F;
+/* What DRAM loses when few SMs draw on it, and when its readers can drift apart: */
+static const float IDLE_SMS = 0.205F, DEEP_RING = 0.0352F;
 /* For each area of output: */
-static const float LAST_EPILOGUE = 2.76F, LAST_ACTIVATION = 0.536F;
-static const float EPILOGUE = 2.92F, DEFERRED_EPILOGUE = 1.11F, HIDDEN_EPILOGUE = 0.171F;
-static const float ACTIVATION = 0.925F, SWAPPED_STORES = 0.682F, HALF_SECTOR_STORES = 1.79F;
-static const float PARTIAL_SUMS = 3.45F;
+static const float LAST_EPILOGUE = 2.89F, LAST_ACTIVATION = 0.487F;
+static const float EPILOGUE = 2.98F, DEFERRED_EPILOGUE = 1.21F, HIDDEN_EPILOGUE = 0.177F;
+static const float ACTIVATION = 0.959F, SWAPPED_STORES = 0.719F, HALF_SECTOR_STORES = 1.74F;
+static const float PARTIAL_SUMS = 3.75F;
 /* Once: */
-static const float LAUNCH = 1.84F, WIDE_TILE = 0.119F, MULTICAST = 0.289F,
-                   CLUSTER_OF_FOUR = 0.0218F;
-static const float SPLIT = 0.0648F, PASSING_TURNS = 0.1F, REDUCING_LAUNCH = 3;
+static const float LAUNCH = 1.84F, WIDE_TILE = 0.0274F, MULTICAST = 0.255F,
+                   CLUSTER_OF_FOUR = 0.0258F;
+static const float SPLIT = 0.0576F, PASSING_TURNS = 0.1F, REDUCING_LAUNCH = 3;
 
 static float epilogue_work(const Config *c)
 {
@@ -52,6 +53,9 @@ Workload workload_of(const Planning *p, int m)
         .gated = epilogue_is_gated(c->epilogue),
         .token_copier = needs_copier(p, TENSOR_A),
         .weight_copier = needs_copier(p, TENSOR_B),
+        .token_alignment = loaded_alignment(c, TENSOR_A),
+        .weight_alignment = loaded_alignment(c, TENSOR_B),
+        .knows_weights = c->kind == KIND_GEMM || p->offsets_ready,
         .epilogue_work = epilogue_work(c),
     };
     if (c->kind == KIND_GROUPED) {
@@ -119,34 +123,33 @@ static float copied_row(bool is_copied, int alignment)
 
 static float filling_time(const Workload *w, const Tiling *t, const float requested[SIDES])
 {
-    const Config *c = w->config;
     Side tokens = t->swapped ? COLUMNS : ROWS;
     int rows = t->tile[ROWS] + t->tile[COLUMNS];
     int fit = (227 * 8 - (t->defers ? 64 : 128) * t->consumers) / rows;
     float in_flight = has_small_tiles(t) ? SMALL_TILE_RING - 3 : MAX((float)fit - 1.5F, 0.5F);
     float by_tma =
         (float)rows * ROW_RECEIVED + (requested[ROWS] + requested[COLUMNS]) * ROW_REQUESTED;
-    float by_copiers = (float)t->tile[tokens] * copied_row(w->token_copier, c->a_alignment) +
-                       (float)t->tile[!tokens] * copied_row(w->weight_copier, c->b_alignment);
+    float by_copiers = (float)t->tile[tokens] * copied_row(w->token_copier, w->token_alignment) +
+                       (float)t->tile[!tokens] * copied_row(w->weight_copier, w->weight_alignment);
     return MAX(LOAD_LATENCY / in_flight, MAX(by_tma, by_copiers));
 }
 
 static float memory_time(const Workload *w, bool reads_weights_again)
 {
-    float row_bytes = (float)w->k_tiles * K_TILE_BYTES, weights = (float)w->weights;
-    float others = (float)w->tokens * (row_bytes + weights * (w->gated ? 1.0F : 2.0F));
-    float again = reads_weights_again ? 1 + WEIGHTS_READ_AGAIN : 1;
-    return (float)w->products * (weights * row_bytes * WEIGHT_BYTE * again + others * OTHER_BYTE);
+    float bytes = (float)w->products * (float)w->weights * (float)w->k_tiles * K_TILE_BYTES;
+    return bytes * WEIGHT_BYTE * (reads_weights_again ? 1 + WEIGHTS_READ_AGAIN : 1);
 }
 
 /* The fewer different tiles a wave has along a side, the more of its requests merge. */
-static float distinct_rows(const Workload *w, const Tiling *t, int clusters, const float requested[SIDES])
+static float distinct_rows(const Workload *w, const Tiling *t, int clusters,
+                           const float requested[SIDES])
 {
     Side tokens = t->swapped ? COLUMNS : ROWS;
     float passes = spans_along(w, t, tokens), slices = (float)t->split;
     float of_weights = MAX((float)clusters * slices / passes, 1);
-    float of_tokens = w->products > 1 ? MAX((float)clusters / spans_along(w, t, !tokens), passes) * slices
-                                      : passes * slices;
+    float of_tokens = w->products > 1
+                          ? MAX((float)clusters / spans_along(w, t, !tokens), passes) * slices
+                          : passes * slices;
     of_tokens = MIN(of_tokens, (float)clusters);
     float near = NEIGHBOURS / (float)(t->cluster[ROWS] * t->cluster[COLUMNS]);
     return requested[tokens] * of_tokens / (of_tokens + near) +
@@ -168,6 +171,7 @@ static float wave_time(const Workload *w, const Tiling *t, int clusters, int64_t
     float memory = memory_time(w, spans_along(w, t, tokens) > 1) * (float)clusters / (float)all;
     /* Early loads fill the gap between two kernels only if the second must wait for an SM. */
     float idle = (1 - busy) * (w->config->weights_constant && busy <= 0.5F ? 1.5F : 1);
+    float drift = has_small_tiles(t) ? 0 : DEEP_RING;
 
     float limits[] = {
         area * (MMA + MMA_AT_FULL_POWER * busy) +
@@ -175,7 +179,7 @@ static float wave_time(const Workload *w, const Tiling *t, int clusters, int64_t
         (float)shared_rows * SHARED_ROW,
         filling_time(w, t, requested),
         busy * distinct_rows(w, t, clusters, requested) * ROW_FROM_L2,
-        memory * (1 + IDLE_SMS * idle * idle) / (float)k_tiles,
+        memory * (1 + IDLE_SMS * idle * idle + drift) / (float)k_tiles,
     };
     return (float)k_tiles * slowest_of(limits, COUNT_OF(limits));
 }
@@ -194,13 +198,13 @@ float estimate_time(const Workload *w, const Tiling *t)
     float last = stores + LAST_EPILOGUE + LAST_ACTIVATION * w->epilogue_work +
                  (!t->swapped && t->tile[COLUMNS] % 16 ? HALF_SECTOR_STORES : 0);
     float ways = (float)t->split;
-    float split =
-        t->split == 1 ? 0 : SPLIT + PARTIAL_SUMS * area * (ways - 1) / ways;
+    float split = t->split == 1 ? 0 : SPLIT + PARTIAL_SUMS * area * (ways - 1) / ways;
 
     float time =
         LAUNCH + wave_time(w, t, (int)(tiles - full_waves * resident), tiles) + area * last + split;
     if (full_waves)
-        time += (float)full_waves * (wave_time(w, t, resident, tiles) + area * between + split + (t->ping_pong ? PASSING_TURNS : 0));
+        time += (float)full_waves * (wave_time(w, t, resident, tiles) + area * between + split +
+                                     (t->ping_pong ? PASSING_TURNS : 0));
     return time + (has_small_tiles(t) ? 0 : WIDE_TILE) + (multicast > 1 ? MULTICAST : 0) +
            (multicast * t->split == 4 ? CLUSTER_OF_FOUR : 0) +
            (t->split > 1 && !splits_in_cluster(w, t) ? REDUCING_LAUNCH : 0);

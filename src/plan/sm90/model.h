@@ -14,6 +14,8 @@ typedef struct {
     int k_tiles;
     bool promotes, gated;
     bool token_copier, weight_copier;
+    int token_alignment, weight_alignment;
+    bool knows_weights;  /* before the kernel before it has ended */
     float epilogue_work; /* beyond a plain one, in gated activations */
 } Workload;
 

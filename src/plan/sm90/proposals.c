@@ -33,6 +33,9 @@ static void set_ring(Config *c, const Workload *w, const Tiling *t, bool one_wav
     int k_tiles = CEIL_DIV(w->k_tiles, t->split);
     if (!has_small_tiles(t) || c->num_pipeline_stages != AUTO || c->ctas_per_sm > 1)
         return;
+    /* Copies through registers keep only one stage in flight. */
+    if (w->weight_copier && w->weight_alignment < 4 && k_tiles >= 8)
+        prefer(&c->k_group_size, 4);
     prefer(&c->k_group_size, k_tiles % 2 && k_tiles < 8 ? 1 : 2);
     int group = c->k_group_size, fit = ROOM / K_TILE_BYTES / (t->tile[ROWS] + t->tile[COLUMNS]);
     int depth = c->weights_constant && k_tiles > EARLY_RING ? EARLY_RING : SMALL_TILE_RING;
@@ -45,12 +48,12 @@ static void set_overlap(Config *c, const Workload *w, const Tiling *t, bool one_
 {
     Side tokens = t->swapped ? COLUMNS : ROWS;
     bool streams = spans_along(w, t, tokens) < 1.5F; /* each weight is loaded once */
-    bool early = c->weights_constant && has_small_tiles(t);
+    bool early = c->weights_constant && has_small_tiles(t) && w->knows_weights;
     prefer(&c->pdl_level, early ? PDL_AT_BEGINNING : PDL_AT_END);
     prefer(&c->evict_weights, !w->weight_copier && (streams || one_wave));
 
     bool waits = c->pdl_level == PDL_AT_END || c->pdl_level == PDL_AT_BEGINNING;
-    if (!waits || c->kind == KIND_GROUPED || w->weight_copier)
+    if (!waits || !w->knows_weights || w->weight_copier)
         return;
     /* With narrow weights beside many tokens, the ring alone is too short to hide DRAM. */
     bool starves = streams && one_wave && t->split == 1 && t->cluster[tokens] > 1 &&
