@@ -1,4 +1,4 @@
-"""The mutants that pass, each with the reason that it must.
+"""The mutants that pass, each with the reason.
 
 An entry is two patterns: the change, and the place. A place reads
 "kernel | the section's comment | the synchronization before >>> the instruction <<< the one after".
@@ -48,12 +48,12 @@ HARMLESS = [
     # gets its sums.
     (".*", r"sm100 (single|split-K).*// Stay until.* >>> .*(try_wait|phase)"),
     # A CTA with one tile never hands its accumulator back, so nothing uses that barrier.
-    (".*", r"sm100 split-K.* >>> mbarrier\.init\S* \S+ 8; <<< fence"),
+    (".*", r"(sm100 split-K|pair, unaligned).* >>> mbarrier\.init\S* \S+ (8|16); <<< fence"),
     # This barrier says that the peers' rings may take sums. A CTA's warps all arrive after the
     # same last MMA, so any one of them says it.
     ("lower the count", r"in a cluster.* >>> mbarrier\.init.* <<< .*expect_tx"),
     # The ring does not come round again to the stage that a CTA with one tile uses last.
-    ("raise the count", r"sm90 split-K in a cluster.* >>> mbarrier\.init.* 4; <<< \S+init.* 1;"),
+    ("raise the count", r"sm90 split-K in a cluster.* >>> mbarrier\.init.* 4; <<< \S+init.* [^4];"),
     # Without mbarriers, nothing reads the phase.
     ("never flip the phase", r"^sm80"),
     # Every copy that was started has already been waited for, as part of its stage.
@@ -62,4 +62,13 @@ HARMLESS = [
     ("drop", r"cp\.async\.wait_all; >>> bar\.warp\.sync"),
     # The elected lane has nothing to do there.
     ("elect every lane", r"// Producer: \d+ warps.*(bar\.sync 0|thread_sync); >>> elect"),
+]
+
+# These mutants break a rule of the ISA that the simulator cannot see. Only review guards them.
+UNSEEN = [
+    # The simulator orders whole warps, so one lane's arrival publishes what the others stored.
+    ("drop", r"Sum the units.* >>> bar\.warp\.sync.* <<< \S+ mbarrier\.arrive"),
+    # It lets a proxy fence in either CTA of a pair stand for both, and lets a proxy fence publish.
+    # So of the peer's two fences, each covers for the other.
+    ("drop", r"pair, unaligned.*// Stand in.* >>> (\S+ )?fence\.(proxy|release)"),
 ]

@@ -7,13 +7,14 @@ Words on the command line choose kernels by name.
 import re
 import sys
 import tempfile
+from collections import Counter
 from itertools import product
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 import tap
-from harmless import HARMLESS
+from harmless import HARMLESS, UNSEEN
 from mutations import mutants_of
 
 # Asynchronous work completes late, at once, and at random.
@@ -73,6 +74,12 @@ KERNELS = [
         f"{SM100} mma_shape=128x32x32 cta_group=1 cluster_shape=1x1x1 num_clc_pipeline_stages=2"
         " a_type=e4m3 b_type=e4m3 scaling=mxfp8",
     ),
+    (
+        "sm100 pair, unaligned",
+        "256x32x506",
+        f"{SM100} mma_shape=256x32x16 cta_group=2 cluster_shape=2x1x1 num_clc_pipeline_stages=0"
+        " alignment=4 store_path=register",
+    ),
 ]
 
 
@@ -88,11 +95,12 @@ def first_failure(words, shapes, ptx):
     return None
 
 
-def is_harmless(name, mutant):
-    return any(
-        re.fullmatch(change, mutant.change) and re.search(place, f"{name} | {mutant.place}")
-        for change, place in HARMLESS
-    )
+def excuse_for(name, mutant):
+    for excuse, entries in {"harmless": HARMLESS, "unseen": UNSEEN}.items():
+        for change, place in entries:
+            if re.fullmatch(change, mutant.change) and re.search(place, f"{name} | {mutant.place}"):
+                return excuse
+    return None
 
 
 def test_kernel(name, shapes, config):
@@ -103,23 +111,23 @@ def test_kernel(name, shapes, config):
         not failure, f"{name} passes unbroken", failure and failure.stdout + failure.stderr
     ):
         return
-    caught, harmless, problems = 0, 0, []
+    tally, problems = Counter(caught=0), []
     for mutant in mutants_of(ptx):
         # Time goes to the mutants that pass, so those that are known to get one shape.
-        excused = is_harmless(name, mutant)
-        failure = first_failure(words, shapes.split()[0] if excused else shapes, mutant.ptx)
+        excuse = excuse_for(name, mutant)
+        failure = first_failure(words, shapes.split()[0] if excuse else shapes, mutant.ptx)
         label = f"line {mutant.line}, {mutant.change}: {mutant.place}"
-        if not failure and excused:
-            harmless += 1
+        if not failure and excuse:
+            tally[excuse] += 1
         elif not failure:
             problems.append(f"survives: {label}")
         elif failure.returncode != 1 or "did not compile" in failure.stderr:
             problems.append(f"does not run: {label}\n{failure.stdout}{failure.stderr}")
         else:
-            caught += 1
+            tally["caught"] += 1
     advice = f"Remove what is not needed, or say in harmless.py why it stays. The kernel: {config}"
-    summary = f"{name}: {caught} mutants are caught and {harmless} are harmless"
-    tap.ok(caught > 0 and not problems, summary, "\n".join([*problems, advice]))
+    summary = f"{name}: " + ", ".join(f"{count} {fate}" for fate, count in tally.items())
+    tap.ok(tally["caught"] > 0 and not problems, summary, "\n".join([*problems, advice]))
 
 
 if __name__ == "__main__":

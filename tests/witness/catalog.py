@@ -16,6 +16,7 @@ class Witness:
     scale_type: str | None = None
     mn_major: bool = False  # A is [K,M] and B is [K,N]
     tile: tuple[int, int] = (128, 128)  # of one MMA group
+    mma_n: int | None = None  # if several MMAs share the tile
     group: int = 1  # CTAs in an MMA
     cluster: tuple[int, int] = (1, 1)  # CTAs
     swizzle: int = 128  # bytes
@@ -86,6 +87,8 @@ GLUON = [
     Witness(
         "gluon-launch-control", "by_hand", tile=(64, 32), launch_control=True, cluster_tiles=(12, 8)
     ),
+    Witness("gluon-mxfp8-n64", "by_hand", mma_n=64, **SCALED["mxfp8"]),
+    Witness("gluon-nvfp4-n64", "by_hand", mma_n=64, **SCALED["nvfp4"]),
     Witness("gluon-pair-fp8", "by_hand", **PAIR, **E5M2),
     *(
         Witness(f"gluon-{name}", "by_hand", tile=(128, 256), **form)

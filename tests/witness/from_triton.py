@@ -73,7 +73,7 @@ def constants_of(witness):
 
     pair, ctas = witness.group == 2, prod(witness.cluster)
     by_rows, whole = cluster_layout(witness, 2, 0), cluster_layout(witness, 2, None)
-    own_tile = witness.tile[0] // witness.group, witness.tile[1]
+    own_tile = witness.tile[0] // witness.group, witness.mma_n or witness.tile[1]
     constants = {
         **vars(witness),
         **dict(zip(("m", "n", "k"), witness.shape, strict=True)),

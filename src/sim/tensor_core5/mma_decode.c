@@ -129,9 +129,11 @@ static void note_factor(const Mma *mma, char side, const Factor *factor, const c
     census_note("mma: %c of %u bits, %s-major, %u-byte swizzle, base offset %u", side, 256 / mma->k,
                 factor->matrix.mn_major ? "MN" : "K", factor->matrix.span,
                 factor->matrix.base_offset);
-    if (mma->scales)
-        census_note("mma.kind::%s: %c has %s scales from byte %u", kind, side,
-                    type_info[mma->scale_type].name, factor->scale_byte);
+    if (!mma->scales)
+        return;
+    census_note("mma.kind::%s: %c has %s scales from byte %u", kind, side,
+                type_info[mma->scale_type].name, factor->scale_byte);
+    census_note("mma: %c's scales start at column %u of 4", side, factor->scale_column % 4);
 }
 
 static void run_mma(Step *step)
@@ -172,6 +174,9 @@ void tensor_decode_mma(Decoder *decoder)
     MmaForm *form = tensor_decode_group(decoder, sizeof *form);
     form->kind = decode_required_choice(
         decoder, "kind::f16|kind::f8f6f4|kind::mxf8f6f4|kind::mxf4|kind::mxf4nvf4");
+    /* Reusing A from the collector is only ever permitted, so A is read every time. */
+    decode_choice(decoder, "collector::a::fill|collector::a::use|collector::a::lastuse|"
+                           "collector::a::discard");
     decoder->instr->type = TYPE_B64;
     if (form->kind >= KIND_MXF8F6F4) {
         form->scales = decode_scales(decoder, form->kind);
