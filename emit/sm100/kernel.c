@@ -2,10 +2,25 @@
 #include "emit/producer.h"
 #include "emit/sm100/sm100.h"
 
+/* The producer also brings the scales, and sets the scheduler's pace. */
+static Kernel as_producer(Kernel k)
+{
+    const Sm100 *plan = &k.g->sm100;
+    k.next_tile = read_reply_and_want_more;
+    if (plan->promotes)
+        k.copy_extras = copy_scales;
+    else if (plan->loads_chunks)
+        k.load_extras = load_scale_factors;
+    else if (plan->scale_block)
+        k.copy_extras = copy_scale_factors;
+    return k;
+}
+
 void sm100_kernel(Emit *e, Kernel *k)
 {
     const Gemm *g = k->g;
     const Sm100 *plan = &g->sm100;
+    k->next_tile = read_reply;
     SET_UP(e, k) {
         queue_set_up(e, k, &plan->accumulators);
         queue_set_up(e, k, &plan->replies);
@@ -14,24 +29,22 @@ void sm100_kernel(Emit *e, Kernel *k)
     }
     Val memory = allocate_tensor_memory(e, k);
 
-    if (plan->promotes)
-        k->copy_extras = copy_scales;
-    else if (plan->loads_chunks)
-        k->load_extras = load_scale_factors;
-    else if (plan->scale_block)
-        k->copy_extras = copy_scale_factors;
-    k->next_tile = read_reply_and_want_more;
-    IF(e, is_producer(k))
-        producer(e, k);
-
-    k->next_tile = read_reply;
-    IF(e, eq(k->warp, plan->mma_warp))
-        multiplier(e, k, memory);
-    if (plan->replies.depth)
-        IF(e, eq(k->warp, plan->scheduler_warp))
-            scheduler(e, k);
-    IF(e, lt(k->warp, g->warps.epilogue))
+    IF(e, ge(k->warp, g->warps.epilogue)) {
+        if (plan->other_registers)
+            op(e, "setmaxnreg.dec.sync.aligned.u32 $;", plan->other_registers);
+        Kernel loading = as_producer(*k);
+        IF(e, is_producer(k))
+            producer(e, &loading);
+        IF(e, eq(k->warp, plan->mma_warp))
+            multiplier(e, k, memory);
+        if (plan->replies.depth)
+            IF(e, eq(k->warp, plan->scheduler_warp))
+                scheduler(e, k);
+    }
+    ELSE(e) {
+        if (plan->epilogue_registers)
+            op(e, "setmaxnreg.inc.sync.aligned.u32 $;", plan->epilogue_registers);
         finishers(e, k, memory);
-
+    }
     free_tensor_memory(e, k, memory);
 }

@@ -7,6 +7,9 @@ enum {
     FEWEST_COLUMNS = 32,
     NARROWEST_STEP = 16,
     WORKING_REGISTERS = 36,
+    PROMOTING_REGISTERS = 16,
+    LEAN_COLUMNS = 96,
+    LENDER_REGISTERS = 72,
     SCALE_REGISTERS = 24, /* of a copier, for the addresses of its scales */
     /* CTAs that take this much do not fit on an SM unless their tensor memory does too. */
     SHARED_BYTES_A_COLUMN = 448,
@@ -134,7 +137,7 @@ static void plan_launch_control(Gemm *g)
     Sm100 *s = &g->sm100;
     int in_each_cta = g->warps.epilogue * WARP + producer_threads(g);
     int mma_threads = cluster_size(g) / (s->relays ? 1 : g->cta_group) * WARP;
-    s->scheduler_warp = g->warps.count++;
+    s->scheduler_warp = s->mma_warp + 1;
     s->reply_buffer = reserve_shared(g, s->replies.depth * REPLY_BYTES, REPLY_BYTES);
     s->wanted = reserve_shared(g, BARRIER_BYTES, BARRIER_BYTES);
     reserve_queue(g, &s->replies, cluster_size(g) * in_each_cta + mma_threads + 1);
@@ -158,10 +161,24 @@ static int copier_warps(const Gemm *g)
     return g->sm100.promotes || (g->cta_group == 2 && may_be_idle);
 }
 
+static int warp_count(const Gemm *g)
+{
+    return g->warps.epilogue + MAX(copier_warps(g), 1) + 1 + (g->sm100.replies.depth > 0);
+}
+
+/* For a wide tile's sums, the other roles' warpgroups give up registers to the epilogue's two. */
+static bool lends_registers(const Gemm *g)
+{
+    return g->sm100.promotes && g->sm100.accumulator_columns > LEAN_COLUMNS &&
+           g->ctas_per_sm == 1 && g->warps.epilogue == 2 * WARPGROUP_WARPS;
+}
+
+/* Of an epilogue thread. */
 static int thread_registers(const Gemm *g)
 {
-    int helpers = MAX(copier_warps(g), 1) + 1 + (g->sm100.replies.depth > 0);
-    return registers_each(g->warps.epilogue + helpers, g->ctas_per_sm);
+    int even_share = registers_each(warp_count(g), g->ctas_per_sm);
+    int lenders = lends_registers(g) ? CEIL_DIV(warp_count(g), WARPGROUP_WARPS) - 2 : 0;
+    return even_share + lenders * (even_share - LENDER_REGISTERS) / 16 * 8;
 }
 
 /* What an epilogue thread needs for steps of this width. */
@@ -169,8 +186,8 @@ static int epilogue_registers(const Planning *p, int width)
 {
     const Config *c = p->config;
     const Gemm *g = p->gemm;
-    int sums = g->sm100.promotes ? g->sm100.accumulator_columns : width;
     int terms = 2 * (c->use_residual + c->atomics) + c->use_bias + (c->scaling == SCALING_ROW);
+    int sums = g->sm100.promotes ? g->sm100.accumulator_columns + 2 * PROMOTING_REGISTERS : width;
     int addresses = g->swapped ? 2 + 2 * c->use_residual : 0;
     return WORKING_REGISTERS + sums / 2 + (terms + addresses) * width / 4;
 }
@@ -213,12 +230,17 @@ static Status roles(Planning *p)
     plan_scales(g);
 
     g->warps.producer = g->warps.epilogue;
-    int spare =
-        thread_registers(g) - COPIER_REGISTERS - (g->ring.scale_bytes ? SCALE_REGISTERS : 0);
+    g->warps.count = warp_count(g);
+    s->mma_warp = g->warps.producer + MAX(copiers, 1);
+    if (lends_registers(g)) {
+        g->warps.count = ROUND_UP(g->warps.count, WARPGROUP_WARPS);
+        s->epilogue_registers = thread_registers(g);
+        s->other_registers = LENDER_REGISTERS;
+    }
+    int spare = (s->other_registers ? s->other_registers : thread_registers(g)) - COPIER_REGISTERS -
+                (g->ring.scale_bytes ? SCALE_REGISTERS : 0);
     if (copiers)
         TRY(plan_copier(p, copiers, MAX(spare, 0)));
-    s->mma_warp = g->warps.producer + MAX(copiers, 1);
-    g->warps.count = s->mma_warp + 1;
     if (s->replies.depth)
         plan_launch_control(g);
     return plan_tensor_memory(p);

@@ -25,6 +25,7 @@ typedef struct {
 
 typedef struct {
     int mma_warp, scheduler_warp;
+    int epilogue_registers, other_registers; /* for setmaxnreg; 0 if it is not needed */
     bool relays;   /* threads copy into a pair's stages, so the peer must tell its leader */
     bool promotes; /* each K tile gets an accumulator, which registers scale and add up */
 
@@ -37,7 +38,7 @@ typedef struct {
 
     int scale_block; /* values of k that share a scale factor; 0 if there are none */
     int chunks_deep, chunks_abreast; /* in a K tile: along K, and the rows' one plus the columns' */
-    bool loads_chunks; /* by TMA; otherwise the copiers put them together */
+    bool loads_chunks;               /* by TMA; otherwise the copiers put them together */
 
     /* Cluster launch control; the depth is 0 without it. */
     Queue replies;
