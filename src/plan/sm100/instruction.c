@@ -9,7 +9,7 @@ int sm100_width_grain(const Config *c, int cta_group, bool swapped)
     return cta_group * (columns_contiguous && type_bits(c->a_type) == 8 ? 16 : 8);
 }
 
-/* The seeds' default is a pair, as far as the other fields allow one. */
+/* The default is a pair, as far as the other fields allow one. */
 static int likely_cta_group(const Config *c)
 {
     Shape mma = c->mma_shape;

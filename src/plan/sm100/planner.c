@@ -246,7 +246,7 @@ static Status roles(Planning *p)
     return plan_tensor_memory(p);
 }
 
-/* The seeds' formula. It charges for staging buffers whichever path the stores take. */
+/* Modular's formula. It charges for staging buffers whichever path the stores take. */
 static int ring_depth(const Planning *p)
 {
     const Config *c = p->config;
