@@ -52,7 +52,8 @@ bool cases_share_problem(const BenchCase *a, const BenchCase *b)
     for (Field field = 0; field < FIELD_WEIGHTS_CONSTANT; field++)
         if (field != FIELD_TARGET && !config_same_field(&a->config, &b->config, field))
             return false;
-    return a->config.fast_accum == b->config.fast_accum; /* the peer accumulates as we do */
+    /* The peer and the reference accumulate as we do. */
+    return a->config.fast_accum == b->config.fast_accum && a->config.atomics == b->config.atomics;
 }
 
 int cases_of_problem(const Cases *cases, int first)
