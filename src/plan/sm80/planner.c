@@ -123,9 +123,11 @@ static int ring_depth(const Planning *p)
     return MAX(MIN(tiles, MOST), USUAL_STAGES);
 }
 
+/* The reducing launch loads all slices of a step at once. */
 static int step_width(const Planning *p)
 {
-    return p->gemm->split.ways > 1 ? 32 : 64;
+    int ways = p->gemm->split.ways;
+    return ways > 8 ? 16 : ways > 1 ? 32 : 64;
 }
 
 static int warp_width(const Gemm *g)

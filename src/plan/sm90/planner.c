@@ -174,6 +174,11 @@ static Status roles(Planning *p)
     g->ring.empty_arrivals = g->sm90.ping_pong ? WARPGROUP_WARPS : g->warps.epilogue;
     g->ring.sharer_arrivals = g->ring.empty_arrivals;
     TRY(share_registers(p));
+    /* Wide stores that C's edge may cut need narrow ones beside them, and registers for both. */
+    bool is_tight =
+        g->sm90.consumer_registers && consumer_needs(p) + COMFORT > g->sm90.consumer_registers;
+    if (is_tight && (c->n == AUTO || c->n % 16))
+        g->epilogue.widest_store = 0;
     if (!g->warps.copiers)
         return SM100EMIT_OK;
     int registers = g->sm90.producer_registers ? g->sm90.producer_registers
