@@ -90,6 +90,18 @@ Status resolve_feed_forward(Planning *p)
     return SM100EMIT_OK;
 }
 
+/* Measured on an H100: behind a long first product, the second gains by starting at once. */
+static void suggest_early_release(Planning *p)
+{
+    enum { FEW_TOKENS = 64, LONG_BYTES = 32 << 20 };
+    Config *c = p->config;
+    int64_t weights = (int64_t)size_or_large(c->n) * size_or_large(c->k);
+    bool is_long = weights >= (int64_t)LONG_BYTES * 8 / type_bits(c->b_type);
+    if (p->target->family == FAMILY_SM90 && c->kind == KIND_GEMM && is_long &&
+        size_or_large(c->m) <= FEW_TOKENS && !table_find(p->options.table, c))
+        SETTLE(p, pdl_level, FIELD_PDL_LEVEL, PDL_AT_BEGINNING, NULL);
+}
+
 Status add_gate_and_up(Planning *layer, Activations *x)
 {
     const Config *c = layer->config;
@@ -97,8 +109,10 @@ Status add_gate_and_up(Planning *layer, Activations *x)
     Size width = size_of(layer, ARG_N);
     Buffer hidden = scratch_matrix(layer, c->a_type, x->rows.term, width.term);
     Inner inner;
-    TRY(plan_inner_product(open_product(&inner, layer, dense ? "mlp_up" : "moe_up", x,
-                                        size_times(layer, width, 2), hidden)));
+    Planning *p = open_product(&inner, layer, dense ? "mlp_up" : "moe_up", x,
+                               size_times(layer, width, 2), hidden);
+    suggest_early_release(p);
+    TRY(plan_inner_product(p));
     *x = (Activations){x->rows, width, hidden, .offsets = x->offsets};
     if (c->scaling != SCALING_NONE)
         add_row_pass(layer, dense ? "mlp_quantize" : "moe_quantize", x, false);

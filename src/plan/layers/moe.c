@@ -63,6 +63,7 @@ Launch *add_combine(Planning *p, Combine combine, Term columns)
 
 static Status resolve_routing(Planning *p)
 {
+    enum { FEW_ROWS = 160 }; /* of one expert */
     Config *c = p->config;
     Contract *contract = &p->plan->contract;
     if (c->num_experts == AUTO || c->top_k == AUTO)
@@ -73,8 +74,11 @@ static Status resolve_routing(Planning *p)
     if (prepares && c->gather_in_loads == true)
         return REFUSE(p, FIELD_GATHER_IN_LOADS,
                       "the kernel that normalizes or quantizes the tokens gathers them as well");
-    SETTLE(p, gather_in_loads, FIELD_GATHER_IN_LOADS, !prepares,
-           prepares ? "the tokens are copied anyway" : "it saves a launch and a copy");
+    bool few = (int64_t)size_or_large(c->m) * c->top_k <= (int64_t)FEW_ROWS * c->num_experts;
+    SETTLE(p, gather_in_loads, FIELD_GATHER_IN_LOADS, few && !prepares,
+           prepares ? "the tokens are copied anyway"
+           : few    ? "it saves a launch and a copy"
+                    : "with many tokens an expert, TMA repays the copy");
 
     Term one = term_constant(contract, 1), picks = term_constant(contract, c->top_k);
     declare_tensor(p, TENSOR_TOPK_IDS, c->id_type, one, argument(p, ARG_M), picks);
