@@ -70,7 +70,7 @@ static bool draw_sm90(Draw *draw, Tile *tile)
     int promoted = type_bits(c->a_type) == 8 && !c->fast_accum ? width / 2 : 0;
     int deferred = !c->defer_stores ? 0 : c->c_type == TYPE_F32 ? sums : sums / 2;
     bool crowded = c->num_consumer == 3 || c->ctas_per_sm == 2;
-    int for_copiers = is_aligned(draw) ? 0 : 16;
+    int for_copiers = is_aligned(draw) ? 0 : type_bits(c->a_type) == 8 ? 48 : 16;
     return width <= 256 && sums + promoted + deferred + for_copiers <= (crowded ? 96 : 192);
 }
 
