@@ -210,6 +210,13 @@ void clock_fence(Clock *clock, Known how)
     }
 }
 
+void clock_hide_writes(Clock *clock, Agent agent, uint32_t time)
+{
+    for (int how = KNOWN_VISIBLE; agent < clock->count && how < KNOWN_COUNT; how++)
+        if (clock->agents[agent].time[how] >= time)
+            clock->agents[agent].time[how] = time - 1;
+}
+
 void clock_clear(Clock *clock)
 {
     heap_free(clock->agents);

@@ -55,6 +55,9 @@ void clock_meet(Clock *clock, const Clock *other);
 /* A proxy fence: the writes that are visible become known in this further way. */
 void clock_fence(Clock *clock, Known how);
 
+/* Forgets the writes that an agent of its own cluster made at this time or later. */
+void clock_hide_writes(Clock *clock, Agent agent, uint32_t time);
+
 /* Forgets everything and frees the clock's memory. It can be used again. */
 void clock_clear(Clock *clock);
 

@@ -58,6 +58,8 @@ struct Warp {
     Agent agent;
     uint32_t time;
     uint32_t lanes_met; /* the time since which its lanes have not synchronized */
+    Lanes unshared;     /* those whose part of its latest store the other lanes do not know of */
+    uint32_t store_time;
     Clock clock;
     Clock fenced[SCOPE_COUNT];   /* the clock at the last release fence of at least each scope */
     Clock observed[SCOPE_COUNT]; /* what an acquire fence of each scope would add */
@@ -225,8 +227,8 @@ Clock cluster_new_clock(Cluster *cluster); /* knows nothing */
 void warp_snapshot(Warp *warp, Clock *into);
 
 /* The two halves of a signal between threads that are `needed` apart. */
-void warp_release(Warp *warp, Clock *into, Ordering ordering, Scope needed);
-void warp_acquire(Warp *warp, const Clock *from, Ordering ordering, Scope needed);
+void step_release(const Step *step, Clock *into, Ordering ordering, Scope needed);
+void step_acquire(const Step *step, const Clock *from, Ordering ordering, Scope needed);
 
 void warp_fence(Warp *warp, Ordering ordering);
 
@@ -235,6 +237,9 @@ void warp_tick(Warp *warp);
 
 /* The warp's lanes have synchronized with each other. */
 void warp_meet(Warp *warp);
+
+/* An ordinary write, which other lanes cannot pass on until the warp has met. */
+Access step_store(const Step *step);
 
 /* An ordinary access by the step's lanes. */
 Access step_access(const Step *step, AccessKind kind);

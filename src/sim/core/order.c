@@ -21,6 +21,7 @@ void warp_meet(Warp *warp)
 {
     warp_tick(warp);
     warp->lanes_met = warp->time;
+    warp->unshared = 0;
 }
 
 void warp_snapshot(Warp *warp, Clock *into)
@@ -34,19 +35,41 @@ static bool reaches(const Warp *warp, Scope scope, Scope needed)
     return scope >= needed || warp->cta->cluster->machine->lenient;
 }
 
-void warp_release(Warp *warp, Clock *into, Ordering ordering, Scope needed)
+static void convey(const Warp *warp, Clock *into, bool releases, Scope needed)
 {
-    if (ordering.release && reaches(warp, ordering.scope, needed)) {
-        warp_snapshot(warp, into);
-        return;
+    if (releases) {
+        clock_join(into, &warp->clock);
+    } else {
+        clock_join_weakly(into, &warp->clock);
+        clock_join(into, &warp->fenced[needed]);
     }
-    clock_join_weakly(into, &warp->clock);
-    clock_join(into, &warp->fenced[needed]);
+}
+
+/* Lanes pass on what their warp knows, but for a store that other lanes have just made. */
+static void hand_over(const Step *step, Clock *into, bool releases, Scope needed)
+{
+    Warp *warp = step->warp;
+    if (warp->unshared & ~step->lanes) {
+        Clock view = cluster_new_clock(step->cluster);
+        convey(warp, &view, releases, needed);
+        clock_hide_writes(&view, warp->agent, warp->store_time);
+        clock_join(into, &view);
+        clock_clear(&view);
+    } else {
+        convey(warp, into, releases, needed);
+    }
     warp_tick(warp);
 }
 
-void warp_acquire(Warp *warp, const Clock *from, Ordering ordering, Scope needed)
+void step_release(const Step *step, Clock *into, Ordering ordering, Scope needed)
 {
+    hand_over(step, into, ordering.release && reaches(step->warp, ordering.scope, needed), needed);
+    step->warp->unshared &= ~step->lanes; /* the rest may be about to release theirs */
+}
+
+void step_acquire(const Step *step, const Clock *from, Ordering ordering, Scope needed)
+{
+    Warp *warp = step->warp;
     if (ordering.acquire && reaches(warp, ordering.scope, needed)) {
         clock_join(&warp->clock, from);
         return;
@@ -73,6 +96,15 @@ Access step_access(const Step *step, AccessKind kind)
                     .lanes_met = step->machine->lenient ? 0 : warp->lanes_met};
 }
 
+Access step_store(const Step *step)
+{
+    Warp *warp = step->warp;
+    warp_tick(warp);
+    warp->store_time = warp->time;
+    warp->unshared = step->machine->lenient ? 0 : step->lanes;
+    return step_access(step, ACCESS_WRITE);
+}
+
 Access task_access(const Task *task, AccessKind kind, Agent agent, uint32_t time)
 {
     const Cluster *cluster = task->cta->cluster;
@@ -89,7 +121,7 @@ void *task_new(const Step *step, size_t bytes, void (*complete)(Task *task))
     task->cta = step->cta;
     task->origin = step_origin(step);
     task->clock = cluster_new_clock(step->cluster);
-    warp_snapshot(step->warp, &task->clock);
+    hand_over(step, &task->clock, true, SCOPE_CTA);
     step_progress(step);
     return task;
 }

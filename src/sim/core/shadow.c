@@ -127,10 +127,10 @@ static const char *disorder(const Touch *touch, const Event *earlier)
     if (access->event.async && !(lenient && access->event.kind == ACCESS_WRITE))
         return clock_knows(access->clock, earlier->stamp, touch->medium->fenced)
                    ? NULL
-                   : "no fence.proxy.async lies between them";
+                   : "no fence.proxy.async lies between them, or no bar.warp.sync after it";
     return clock_knows(access->clock, earlier->stamp, KNOWN_VISIBLE)
                ? NULL
-               : "no release and acquire of a wide enough scope publish it";
+               : "no release and acquire of a wide enough scope publish it, or other lanes released it without a bar.warp.sync";
 }
 
 static void check_order(const Touch *touch, const Event *earlier)

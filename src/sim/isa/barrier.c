@@ -186,7 +186,7 @@ static void run_cluster_arrive(Step *step)
     }
     if (state->cluster_arrivals++ != state->cluster_waits)
         step_fail(step, FAULT_BARRIER, "the warp arrives again without a barrier.cluster.wait");
-    warp_release(step->warp, &cluster->barrier->gathering, *(const Ordering *)step->instr->form,
+    step_release(step, &cluster->barrier->gathering, *(const Ordering *)step->instr->form,
                  SCOPE_CLUSTER);
     step_progress(step);
     pass_if_full(cluster->barrier);

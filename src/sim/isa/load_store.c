@@ -61,7 +61,7 @@ static void observe(const Step *step, Place place)
     const Transfer *form = step->instr->form;
     const Flag *flag = synchronizes(step) ? find_flag(step, place, false) : NULL;
     if (flag)
-        warp_acquire(step->warp, &flag->clock, form->ordering, scope_needed(step, place));
+        step_acquire(step, &flag->clock, form->ordering, scope_needed(step, place));
 }
 
 /* A store starts a new release sequence, and an atomic operation continues the old one. */
@@ -73,7 +73,7 @@ static void publish(const Step *step, Place place, bool continues)
     Flag *flag = find_flag(step, place, true);
     if (!continues)
         clock_clear(&flag->clock);
-    warp_release(step->warp, &flag->clock, form->ordering, scope_needed(step, place));
+    step_release(step, &flag->clock, form->ordering, scope_needed(step, place));
 }
 
 static void note_change(const Step *step)
@@ -117,7 +117,8 @@ static void run_ld(Step *step)
 static void run_st(Step *step)
 {
     const Transfer *form = step->instr->form;
-    Access access = step_access(step, form->ordering.strong ? ACCESS_STRONG_WRITE : ACCESS_WRITE);
+    Access access =
+        form->ordering.strong ? step_access(step, ACCESS_STRONG_WRITE) : step_store(step);
     FOR_LANES(lane, step->lanes) {
         uint8_t bytes[MAX_BYTES];
         step_pack(step, &step->operands[1], lane, form->item_bytes, bytes);

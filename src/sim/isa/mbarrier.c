@@ -235,7 +235,7 @@ static void run_arrive(Step *step)
         if (!barrier || step_value(step, 1, lane) != address) {
             barrier = barrier_of(step, 1, lane, step->operands[0].slot == SINK_SLOT);
             Scope from = barrier->cta == step->cta ? SCOPE_CTA : SCOPE_CLUSTER;
-            warp_release(step->warp, &barrier->gathering[from], form->ordering, from);
+            step_release(step, &barrier->gathering[from], form->ordering, from);
         }
         address = step_value(step, 1, lane);
         uint32_t count = step->instr->operand_count > 2 ? (uint32_t)step_value(step, 2, lane) : 1;
@@ -270,7 +270,7 @@ static void run_wait(Step *step)
             open = barrier;
         } else if (barrier != acquired) {
             for (Scope from = SCOPE_CTA; from <= SCOPE_CLUSTER; from++)
-                warp_acquire(step->warp, &barrier->passed[from], form->ordering, from);
+                step_acquire(step, &barrier->passed[from], form->ordering, from);
             barrier->unobserved = false;
             acquired = barrier;
         }

@@ -107,7 +107,7 @@ static void run_stmatrix(Step *step)
 {
     const Move *form = step->instr->form;
     const Operand *sources = &step->operands[1];
-    Access access = step_access(step, ACCESS_WRITE);
+    Access access = step_store(step);
     for (uint32_t i = 0; i < sources->count; i++) {
         Square square = gather(step_source(step, &sources->items[i]), form->transposes);
         for (size_t row = 0; row < SIDE; row++) {
