@@ -127,8 +127,10 @@ static Status share_registers(Planning *p)
     s->producer_registers = producer_needs(g);
     if (g->warps.copiers) {
         int wanted = s->producer_registers + MAX(copier_registers(p, g->warps.copiers), 16);
+        /* A gather that cannot keep its rows' addresses looks them up in every K tile. */
+        int comfort = g->operands[token_side(g)].gathered ? 0 : COMFORT;
         while (s->producer_registers < MIN(wanted, even_share) &&
-               needed + COMFORT <=
+               needed + comfort <=
                    sm90_register_limit(s->consumers, g->ctas_per_sm, s->producer_registers + 8))
             s->producer_registers += 8;
     }
