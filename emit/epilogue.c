@@ -146,6 +146,7 @@ void finish_and_store(Emit *e, const Finisher *f, const Tile *tile, Fragment ste
 {
     SCOPE(e) {
         Val words = declare_words(e, f->k->g, fragment_width(step));
+        fetch_residual(e, f, tile, step, words);
         finish_step(e, f, tile, step, words);
         store_step(e, f, tile, step, words);
     }

@@ -28,11 +28,15 @@ void epilogue_take_sums(Emit *e, const Finisher *f, const Tile *tile, Val sums, 
 void epilogue_end_tile(Emit *e, const Finisher *f, const Tile *tile);
 void epilogue_close(Emit *e, const Finisher *f);
 
-/* The two halves of finishing one step, for a role that does them at different times. */
+/*
+ * The parts of finishing one step, for a role that does them at different times. Its words hold
+ * first the residual and then the outputs.
+ */
 int step_count(const Gemm *g, int width);
 Fragment step_of(const Gemm *g, Val sums, Val row, Val column, int step);
 int word_count(const Gemm *g, int width);
 Val declare_words(Emit *e, const Gemm *g, int width);
+void fetch_residual(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Val words);
 void finish_step(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Val words);
 void store_step(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Val words);
 void scatter_step(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Val words);

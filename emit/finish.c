@@ -62,20 +62,27 @@ static PerWeight load_per_weight(Emit *e, const Site *s, const char *name, View 
     return values;
 }
 
-static Val load_residual(Emit *e, const Site *s)
+void fetch_residual(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Val words)
 {
-    const Gemm *g = s->f->k->g;
-    int run = g->epilogue.paired ? 2 : 1;
-    Val rows = token_addresses(e, g, s->f->residual, s->tile, &s->reach, s->width);
-    REGS(e, addend, F32, output_count(g, s->width));
-    for (int i = 0; i < addend.count; i += run)
-        load_floats(e, slice(addend, i, run), g->epilogue.type, output_address(g, rows, i),
-                    output_is_inside(g, &s->reach, i));
-    return addend;
+    const Gemm *g = f->k->g;
+    DataType type = g->epilogue.type;
+    int width = fragment_width(step), run = g->epilogue.paired ? 2 : 1;
+    IF(e, g->epilogue.use_residual)
+        SCOPE(e) {
+            Reach reach = lane_reach(e, f, tile, step);
+            Val rows = token_addresses(e, g, f->residual, tile, &reach, width);
+            for (int i = 0; i < output_count(g, width); i += run) {
+                Val address = output_address(g, rows, i), inside = output_is_inside(g, &reach, i);
+                if (type == TYPE_F32)
+                    load_floats(e, slice(words, i, run), type, address, inside);
+                else
+                    load_halves(e, at(words, i / 2), i % 2, run, address, inside);
+            }
+        }
 }
 
 typedef struct {
-    Val factor, token_scales, residual, routing;
+    Val factor, token_scales, routing;
     PerWeight weight_scales, bias;
 } Terms;
 
@@ -92,8 +99,6 @@ static Terms load_terms(Emit *e, const Site *s)
     }
     if (g->epilogue.use_bias)
         t.bias = load_per_weight(e, s, "shift", f->bias, false);
-    if (g->epilogue.use_residual)
-        t.residual = load_residual(e, s);
     if (g->epilogue.scatters)
         t.routing = load_slots(e, s, "routing", view(f->k->entry, TENSOR_TOPK_WEIGHTS, TYPE_F32),
                                false, tokens, s->reach.first[tokens], 0);
@@ -123,7 +128,15 @@ static Val compute(Emit *e, const Gemm *g, const Terms *t, Val sums, int i, Val 
     }
     if (g->epilogue.scatters)
         value = mul(value, at(t->routing, o.slot[token_side(g)]));
-    return g->epilogue.use_residual ? add(value, at(t->residual, i)) : value;
+    return value;
+}
+
+static Val plus_residual(Emit *e, const EpiloguePlan *plan, Val value, Val words, int i)
+{
+    if (!plan->use_residual)
+        return value;
+    return add(value, plan->type == TYPE_F32 ? at(words, i)
+                                             : unpack(e, plan->type, at(words, i / 2), i % 2));
 }
 
 void finish_step(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Val words)
@@ -133,13 +146,15 @@ void finish_step(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Va
     Site s = {.f = f, .tile = tile, .width = fragment_width(step)};
     SCOPE(e) {
         join_gates(e, f->k, step);
-        if (plan->use_bias || plan->use_residual || plan->scatters || g->scaling == SCALING_ROW)
+        if (plan->use_bias || plan->scatters || g->scaling == SCALING_ROW)
             s.reach = lane_reach(e, f, tile, step);
         Terms terms = load_terms(e, &s);
         Val x = plan->function == EPILOGUE_NONE ? V(0) : ptx_declare(e, "x", F32, 2);
         for (int i = 0; i < output_count(g, s.width); i += 2) {
             Val low = compute(e, g, &terms, step.sums, i, at(x, 0));
             Val high = compute(e, g, &terms, step.sums, i + 1, at(x, 1));
+            low = plus_residual(e, plan, low, words, i);
+            high = plus_residual(e, plan, high, words, i + 1);
             if (plan->type == TYPE_F32) {
                 set(e, at(words, i), low);
                 set(e, at(words, i + 1), high);

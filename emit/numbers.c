@@ -19,6 +19,20 @@ Val pack(Emit *e, DataType type, Val low, Val high)
                 low);
 }
 
+void load_halves(Emit *e, Val word, int first, int count, Val address, Val inside)
+{
+    if (first == 1) {
+        REG(e, high, S32);
+        load_halves(e, high, 0, 1, address, inside);
+        set(e, word, bor(word, shl(high, 16)));
+        return;
+    }
+    if (!is_constant(inside))
+        set(e, word, 0);
+    WHEN(e, inside)
+        op(e, "ld.global.u$ $, [$];", 16 * count, word, address);
+}
+
 void load_floats(Emit *e, Val floats, DataType type, Val address, Val inside)
 {
     int count = MAX(floats.count, 1);
@@ -31,9 +45,8 @@ void load_floats(Emit *e, Val floats, DataType type, Val address, Val inside)
         return;
     }
     SCOPE(e) {
-        Val bits = is_constant(inside) ? ptx_declare(e, "bits", S32, 0) : ptx_var(e, "bits", V(0));
-        WHEN(e, inside)
-            op(e, "ld.global.u$ $, [$];", 16 * count, bits, address);
+        REG(e, bits, S32);
+        load_halves(e, bits, 0, count, address, inside);
         for (int i = 0; i < count; i++)
             set(e, at(floats, i), unpack(e, type, bits, i));
     }

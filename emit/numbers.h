@@ -10,6 +10,9 @@ Val unpack(Emit *e, DataType type, Val word, int half);
 Val pack(Emit *e, DataType type, Val low, Val high);
 Val half_of(Emit *e, Val word, int half);
 
+/* Loads `count` halves of a word, from half `first` on; the low one first. Zero unless `inside`. */
+void load_halves(Emit *e, Val word, int first, int count, Val address, Val inside);
+
 /*
  * Loads one value, or a run of two neighbours, from global memory into F32 registers. They are
  * zero unless `inside`.

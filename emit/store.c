@@ -150,8 +150,7 @@ static void store_by_tma(Emit *e, const Finisher *f, const Tile *tile, Fragment 
         stage_outputs(e, f, box, words);
     else
         stage_matrices(e, f, box, words);
-    /* A residual may be the output itself, so its loads too must come before the store. */
-    op(e, "fence.proxy.async$;", plan->use_residual ? "" : ".shared::cta");
+    op(e, "fence.proxy.async.shared::cta;");
     sync_warp(e);
     IF(e, elected(e)) {
         op(e, "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [$, {$, $, $}], [$];",

@@ -29,7 +29,9 @@ Backlog backlog_open(Emit *e, const Consumer *c, const Finisher *f)
     const Gemm *g = c->k->g;
     Backlog b = {.consumer = c, .finisher = f, .tile.token_end = c->k->m};
     b.words = declare_words(e, g, 2 * c->sums.count);
-    b.next_step = ptx_var(e, "next_step", V(steps(g)));
+    /* Before the first tile there is nothing to store, but there may be a residual to fetch. */
+    b.next_step = ptx_var(e, "next_step", V(g->epilogue.use_residual ? 0 : steps(g)));
+    b.is_filled = g->epilogue.use_residual ? ptx_var(e, "is_filled", ne(b.next_step, 0)) : V(true);
     b.tile.batch = ptx_var(e, "held_batch", V(0));
     b.tile.origin[ROWS] = ptx_var(e, "held_row", V(0));
     b.tile.origin[COLUMNS] = ptx_var(e, "held_column", V(0));
@@ -46,6 +48,8 @@ void backlog_fill(Emit *e, const Backlog *b, const Tile *tile)
         finish_step(e, b->finisher, tile, step, words_of(b, step));
     }
     set(e, b->next_step, 0);
+    if (g->epilogue.use_residual)
+        set(e, b->is_filled, eq(b->next_step, 0));
     set(e, b->tile.batch, tile->batch);
     for (Side side = 0; side < SIDES; side++)
         set(e, b->tile.origin[side], tile->origin[side]);
@@ -53,25 +57,30 @@ void backlog_fill(Emit *e, const Backlog *b, const Tile *tile)
         set(e, b->tile.token_end, tile->token_end);
 }
 
-static void store_next(Emit *e, const Backlog *b)
+/* Once a step has left, its registers take the residual of the tile in hand, if there is one. */
+static void store_next(Emit *e, const Backlog *b, const Tile *tile)
 {
     for (int n = 0; n < steps(b->consumer->k->g); n++) {
         Fragment step = nth_step(b->consumer, n);
-        IF(e, eq(b->next_step, n))
-            store_step(e, b->finisher, &b->tile, step, words_of(b, step));
+        IF(e, eq(b->next_step, n)) {
+            IF(e, b->is_filled)
+                store_step(e, b->finisher, &b->tile, step, words_of(b, step));
+            if (tile)
+                fetch_residual(e, b->finisher, tile, step, words_of(b, step));
+        }
     }
     set(e, b->next_step, add(b->next_step, 1));
 }
 
-void backlog_store_one(Emit *e, const Backlog *b)
+void backlog_store_one(Emit *e, const Backlog *b, const Tile *tile)
 {
     comment(e, "While those MMAs run, one step of the tile before leaves.");
     IF(e, lt(b->next_step, steps(b->consumer->k->g)))
-        store_next(e, b);
+        store_next(e, b, tile);
 }
 
-void backlog_store_all(Emit *e, const Backlog *b)
+void backlog_store_all(Emit *e, const Backlog *b, const Tile *tile)
 {
     WHILE(e, lt(b->next_step, steps(b->consumer->k->g)))
-        store_next(e, b);
+        store_next(e, b, tile);
 }

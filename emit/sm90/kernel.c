@@ -62,7 +62,7 @@ static void main_loop(Emit *e, const Consumer *c, const Tile *tile, Cursor get, 
             release(e, c->k, r, previous);
         set(e, previous, empty(s.at));
         if (backlog)
-            backlog_store_one(e, backlog);
+            backlog_store_one(e, backlog, tile);
     }
     if (c->k->g->sm90.ping_pong)
         pass_turn(e, "arrive", tile);
@@ -82,7 +82,7 @@ static void promoting_loop(Emit *e, const Consumer *c, const Tile *tile, Cursor 
             sync_warp(e); /* every lane has read the scales */
         release(e, c->k, r, empty(s.at));
         if (backlog)
-            backlog_store_one(e, backlog);
+            backlog_store_one(e, backlog, tile);
     }
     if (c->k->g->sm90.ping_pong)
         pass_turn(e, "arrive", tile);
@@ -119,7 +119,7 @@ static void consumer(Emit *e, const Kernel *k)
             (plan->promotes ? promoting_loop : main_loop)(e, &c, &tile, get, releases, backlog);
             section(e, "Epilogue");
             if (backlog) {
-                backlog_store_all(e, backlog);
+                backlog_store_all(e, backlog, &tile);
                 backlog_fill(e, backlog, &tile);
             } else {
                 finish_tile(e, &c, &finisher, &tile);
@@ -132,7 +132,7 @@ static void consumer(Emit *e, const Kernel *k)
         }
     }
     if (backlog)
-        backlog_store_all(e, backlog);
+        backlog_store_all(e, backlog, NULL);
     epilogue_close(e, &finisher);
 }
 

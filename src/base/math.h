@@ -23,4 +23,10 @@ static inline int power_of_two_in(int64_t x, int limit)
     return (int)(x & -x);
 }
 
+/* The smallest power of two that is at least x, which is from 1 to 2^30. */
+static inline int power_of_two_above(int x)
+{
+    return x == 1 ? 1 : 2 << (31 - __builtin_clz((unsigned)x - 1));
+}
+
 #endif

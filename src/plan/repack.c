@@ -40,8 +40,9 @@ static bool pays(const Planning *p, Tensor operand)
     enum { TILE_SIDE = 128, FEWEST_BYTES_READ = 12 << 20, MOST_WORKSPACE = 1 << 30 };
     const Config *c = p->config;
     int alignment = callers_alignment(c, operand), depth = size_or_large(c->k);
-    int rows = size_or_large(operand == TENSOR_A ? c->m : c->n);
-    int reads = CEIL_DIV(size_or_large(operand == TENSOR_A ? c->n : c->m), TILE_SIDE);
+    int m = power_of_two_above(size_or_large(c->m)), n = size_or_large(c->n); /* few kernels */
+    int rows = operand == TENSOR_A ? m : n,
+        reads = CEIL_DIV(operand == TENSOR_A ? n : m, TILE_SIDE);
     double bytes = (double)rows * depth * MAX(c->batch_size, 1) * type_bits(c->a_type) / 8;
     bool has_long_lines = MIN(rows, depth) >= TILE_SIDE;
     if (bytes > MOST_WORKSPACE || (p->target->family == FAMILY_SM80 && alignment >= 8))

@@ -23,6 +23,24 @@ static int kernels_in_sweep(const char *words, int *most_split)
     return count;
 }
 
+/* How many of the model's tilings for these words the planner then refuses, at a few M. */
+static int refused_candidates(const char *words)
+{
+    static Config candidates[24];
+    int refused = 0;
+    for (int m = 3; m < 20000; m *= 3) {
+        Config config = config_of_words("%s M=%d", words, m);
+        int count = plan_candidates(&config, NULL, candidates, COUNT_OF(candidates));
+        refused += count == 0;
+        for (int i = 0; i < count; i++) {
+            Error err;
+            if (plan_make(&plan, &candidates[i], NULL, &err) && !refused++)
+                diag("M=%d: %s", m, err.message);
+        }
+    }
+    return refused;
+}
+
 int main(void)
 {
     static const char *const layers[] = {
@@ -32,6 +50,12 @@ int main(void)
         "N=50257 K=768",
         "N=2112 K=7168 scaling=block128",
         "N=1280 K=3420 transpose_b=false use_bias=true",
+        "N=4096 K=14336 kind=grouped num_experts=8",
+        "N=2048 K=2048 c_type=f32 use_residual=true",
+        "N=5120 K=1024 scaling=row epilogue=swiglu gate_up_layout=halves use_bias=true",
+        "N=768 K=4096 transpose_a=true max_sms=20",
+        "N=1024 K=1001 repack_a=false repack_b=false",
+        "N=3072 K=512 batch_size=12 epilogue=gelu use_bias=true use_residual=true",
     };
     for (int i = 0; i < COUNT_OF(layers); i++) {
         char words[128];
@@ -39,6 +63,7 @@ int main(void)
         snprintf(words, sizeof words, "target=sm_90a %s", layers[i]);
         int kernels = kernels_in_sweep(words, &split);
         ok(kernels >= 3 && kernels <= 16, "%s: %d kernels serve every M", layers[i], kernels);
+        is_int(refused_candidates(words), 0, "%s: the model proposes only what runs", layers[i]);
     }
 
     int split = 0;

@@ -5,21 +5,36 @@
 #include "src/plan/plan.h"
 #include "tests/tap.h"
 
-/* The message of the refusal, or NULL. */
-TAP_PRINTF(2) static inline const char *plan_words(Plan *plan, const char *format, ...)
+static inline Config config_of_list(const char *format, va_list args)
 {
-    static Error err;
     char words[1024];
-    va_list args;
-    va_start(args, format);
     vsnprintf(words, sizeof words, format, args);
-    va_end(args);
-
     Config config;
+    Error err;
     config_init(&config);
     for (char *rest = words; rest;)
         if (config_read_word(&config, strsep(&rest, " "), &err))
             bail_out(err.message);
+    return config;
+}
+
+TAP_PRINTF(1) static inline Config config_of_words(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    Config config = config_of_list(format, args);
+    va_end(args);
+    return config;
+}
+
+/* The message of the refusal, or NULL. */
+TAP_PRINTF(2) static inline const char *plan_words(Plan *plan, const char *format, ...)
+{
+    static Error err;
+    va_list args;
+    va_start(args, format);
+    Config config = config_of_list(format, args);
+    va_end(args);
     return plan_make(plan, &config, NULL, &err) ? err.message : NULL;
 }
 

@@ -23,7 +23,7 @@ static const float IDLE_SMS = 0.205F, DEEP_RING = 0.0352F;
 static const float LAST_EPILOGUE = 2.89F, LAST_ACTIVATION = 0.487F;
 static const float EPILOGUE = 2.98F, DEFERRED_EPILOGUE = 1.21F, HIDDEN_EPILOGUE = 0.177F;
 static const float ACTIVATION = 0.959F, SWAPPED_STORES = 0.719F, HALF_SECTOR_STORES = 1.74F;
-static const float PARTIAL_SUMS = 3.75F;
+static const float RESIDUAL_LOADS = 2, PARTIAL_SUMS = 3.75F;
 /* Once: */
 static const float LAUNCH = 1.84F, WIDE_TILE = 0.0274F, MULTICAST = 0.255F,
                    CLUSTER_OF_FOUR = 0.0258F;
@@ -35,7 +35,7 @@ static float epilogue_work(const Config *c)
                        : c->epilogue == EPILOGUE_NONE || c->epilogue == EPILOGUE_RELU ? 0
                                                                                       : 2;
     return activation + 0.5F * (float)(c->use_bias + (c->scaling == SCALING_ROW)) +
-           2.0F * (float)c->use_residual + (c->c_alignment < 16 ? 4.0F : 0);
+           0.5F * (float)c->use_residual + (c->c_alignment < 16 ? 4.0F : 0);
 }
 
 Workload workload_of(const Planning *p, int m)
@@ -192,9 +192,12 @@ float estimate_time(const Workload *w, const Tiling *t)
     float area = (float)(t->tile[ROWS] * t->tile[COLUMNS]) / FULL_TILE;
 
     float stores = t->swapped ? SWAPPED_STORES : 0;
-    float between = stores + (t->ping_pong ? HIDDEN_EPILOGUE
-                                           : (t->defers ? DEFERRED_EPILOGUE : EPILOGUE) +
-                                                 ACTIVATION * w->epilogue_work);
+    float between =
+        stores + (t->ping_pong
+                      ? HIDDEN_EPILOGUE
+                      : (t->defers ? DEFERRED_EPILOGUE
+                                   : EPILOGUE + RESIDUAL_LOADS * (float)w->config->use_residual) +
+                            ACTIVATION * w->epilogue_work);
     float last = stores + LAST_EPILOGUE + LAST_ACTIVATION * w->epilogue_work +
                  (!t->swapped && t->tile[COLUMNS] % 16 ? HALF_SECTOR_STORES : 0);
     float ways = (float)t->split;

@@ -80,8 +80,17 @@ int sm90_registers(const Config *c, bool swapped, int consumer_rows, int columns
     if (c->scaling == SCALING_BLOCK128 && (swapped || !few_scales))
         partial += mma_columns / 4;
     /* The epilogue's loads take over the registers that the main loop has finished with. */
-    int loaded = 16 * (c->use_bias + c->use_residual + (c->scaling == SCALING_ROW));
-    return sums + MAX(partial + (defers ? held : 0), loaded) + 40 * c->atomics + WORKING_REGISTERS;
+    int loaded = 16 * (c->use_bias + (c->use_residual && !defers) + (c->scaling == SCALING_ROW));
+    if (defers && c->use_residual) /* which waits in the registers of the held outputs */
+        return sums + held + MAX(partial, 2 * loaded) + WORKING_REGISTERS;
+    return sums + MAX(partial + (defers ? held : 0), loaded) + WORKING_REGISTERS;
+}
+
+/* ptxas wants each MMA to fit in the registers that a thread has before setmaxnreg. */
+bool sm90_mma_fits(int mma_columns, int consumers, int ctas_per_sm)
+{
+    int at_entry = registers_each((consumers + 1) * WARPGROUP_WARPS, ctas_per_sm);
+    return mma_columns / 2 + WORKING_REGISTERS <= at_entry;
 }
 
 int sm90_register_limit(int consumers, int ctas_per_sm, int producer_registers)
@@ -139,7 +148,7 @@ static Status share_registers(Planning *p)
     s->consumer_registers =
         sm90_register_limit(s->consumers, g->ctas_per_sm, s->producer_registers);
     int at_entry = registers_each(g->warps.count, g->ctas_per_sm);
-    if (needed > s->consumer_registers || g->mma.n / 2 + WORKING_REGISTERS > at_entry ||
+    if (needed > s->consumer_registers || !sm90_mma_fits(g->mma.n, s->consumers, g->ctas_per_sm) ||
         s->producer_registers > at_entry)
         return REFUSE(p, FIELD_MMA_SHAPE,
                       "a consumer would need %d registers and can have %d; try a smaller tile%s",

@@ -8,6 +8,7 @@
 int sm90_registers(const Config *c, bool swapped, int consumer_rows, int columns, int mma_columns,
                    bool defers);
 int sm90_register_limit(int consumers, int ctas_per_sm, int producer_registers);
+bool sm90_mma_fits(int mma_columns, int consumers, int ctas_per_sm);
 
 int sm90_propose(const Planning *p, Config *out, int capacity);
 int sm90_explore(const Planning *p, Config *out, int capacity);

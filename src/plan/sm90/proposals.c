@@ -104,7 +104,10 @@ int sm90_propose(const Planning *p, Config *out, int capacity)
     int m = size_or_large(c->m), above = 0, count = 0;
     while (anchor(c, above) < m && anchor(c, above) < anchor(c, above + 1))
         above++;
-    bool is_exact = anchor(c, above) == m || anchor(c, above) <= 128 || c->kind == KIND_GROUPED;
+    /* Whether an unaligned operand is repacked varies with M too, so there each anchor stays home.
+     */
+    bool is_exact = anchor(c, above) == m || anchor(c, above) <= 128 || c->kind == KIND_GROUPED ||
+                    MIN(c->a_alignment, c->b_alignment) < 16;
     int first = is_exact ? above : above - 1, last = is_exact ? above : above + 1;
 
     Workload actual = workload_of(p, m);
