@@ -71,7 +71,10 @@ static bool draw_sm90(Draw *draw, Tile *tile)
     int deferred = !c->defer_stores ? 0 : c->c_type == TYPE_F32 ? sums : sums / 2;
     bool crowded = c->num_consumer == 3 || c->ctas_per_sm == 2;
     int for_copiers = is_aligned(draw) ? 0 : type_bits(c->a_type) == 8 ? 48 : 16;
-    return width <= 256 && sums + promoted + deferred + for_copiers <= (crowded ? 96 : 192);
+    int for_scales = c->scaling == SCALING_BLOCK128 ? width / 4 : 0;
+    int for_loads = 16 * (c->use_bias + c->use_residual + (c->scaling == SCALING_ROW));
+    int needed = sums + promoted + deferred + for_copiers + for_scales + for_loads;
+    return width <= 256 && needed <= (crowded ? 96 : 192);
 }
 
 static bool draw_sm100(Draw *draw, Tile *tile)
