@@ -20,12 +20,8 @@ HARMLESS = [
     ("drop", r"in a cluster \| // (Producer|Tell).* >>> barrier\.cluster\.wait"),
     # A CTA with one tile and no multicast has nobody waiting for its last stage.
     ("drop", r"in a cluster .* wgmma\.wait_group\.sync\.aligned 0; >>> \S+ mbarrier\.arrive"),
-    # These two order one lane's wait, and every lane's fence, within the warp. The simulator
-    # orders whole warps, so it cannot see them. Neither can a GPU: the next instruction is
-    # stmatrix.sync or elect.sync, which also waits for all lanes. The ISA promises order in memory
-    # only for bar.warp.sync, so they stay.
+    # The next store is stmatrix.sync, which also waits for the lane that waited.
     ("drop", r"wait_group\.read \d; >>> bar\.warp\.sync"),
-    ("drop", r"fence\.proxy\.async\S* >>> bar\.warp\.sync"),
     # The sums come by st.async, and have landed in shared memory, which has no cache, when the
     # phase completes. The wide scope is what the ISA asks for.
     ("narrow the scope", r"Sum the units.* >>> mbarrier\.try_wait"),
@@ -54,21 +50,15 @@ HARMLESS = [
     ("lower the count", r"in a cluster.* >>> mbarrier\.init.* <<< .*expect_tx"),
     # The ring does not come round again to the stage that a CTA with one tile uses last.
     ("raise the count", r"sm90 split-K in a cluster.* >>> mbarrier\.init.* 4; <<< \S+init.* [^4];"),
-    # Without mbarriers, nothing reads the phase.
-    ("never flip the phase", r"^sm80"),
     # Every copy that was started has already been waited for, as part of its stage.
     ("drop", r">>> cp\.async\.wait_all"),
     # The warp's lanes do nothing after it.
     ("drop", r"cp\.async\.wait_all; >>> bar\.warp\.sync"),
-    # The elected lane has nothing to do there.
-    ("elect every lane", r"// Producer: \d+ warps.*(bar\.sync 0|thread_sync); >>> elect"),
 ]
 
 # These mutants break a rule of the ISA that the simulator cannot see. Only review guards them.
 UNSEEN = [
-    # The simulator orders whole warps, so one lane's arrival publishes what the others stored.
-    ("drop", r"Sum the units.* >>> bar\.warp\.sync.* <<< \S+ mbarrier\.arrive"),
-    # It lets a proxy fence in either CTA of a pair stand for both, and lets a proxy fence publish.
+    # A proxy fence in either CTA of a pair stands for both there, and also publishes.
     # So of the peer's two fences, each covers for the other.
     ("drop", r"pair, unaligned.*// Stand in.* >>> (\S+ )?fence\.(proxy|release)"),
 ]
