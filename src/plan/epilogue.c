@@ -101,7 +101,7 @@ Status resolve_epilogue(Planning *p)
     ep->paired = even_rows && !g->swapped && ep->gate_block != 1;
     ep->turns_pairs = even_rows && g->swapped && ep->scatters && ep->type != TYPE_F32;
     bool rows_in_words = !g->swapped && ep->gate_block != 1 && type_bits(ep->type) == 16;
-    ep->widest_store = rows_in_words ? c->c_alignment / 4 : 0;
+    ep->widest_store = rows_in_words ? CEIL_DIV(c->c_alignment, 4) : 0;
     TRY(resolve_step(p));
 
     const char *obstacle = tma_obstacle(p);

@@ -64,6 +64,8 @@ static double estimate(const Planning *p, const Tiling *t, int split)
     int lines = t->rows + t->columns, grain = least_alignment(c);
     double math = (double)t->rows * t->columns / SUMS_A_CLOCK + lines * (1 + 16.0 / grain);
     double together = MIN(each, t->ctas_per_sm);
+    if (together * t->consumers < 2)
+        math *= 1.5; /* a scheduler's only warp cannot hide its own waits */
     double loads = (double)lines * K_TILE_BYTES / CTA_BYTES_A_CLOCK / together;
     double tile = own_k_tiles * MAX(math, loads) + TILE_CLOCKS / together;
 

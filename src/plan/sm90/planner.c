@@ -189,7 +189,7 @@ static Status roles(Planning *p)
     bool is_tight =
         g->sm90.consumer_registers && consumer_needs(p) + COMFORT > g->sm90.consumer_registers;
     if (is_tight && (c->n == AUTO || c->n % 16))
-        g->epilogue.widest_store = 0;
+        g->epilogue.widest_store = MIN(g->epilogue.widest_store, 1);
     if (!g->warps.copiers)
         return SM100EMIT_OK;
     int registers = g->sm90.producer_registers ? g->sm90.producer_registers
