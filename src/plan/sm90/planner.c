@@ -159,6 +159,19 @@ static Status share_registers(Planning *p)
     return SM100EMIT_OK;
 }
 
+/* Faster stores from registers need more of them, above all wide ones that C's edge may cut. */
+static void fit_stores(Planning *p)
+{
+    Gemm *g = p->gemm;
+    int *widest = &g->epilogue.widest_store, n = p->config->n;
+    int spare =
+        g->sm90.consumer_registers ? g->sm90.consumer_registers - consumer_needs(p) : COMFORT;
+    if (spare < COMFORT && (n == AUTO || n % 16))
+        *widest = MIN(*widest, 1);
+    if (spare < ROW_STORE_REGISTERS && *widest == 1)
+        *widest = 0;
+}
+
 static Status roles(Planning *p)
 {
     Config *c = p->config;
@@ -185,11 +198,7 @@ static Status roles(Planning *p)
     g->ring.empty_arrivals = g->sm90.ping_pong ? WARPGROUP_WARPS : g->warps.epilogue;
     g->ring.sharer_arrivals = g->ring.empty_arrivals;
     TRY(share_registers(p));
-    /* Wide stores that C's edge may cut need narrow ones beside them, and registers for both. */
-    bool is_tight =
-        g->sm90.consumer_registers && consumer_needs(p) + COMFORT > g->sm90.consumer_registers;
-    if (is_tight && (c->n == AUTO || c->n % 16))
-        g->epilogue.widest_store = MIN(g->epilogue.widest_store, 1);
+    fit_stores(p);
     if (!g->warps.copiers)
         return SM100EMIT_OK;
     int registers = g->sm90.producer_registers ? g->sm90.producer_registers

@@ -4,6 +4,8 @@
 
 #include "src/plan/planning.h"
 
+enum { ROW_STORE_REGISTERS = 8 }; /* more, to store an unaligned output row by row */
+
 /* Registers that a consumer thread needs, and the most that setmaxnreg can give it. */
 int sm90_registers(const Config *c, bool swapped, int consumer_rows, int columns, int mma_columns,
                    bool defers);
