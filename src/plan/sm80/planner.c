@@ -3,6 +3,7 @@
 
 enum {
     WORKING_REGISTERS = 56, /* beside sums and fragments: addresses, edges and the tile's place */
+    MOST_FOR_COPIES = 48,
     FP8_CAPABILITY = 89,
     FP8_PTX_VERSION = 84,
     MOST_FOR_FOUR_WARPS = 128 * 96, /* sums, unless num_consumer says otherwise */
@@ -111,7 +112,7 @@ static Status roles(Planning *p)
                       "one stage is filled while another is read; try %d", 2 * g->ring.k_group);
     if (type_bits(p->config->a_type) == 8)
         p->plan->ptx_version = MAX(p->plan->ptx_version, FP8_PTX_VERSION);
-    return plan_copier(p, g->warps.count, available - (int)needed);
+    return plan_copier(p, g->warps.count, MIN(available - (int)needed, MOST_FOR_COPIES));
 }
 
 /* Small tiles need more stages to keep as many bytes on their way. */
