@@ -43,8 +43,11 @@ static int tokens_of_one_product(const Config *c)
     return tokens;
 }
 
-static int least_alignment(const Config *c)
+int sm80_grain(const Config *c)
 {
+    /* Gates and ups that lie side by side in the tile, but not in memory, come one at a time. */
+    if (c->gate_up_layout == LAYOUT_HALVES && !c->transpose_b && (c->n == AUTO || c->n % 16))
+        return CEIL_DIV(type_bits(c->b_type), 8);
     return MIN(loaded_alignment(c, TENSOR_A), loaded_alignment(c, TENSOR_B));
 }
 
@@ -61,7 +64,7 @@ static double estimate(const Planning *p, const Tiling *t, int split)
     int each = CEIL_DIV((int)ctas, sms), own_k_tiles = CEIL_DIV(k_tiles, split);
 
     /* Every row costs issue slots, and narrow copies cost more. */
-    int lines = t->rows + t->columns, grain = least_alignment(c);
+    int lines = t->rows + t->columns, grain = sm80_grain(c);
     double math = (double)t->rows * t->columns / SUMS_A_CLOCK + lines * (1 + 16.0 / grain);
     double together = MIN(each, t->ctas_per_sm);
     if (together * t->consumers < 2)
@@ -89,7 +92,7 @@ static bool suits(const Planning *p, const Tiling *t)
     int stages = MAX(c->num_pipeline_stages, 2 * MAX(c->k_group_size, 1));
     /* Promotion and loads below four bytes need registers, and the largest warp tiles leave none.
      */
-    bool needs_registers = least_alignment(c) < 4 || (type_bits(c->a_type) == 8 && !c->fast_accum);
+    bool needs_registers = sm80_grain(c) < 4 || (type_bits(c->a_type) == 8 && !c->fast_accum);
     bool is_cramped = needs_registers && t->rows * t->columns / t->consumers >= 128 * 128;
     return agrees(c->swap_ab, t->swapped) && !is_cramped &&
            stages * stage * MAX(c->ctas_per_sm, t->ctas_per_sm) < p->target->shared_bytes;

@@ -76,6 +76,8 @@ static Status shape(Planning *p)
                  "the default beside a named mma_shape");
     g->tile = c->block_tile_shape;
     int64_t sums = (int64_t)g->tile.m * g->tile.n * (1 + g->sm80.promotes);
+    if (sm80_grain(c) < 4 && g->tile.n % 32 == 0)
+        sums *= 2; /* loads through registers take about as many */
     SETTLE(p, num_consumer, FIELD_NUM_CONSUMER, sums > MOST_FOR_FOUR_WARPS ? 2 : 1,
            "groups of four warps that share the tile");
     if (!is_power_of_two(c->num_consumer))

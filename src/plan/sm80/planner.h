@@ -9,6 +9,9 @@ static inline Shape sm80_instruction(const Config *c)
     return (Shape){FRAGMENT_ROWS, 8, 256 / type_bits(c->a_type)};
 }
 
+/* The fewest bytes that one load is expected to read, before there is a tile. */
+int sm80_grain(const Config *c);
+
 int sm80_propose(const Planning *p, Config *out, int capacity);
 
 #endif
