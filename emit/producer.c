@@ -110,11 +110,11 @@ static void head_start(Emit *e, const Loads *loads, Val ahead)
     }
 }
 
-static void load_stage(Emit *e, const Loads *loads, StageLoop s, Val ahead)
+static void load_stage(Emit *e, const Loads *loads, StageLoop s, Val is_unclaimed)
 {
     const Kernel *k = loads->k;
     const Gemm *g = k->g;
-    IF(e, g->overlap.early_loads ? ge(sub(s.k, loads->tile->k_begin), ahead) : V(true)) {
+    IF(e, is_unclaimed) {
         claim(e, loads, s.at);
         load_side(e, loads, weight_side(g), s.at, s.k);
     }
@@ -178,9 +178,12 @@ static void produce_tile(Emit *e, const Kernel *k, const Tile *tile, Cursor put)
             loads.copiers[side] = copier_open(e, k, tile, side);
 
     FOR_STAGES(e, s, put, tile) {
-        await(e, empty(s.at), s.at.phase);
+        /* A stage that was claimed early may be used and back by now: a wait would miss that. */
+        LET(e, is_unclaimed, g->overlap.early_loads ? ge(sub(s.k, tile->k_begin), ahead) : V(true));
+        IF(e, is_unclaimed)
+            await(e, empty(s.at), s.at.phase);
         IF(e, in_first_warp(k))
-            load_stage(e, &loads, s, ahead);
+            load_stage(e, &loads, s, is_unclaimed);
         if (g->warps.copiers)
             copy_stage(e, &loads, s);
     }

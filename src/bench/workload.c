@@ -107,6 +107,9 @@ Status workload_prepare(Workload *w, const Config *config, const Plan *plan, Err
     Problem sizes = workload_sizes(config);
     Case spec = {.m = sizes.m, .n = sizes.n, .k = sizes.k, .batch = sizes.batch, .quick = true};
     spec.arrangement = says_unaligned(config) ? ARRANGE_PADDED : 0;
+    /* Block scales lie column by column, as cuBLASLt and PyTorch require them. */
+    if (config->scaling == SCALING_BLOCK128 && config->kind == KIND_GEMM)
+        spec.arrangement |= ARRANGE_TRANSPOSED_SCALES;
     trial_free(&w->trial);
     TRY(trial_make(&w->trial, &plan->config, &plan->contract, &spec, err));
     routing_draw(&w->trial, w->skewed);

@@ -8,26 +8,26 @@
 static const float FULL_TILE = 128 * 256;
 
 /* For each K tile: */
-static const float MMA = 0.585F, MMA_AT_FULL_POWER = 0.147F; /* an area */
-static const float LONE_PROMOTION = 0.104F; /* 64 rows, with no one to overlap it */
-static const float SHARED_ROW = 5.05e-4F;   /* written to or read from shared memory */
-static const float LOAD_LATENCY = 0.908F;
-static const float ROW_RECEIVED = 8.66e-4F, ROW_REQUESTED = 1.81e-4F;
-static const float ROW_FROM_L2 = 3.64e-3F; /* when every SM asks for one of its own */
-static const float NEIGHBOURS = 11.4F;     /* SMs whose requests for the same row merge into one */
+static const float MMA = 0.591F, MMA_AT_FULL_POWER = 0.141F; /* an area */
+static const float LONE_PROMOTION = 0.0866F; /* 64 rows, with no one to overlap it */
+static const float SHARED_ROW = 4.92e-4F;    /* written to or read from shared memory */
+static const float LOAD_LATENCY = 0.921F;
+static const float ROW_RECEIVED = 8.62e-4F, ROW_REQUESTED = 1.78e-4F;
+static const float ROW_FROM_L2 = 3.62e-3F; /* when every SM asks for one of its own */
+static const float NEIGHBOURS = 11.7F;     /* SMs whose requests for the same row merge into one */
 /* For each byte: */
-static const float WEIGHT_BYTE = 2.97e-7F, WEIGHTS_READ_AGAIN = 0.113F;
+static const float WEIGHT_BYTE = 2.95e-7F, WEIGHTS_READ_AGAIN = 0.112F;
 /* What DRAM loses when few SMs draw on it, and when its readers can drift apart: */
-static const float IDLE_SMS = 0.205F, DEEP_RING = 0.0352F;
+static const float IDLE_SMS = 0.209F, DEEP_RING = 0.0360F;
 /* For each area of output: */
-static const float LAST_EPILOGUE = 2.89F, LAST_ACTIVATION = 0.487F;
-static const float EPILOGUE = 2.98F, DEFERRED_EPILOGUE = 1.21F, HIDDEN_EPILOGUE = 0.177F;
-static const float ACTIVATION = 0.959F, SWAPPED_STORES = 0.719F, HALF_SECTOR_STORES = 1.74F;
-static const float RESIDUAL_LOADS = 2, PARTIAL_SUMS = 3.75F;
+static const float LAST_EPILOGUE = 2.86F, LAST_ACTIVATION = 0.428F;
+static const float EPILOGUE = 3.41F, DEFERRED_EPILOGUE = 1.12F, HIDDEN_EPILOGUE = 0.0661F;
+static const float ACTIVATION = 0.947F, SWAPPED_STORES = 0.778F, HALF_SECTOR_STORES = 1.72F;
+static const float RESIDUAL_LOADS = 2, PARTIAL_SUMS = 3.57F;
 /* Once: */
-static const float LAUNCH = 1.84F, WIDE_TILE = 0.0274F, MULTICAST = 0.255F,
-                   CLUSTER_OF_FOUR = 0.0258F;
-static const float SPLIT = 0.0576F, PASSING_TURNS = 0.1F, REDUCING_LAUNCH = 3;
+static const float LAUNCH = 1.92F, WIDE_TILE = 0.0229F, MULTICAST = 0.252F,
+                   CLUSTER_OF_FOUR = 0.0275F;
+static const float SPLIT = 0.0479F, PASSING_TURNS = 0.1F, REDUCING_LAUNCH = 3;
 
 static float epilogue_work(const Config *c)
 {
@@ -175,7 +175,8 @@ static float wave_time(const Workload *w, const Tiling *t, int clusters, int64_t
 
     float limits[] = {
         area * (MMA + MMA_AT_FULL_POWER * busy) +
-            (promotes_alone ? LONE_PROMOTION * (float)blocks : 0),
+            (promotes_alone ? LONE_PROMOTION * (float)(blocks * t->tile[COLUMNS] / mma_width(w, t))
+                            : 0),
         (float)shared_rows * SHARED_ROW,
         filling_time(w, t, requested),
         busy * distinct_rows(w, t, clusters, requested) * ROW_FROM_L2,

@@ -75,7 +75,8 @@ static void consider(Search *s, Tiling t)
     const Workload *w = s->w;
     const Config *c = w->config;
     bool one_wave = cluster_tiles_of(w, &t) <= resident_clusters(w, &t);
-    if (one_wave && t.ping_pong && c->ping_pong != true)
+    /* A consumer that promotes needs the other to keep the tensor cores busy meanwhile. */
+    if ((one_wave || w->promotes) && t.ping_pong && c->ping_pong != true)
         return;
     t.defers = c->defer_stores != AUTO ? c->defer_stores
                                        : !one_wave && !t.ping_pong && t.split == 1 && !w->promotes;
