@@ -97,8 +97,8 @@ static void suggest_early_release(Planning *p)
     Config *c = p->config;
     int64_t weights = (int64_t)size_or_large(c->n) * size_or_large(c->k);
     bool is_long = weights >= (int64_t)LONG_BYTES * 8 / type_bits(c->b_type);
-    if (p->target->family == FAMILY_SM90 && c->kind == KIND_GEMM && is_long &&
-        size_or_large(c->m) <= FEW_TOKENS && !table_find(p->options.table, c))
+    if (p->target->family == FAMILY_SM90 && c->mma_shape.m == AUTO && c->kind == KIND_GEMM &&
+        is_long && size_or_large(c->m) <= FEW_TOKENS && !table_find(p->options.table, c))
         SETTLE(p, pdl_level, FIELD_PDL_LEVEL, PDL_AT_BEGINNING, NULL);
 }
 

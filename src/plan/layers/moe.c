@@ -61,9 +61,16 @@ Launch *add_combine(Planning *p, Combine combine, Term columns)
     return launch;
 }
 
+/* The loads gather again for each tile of the weights, while a copy is made once. */
+static bool gathers_cheaply(const Config *c)
+{
+    enum { FEW_ROWS = 64, SOME_ROWS = 256, NARROW = 2048 };
+    int64_t rows_each = (int64_t)size_or_large(c->m) * c->top_k / c->num_experts;
+    return rows_each <= (size_or_large(c->n) <= NARROW ? SOME_ROWS : FEW_ROWS);
+}
+
 static Status resolve_routing(Planning *p)
 {
-    enum { FEW_ROWS = 160 }; /* of one expert */
     Config *c = p->config;
     Contract *contract = &p->plan->contract;
     if (c->num_experts == AUTO || c->top_k == AUTO)
@@ -74,7 +81,7 @@ static Status resolve_routing(Planning *p)
     if (prepares && c->gather_in_loads == true)
         return REFUSE(p, FIELD_GATHER_IN_LOADS,
                       "the kernel that normalizes or quantizes the tokens gathers them as well");
-    bool few = (int64_t)size_or_large(c->m) * c->top_k <= (int64_t)FEW_ROWS * c->num_experts;
+    bool few = gathers_cheaply(c);
     SETTLE(p, gather_in_loads, FIELD_GATHER_IN_LOADS, few && !prepares,
            prepares ? "the tokens are copied anyway"
            : few    ? "it saves a launch and a copy"

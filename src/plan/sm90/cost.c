@@ -61,11 +61,20 @@ Workload workload_of(const Planning *p, int m)
     if (c->kind == KIND_GROUPED) {
         w.products = MIN(m, c->num_experts);
         w.tokens = CEIL_DIV(m, w.products);
+        while ((int64_t)w.spread * w.spread < 3 * (int64_t)w.tokens)
+            w.spread++; /* a uniform spread with the variance of random routing */
     }
     for (int size = 1; size <= MAX_CLUSTER_SIZE; size++)
         w.resident[size] =
             MIN(device->resident[size], c->max_sms == AUTO ? MAX_SIZE : c->max_sms / size);
     return w;
+}
+
+/* The tiles that groups of each size from 1 to `size` take between them. */
+static double tiles_up_to(int size, int span)
+{
+    int whole = size / span;
+    return (whole + 1.0) * ((double)whole * span / 2 + size % span);
 }
 
 float spans_along(const Workload *w, const Tiling *t, Side side)
@@ -76,7 +85,8 @@ float spans_along(const Workload *w, const Tiling *t, Side side)
     if (!of_tokens || w->config->kind != KIND_GROUPED)
         return (float)whole;
     /* Groups differ in size, so a tile that the mean just fills is too small for half of them. */
-    return MAX((float)extent / (float)span + 0.5F, 1);
+    int below = MAX(extent - w->spread - 1, 0), most = extent + w->spread;
+    return (float)((tiles_up_to(most, span) - tiles_up_to(below, span)) / (most - below));
 }
 
 int64_t cluster_tiles_of(const Workload *w, const Tiling *t)

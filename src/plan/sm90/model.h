@@ -10,6 +10,7 @@ typedef struct {
     int resident[MAX_CLUSTER_SIZE + 1]; /* clusters of each size that may run at once */
     int sm_count;
     int tokens, weights; /* of one product */
+    int spread;          /* how many tokens more or fewer a group may have */
     int products;        /* batches, or groups that have tokens */
     int k_tiles;
     bool promotes, gated;

@@ -41,6 +41,9 @@ static void set_ring(Config *c, const Workload *w, const Tiling *t, bool one_wav
     int depth = c->weights_constant && k_tiles > EARLY_RING ? EARLY_RING : SMALL_TILE_RING;
     if (one_wave)
         depth = MIN(depth, ROUND_UP(k_tiles, group));
+    /* Groups seldom fill the last wave, and its few CTAs must keep memory busy alone. */
+    if (c->kind == KIND_GROUPED)
+        depth = fit;
     c->num_pipeline_stages = MAX(MIN(depth, fit) / group, 2) * group;
 }
 
@@ -48,7 +51,7 @@ static void set_overlap(Config *c, const Workload *w, const Tiling *t, bool one_
 {
     Side tokens = t->swapped ? COLUMNS : ROWS;
     bool streams = spans_along(w, t, tokens) < 1.5F; /* each weight is loaded once */
-    bool early = c->weights_constant && has_small_tiles(t) && w->knows_weights;
+    bool early = c->weights_constant && has_small_tiles(t) && c->kind != KIND_GROUPED;
     prefer(&c->pdl_level, early ? PDL_AT_BEGINNING : PDL_AT_END);
     prefer(&c->evict_weights, !w->weight_copier && (streams || one_wave));
 

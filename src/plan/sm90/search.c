@@ -100,8 +100,9 @@ static void search_widths(Search *s, Tiling t, int widest)
     int grain = width_grain(w, &t), resident = resident_clusters(w, &t);
     int extent = t.swapped ? w->tokens : w->weights;
     if (t.swapped && w->config->kind == KIND_GROUPED) {
-        for (int width = grain; width <= widest && width <= 4 * MAX(extent, grain); width *= 2) {
-            t.tile[COLUMNS] = width;
+        int most = w->tokens + w->spread, fewest = CEIL_DIV(most, widest);
+        for (int tiles = fewest; tiles <= fewest + MORE_WAVES; tiles++) {
+            t.tile[COLUMNS] = MIN(ROUND_UP(CEIL_DIV(most, tiles), grain), widest);
             consider(s, t);
         }
         return;
@@ -125,7 +126,13 @@ static void search_widths(Search *s, Tiling t, int widest)
 
 static bool suits_cluster(const Workload *w, const Tiling *t)
 {
+    enum { LARGE_GROUP = 512 };
     Side tokens = t->swapped ? COLUMNS : ROWS;
+    /* A group has few tiles, and sharing pays only among the many of a large one. */
+    int area = t->cluster[ROWS] * t->cluster[COLUMNS];
+    if (w->config->kind == KIND_GROUPED && area > 1 &&
+        (area > 2 || t->cluster[tokens] > 1 || w->tokens < LARGE_GROUP))
+        return false;
     /* Only TMA multicasts. A cluster along the tokens shares the weights. */
     if ((t->cluster[tokens] > 1 && w->weight_copier) ||
         (t->cluster[!tokens] > 1 && w->token_copier))
