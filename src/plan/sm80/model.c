@@ -90,10 +90,10 @@ static bool suits(const Planning *p, const Tiling *t)
     const Config *c = p->config;
     int stage = (t->rows + t->columns) * K_TILE_BYTES;
     int stages = MAX(c->num_pipeline_stages, 2 * MAX(c->k_group_size, 1));
-    /* Promotion and loads below four bytes need registers, and the largest warp tiles leave none.
-     */
-    bool needs_registers = sm80_grain(c) < 4 || (type_bits(c->a_type) == 8 && !c->fast_accum);
-    bool is_cramped = needs_registers && t->rows * t->columns / t->consumers >= 128 * 128;
+    /* Promotion needs registers for each sum, and loads below four bytes for each line. */
+    bool promotes = type_bits(c->a_type) == 8 && !c->fast_accum;
+    bool is_cramped = (promotes && t->rows * t->columns / t->consumers >= 128 * 128) ||
+                      (sm80_grain(c) < 4 && (t->rows + t->columns) / t->consumers > 128);
     return agrees(c->swap_ab, t->swapped) && !is_cramped &&
            stages * stage * MAX(c->ctas_per_sm, t->ctas_per_sm) < p->target->shared_bytes;
 }
