@@ -106,6 +106,7 @@ static void start_warp(Cta *cta, uint32_t index)
     warp->live = threads < WARP_SIZE ? (1U << threads) - 1 : ALL_LANES;
     warp->strands[warp->strand_count++].lanes = warp->live;
     warp->agent = cluster_new_agent(cluster);
+    warp->last_wait = (Stamp){cluster->number, cluster_new_agent(cluster), 0};
     warp->clock = cluster_new_clock(cluster);
     for (Scope scope = 0; scope < SCOPE_COUNT; scope++)
         warp->fenced[scope] = warp->observed[scope] = cluster_new_clock(cluster);

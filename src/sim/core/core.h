@@ -60,6 +60,7 @@ struct Warp {
     uint32_t lanes_met; /* the time since which its lanes have not synchronized */
     Lanes unshared;     /* those whose part of its latest store the other lanes do not know of */
     uint32_t store_time;
+    Stamp last_wait; /* its successful mbarrier waits are counted by an agent of their own */
     Clock clock;
     Clock fenced[SCOPE_COUNT];   /* the clock at the last release fence of at least each scope */
     Clock observed[SCOPE_COUNT]; /* what an acquire fence of each scope would add */

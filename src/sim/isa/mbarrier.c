@@ -19,6 +19,7 @@ struct Mbarrier {
     uint32_t phase;
     int64_t expected, pending, bytes;
     bool unobserved; /* no wait has seen the last phase complete */
+    Event *waits;    /* by warp: its latest wait that did; time 0 if there is none */
     /* What arrivals released: index SCOPE_CTA from its own CTA, SCOPE_CLUSTER from the others. */
     Clock gathering[2], passed[2];
 };
@@ -59,12 +60,34 @@ static Mbarrier *find(const Clock *clock, const Origin *origin, Cta *cta, uint64
     return barrier;
 }
 
-static void complete_if_due(Mbarrier *barrier)
+/* A parity tells only the last phase from the current one, so a waiter must not fall behind both.
+ */
+static void check_waits(Mbarrier *barrier, const Origin *completer)
+{
+    Machine *machine = machine_of(barrier);
+    for (Event *wait = barrier->waits; wait < barrier->waits + barrier->cta->warp_count; wait++) {
+        if (wait->stamp.time && !machine->lenient &&
+            !clock_knows(&barrier->passed[SCOPE_CTA], wait->stamp, KNOWN_DONE) &&
+            !clock_knows(&barrier->passed[SCOPE_CLUSTER], wait->stamp, KNOWN_DONE)) {
+            Report *report = machine_begin_report(machine, &wait->origin, FAULT_BARRIER);
+            report_add(report,
+                       "this wait can be lapped, and then hangs: nothing orders it before "
+                       "the end of phase %u of the mbarrier at 0x%x, which came at line %d: ",
+                       barrier->phase, barrier->offset, completer->instr->line);
+            machine_add_origin(machine, completer);
+            report_throw(&machine->escape);
+        }
+        wait->stamp.time = 0;
+    }
+}
+
+static void complete_if_due(Mbarrier *barrier, const Origin *origin)
 {
     if (barrier->pending || barrier->bytes)
         return;
     for (Scope from = SCOPE_CTA; from <= SCOPE_CLUSTER; from++)
         clock_join(&barrier->passed[from], &barrier->gathering[from]);
+    check_waits(barrier, origin);
     clock_learn(&barrier->passed[SCOPE_CTA], barrier->agent, (uint32_t)++barrier->signal.changes);
     barrier->phase++;
     barrier->pending = barrier->expected;
@@ -77,7 +100,7 @@ static void add_bytes(Mbarrier *barrier, const Origin *origin, int64_t bytes)
     if (barrier->bytes > MAX_COUNT || barrier->bytes < -MAX_COUNT)
         machine_fail(machine_of(barrier), origin, FAULT_BARRIER,
                      "the byte count of the mbarrier at 0x%x overflows", barrier->offset);
-    complete_if_due(barrier);
+    complete_if_due(barrier, origin);
 }
 
 static void arrive(Mbarrier *barrier, const Origin *origin, uint32_t count)
@@ -94,7 +117,7 @@ static void arrive(Mbarrier *barrier, const Origin *origin, uint32_t count)
                      "though no wait has seen the phase before complete",
                      barrier->phase, barrier->offset, barrier->cta->rank);
     barrier->pending -= count;
-    complete_if_due(barrier);
+    complete_if_due(barrier, origin);
 }
 
 Mbarrier *mbarrier_for_task(const Task *task, Cta *cta, uint64_t offset)
@@ -177,6 +200,7 @@ static uint32_t index_for(Cta *cta, uint32_t offset)
                           cluster_new_agent(cluster),
                           .gathering = {empty, empty},
                           .passed = {empty, empty}};
+    barrier->waits = heap_alloc(&cluster->heap, cta->warp_count * sizeof(Event));
     cta->mbarriers = heap_grow(&cluster->heap, cta->mbarriers, cta->mbarrier_count, sizeof(void *));
     cta->mbarriers[cta->mbarrier_count] = barrier;
     return cta->mbarrier_count++;
@@ -196,6 +220,7 @@ static void run_init(Step *step)
         uint32_t index = index_for(place.cta, (uint32_t)place.address);
         store_bytes(bytes, MBARRIER_BYTES, index);
         Mbarrier *barrier = place.cta->mbarriers[index];
+        memset(barrier->waits, 0, place.cta->warp_count * sizeof(Event));
         barrier->valid = true;
         barrier->init = access.event;
         barrier->init_fenced = barrier->unobserved = false;
@@ -250,6 +275,17 @@ static void run_arrive(Step *step)
     step_progress(step);
 }
 
+static void observe(const Step *step, Mbarrier *barrier)
+{
+    const Form *form = step->instr->form;
+    Warp *warp = step->warp;
+    for (Scope from = SCOPE_CTA; from <= SCOPE_CLUSTER; from++)
+        step_acquire(step, &barrier->passed[from], form->ordering, from);
+    clock_learn(&warp->clock, warp->last_wait.agent, ++warp->last_wait.time);
+    barrier->waits[warp->index] = (Event){.origin = step_origin(step), .stamp = warp->last_wait};
+    barrier->unobserved = false;
+}
+
 static void run_wait(Step *step)
 {
     const Form *form = step->instr->form;
@@ -269,9 +305,7 @@ static void run_wait(Step *step)
         if (!complete) {
             open = barrier;
         } else if (barrier != acquired) {
-            for (Scope from = SCOPE_CTA; from <= SCOPE_CLUSTER; from++)
-                step_acquire(step, &barrier->passed[from], form->ordering, from);
-            barrier->unobserved = false;
+            observe(step, barrier);
             acquired = barrier;
         }
     }

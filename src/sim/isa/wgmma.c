@@ -46,7 +46,8 @@ typedef struct WarpMma {
     Warpgroup *group;
     Groups groups;
     uint32_t fences, awaited;
-    Use *uses; /* by slot */
+    Use *uses;    /* by slot */
+    Stamp *waits; /* by operation, from 0: the last mbarrier wait before the warp issued it */
 } WarpMma;
 
 static void describe(const Signal *signal, Report *report)
@@ -141,7 +142,7 @@ static void run_mma(Step *step)
     Operation **link = &group->forming;
     for (uint32_t number = group->queue.submitted; number < state->groups.latest; number++)
         link = &(*link)->next;
-    state->groups.latest++;
+    APPEND(&step->cluster->heap, state->waits, state->groups.latest, step->warp->last_wait);
     claim_registers(step, state, &step->operands[ACCUMULATOR]);
     claim_registers(step, state, &step->operands[MATRIX_A]);
 
@@ -194,6 +195,11 @@ static void run_wait(Step *step)
     if (awaited > state->awaited && is_complete(step, awaited)) {
         state->awaited = awaited;
         clock_learn(&step->warp->clock, state->group->agent, awaited);
+        /* The operation could not have started if any warp were still at an earlier wait. */
+        for (int i = 0; i < GROUP_WARPS; i++) {
+            Stamp wait = state->group->warps[i].mma->waits[awaited - 1];
+            clock_learn(&step->warp->clock, wait.agent, wait.time);
+        }
     }
 }
 
