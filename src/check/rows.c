@@ -74,7 +74,7 @@ static Estimate through_code(DataType type, Estimate x, Estimate scale)
     Estimate by_code = estimate_mul(estimate_round(type, ratio), scale);
     double step = number_spacing(type, fmin(fabs(ratio.value) + ratio.error, number_max(type)));
     x.error += step / 2 * (scale.value + scale.error);
-    return by_code.error < x.error ? by_code : x;
+    return isfinite(ratio.error) && by_code.error < x.error ? by_code : x;
 }
 
 void rows_quantize(const Trial *trial, DataType code_type, Estimate *values, int64_t count)

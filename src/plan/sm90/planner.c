@@ -81,6 +81,8 @@ int sm90_registers(const Config *c, bool swapped, int consumer_rows, int columns
         partial += mma_columns / 4;
     /* The epilogue's loads take over the registers that the main loop has finished with. */
     int loaded = 16 * (c->use_bias + (c->use_residual && !defers) + (c->scaling == SCALING_ROW));
+    if (c->atomics) /* each token has a weight and an address of its own */
+        sums += swapped ? 72 : 40;
     if (defers && c->use_residual) /* which waits in the registers of the held outputs */
         return sums + held + MAX(partial, 2 * loaded) + WORKING_REGISTERS;
     return sums + MAX(partial + (defers ? held : 0), loaded) + WORKING_REGISTERS;

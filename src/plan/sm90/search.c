@@ -39,9 +39,11 @@ static bool fits_registers(const Workload *w, const Tiling *t)
     bool shares_warpgroup = w->token_copier || w->weight_copier || c->scaling == SCALING_BLOCK128;
     int rows = t->tile[ROWS] / (t->ping_pong ? 1 : t->consumers);
     int for_stores = c->c_alignment < 16 && !t->swapped ? ROW_STORE_REGISTERS : 0;
+    int for_gathers = w->token_copier && t->swapped && c->kind == KIND_GROUPED ? 8 : 0;
     return sm90_mma_fits(mma_width(w, t), t->consumers, MAX(c->ctas_per_sm, 1)) &&
-           for_stores + sm90_registers(c, t->swapped, rows, t->tile[COLUMNS], mma_width(w, t),
-                                       t->defers) <=
+           for_stores + for_gathers +
+                   sm90_registers(c, t->swapped, rows, t->tile[COLUMNS], mma_width(w, t),
+                                  t->defers) <=
                sm90_register_limit(t->consumers, MAX(c->ctas_per_sm, 1),
                                    shares_warpgroup ? 56 : 24);
 }
