@@ -27,7 +27,8 @@ static int sharing(const Gemm *g, Side side)
 static Val first_scale(const Kernel *k, const Tile *tile, View scales, Side side, Val nth)
 {
     Val row = tensor_row(k, tile, side, mul(nth, sharing(k->g, side)));
-    return address_of(scales, tile->batch, quot(row, side == token_side(k->g) ? 1 : SCALE_BLOCK), 0);
+    return address_of(scales, tile->batch, quot(row, side == token_side(k->g) ? 1 : SCALE_BLOCK),
+                      0);
 }
 
 static void copy_side(Emit *e, const Kernel *k, const Tile *tile, Side side, Val k_tile, Val table)
@@ -103,7 +104,8 @@ BlockScales read_scales(Emit *e, const Kernel *k, Val slot_scales, Fragment f)
         for (int sum = 0, next = 0; sum < sums; sum++) {
             if (scale_index(g, side, f.sums, sum) != next)
                 continue;
-            Val position = add(add(f.corner[side], shared < 8 ? in_block : V(0)), offset_of(side, sum));
+            Val position =
+                add(add(f.corner[side], shared < 8 ? in_block : V(0)), offset_of(side, sum));
             op(e, "ld.shared.f32 $, [$];", at(scales.of[side], next++),
                mad(quot(position, shared), SCALE_BYTES, table));
         }

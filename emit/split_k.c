@@ -66,7 +66,8 @@ void split_await_vacant_rings(Emit *e, const Kernel *k)
 static void store_vectors(Emit *e, const char *space, Val target, Val sums)
 {
     for (int i = 0; i < sums.count; i += VECTOR)
-        op(e, "st.$.v4.f32 [$], {$};", space, add(target, vector_offset(i)), slice(sums, i, VECTOR));
+        op(e, "st.$.v4.f32 [$], {$};", space, add(target, vector_offset(i)),
+           slice(sums, i, VECTOR));
 }
 
 static void send_to_owner(Emit *e, const Kernel *k, Val unit, Val sums)
@@ -80,7 +81,8 @@ static void send_to_owner(Emit *e, const Kernel *k, Val unit, Val sums)
         LET(e, target, in_cta(e, place, owner));
         LET(e, landed, in_cta(e, reserved(k, k->g->split.landed), owner));
         for (int i = 0; i < sums.count; i += VECTOR)
-            op(e, "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [$], {$}, [$];",
+            op(e,
+               "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [$], {$}, [$];",
                add(target, vector_offset(i)), slice(sums, i, VECTOR), landed);
     }
 }

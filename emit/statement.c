@@ -32,7 +32,8 @@ static void issue(Emit *e, Val guard, int count, const Val *instruction_and_oper
     const char *text = lowered[0].text;
     for (int i = 1; i < count; i++) {
         const Val *v = &instruction_and_operands[i];
-        bool is_ready = v->kind == VAL_CONSTANT || v->kind == VAL_TEXT || (v->kind == VAL_REGISTER && !v->k);
+        bool is_ready =
+            v->kind == VAL_CONSTANT || v->kind == VAL_TEXT || (v->kind == VAL_REGISTER && !v->k);
         lowered[i] = is_ready ? *v : lower(e, *v, v->k && is_address_hole(text, i));
     }
     writer_print(e, guard, count, lowered);

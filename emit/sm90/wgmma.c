@@ -80,7 +80,7 @@ void multiply_and_promote(Emit *e, const Consumer *c, Cursor at)
                     s.depth = i * g->tile.k;
                     multiply_k_tile(e, g, product, s);
                     Fragment part = {product, {add(c->first_row, s.row), V(s.column)}};
-BlockScales scales = read_scales(e, c->k, slot_scales(at, i), part);
+                    BlockScales scales = read_scales(e, c->k, slot_scales(at, i), part);
                     op(e, "wgmma.wait_group.sync.aligned 0;");
                     add_scaled(e, g, &scales, sums_at(c, s), product);
                 }

@@ -68,9 +68,10 @@ int main(void)
     prints(products_fuse, "shr.u32 %t0, %x, 3;and.b32 %t1, %x, 3;mad.lo.s32 %x, %t0, 3, %t1;",
            "operands are computed from left to right");
     prints(constants_decide, "mov.b32 %x, 2;", "a constant condition leaves no branch");
-    prints(branches,
-           "{setp.eq.s32 %p0, %x, 0;@!%p0 bra skip;mov.b32 %x, 1;bra join;skip:mov.b32 %x, 2;join:}",
-           "ELSE continues its IF");
+    prints(
+        branches,
+        "{setp.eq.s32 %p0, %x, 0;@!%p0 bra skip;mov.b32 %x, 1;bra join;skip:mov.b32 %x, 2;join:}",
+        "ELSE continues its IF");
     prints(names_never_shadow, ".reg .b32 %x_2;add.s32 %x_2, %x, 1;mov.b32 %x, %x_2;",
            "a second register of one name gets a number");
     prints(too_few_operands, "a failure", "an unfilled hole fails");

@@ -182,11 +182,10 @@ static float wave_time(const Workload *w, const Tiling *t, int clusters, int64_t
     /* Early loads fill the gap between two kernels only if the second must wait for an SM. */
     float idle = (1 - busy) * (w->config->weights_constant && busy <= 0.5F ? 1.5F : 1);
     float drift = has_small_tiles(t) ? 0 : DEEP_RING;
+    int lone_promotions = promotes_alone ? blocks * t->tile[COLUMNS] / mma_width(w, t) : 0;
 
     float limits[] = {
-        area * (MMA + MMA_AT_FULL_POWER * busy) +
-            (promotes_alone ? LONE_PROMOTION * (float)(blocks * t->tile[COLUMNS] / mma_width(w, t))
-                            : 0),
+        area * (MMA + MMA_AT_FULL_POWER * busy) + LONE_PROMOTION * (float)lone_promotions,
         (float)shared_rows * SHARED_ROW,
         filling_time(w, t, requested),
         busy * distinct_rows(w, t, clusters, requested) * ROW_FROM_L2,
