@@ -7,6 +7,7 @@
 ##   c_tests                  TAP programs: tests/x/y is built from tests/x/y.c and links the
 ##                            first two libraries
 ##   script_tests             TAP scripts: NAME.sh or NAME.py, executable
+##   late_tests               scripts that start last, since they reuse what an earlier one caches
 ##   check_PROGRAMS, EXTRA_DIST, CLEANFILES
 
 ACLOCAL_AMFLAGS = -I build-aux/m4
@@ -54,11 +55,12 @@ libsm100emit-sim.so: libsm100emit-sim.la
 c_tests =
 script_tests =
 check_PROGRAMS = $(c_tests)
-TESTS = $(script_tests) $(c_tests)
+late_tests =
+TESTS = $(script_tests) $(c_tests) $(late_tests)
 AM_TESTS_ENVIRONMENT = export top_srcdir='$(abs_srcdir)' top_builddir='$(abs_builddir)' CC='$(CC)';
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(srcdir)/build-aux/tap-driver.sh
 
-EXTRA_DIST = $(script_tests) tests/tap.h tests/tap.sh \
+EXTRA_DIST = $(script_tests) $(late_tests) tests/tap.h tests/tap.sh \
     .clang-format .clang-tidy CHANGELOG.md LICENSE dev doc pyproject.toml
 CLEANFILES = $(noinst_DATA)
 

@@ -1,4 +1,5 @@
-script_tests += tests/witness/witnesses.py tests/witness/loop_lengths.py
+script_tests += tests/witness/witnesses.py
+late_tests += tests/witness/loop_lengths.py
 EXTRA_DIST += \
     tests/tap.py \
     tests/witness/blackwell_configs.txt \

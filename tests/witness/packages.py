@@ -1,5 +1,6 @@
 """The pinned packages and the generated kernels, both cached outside the tree."""
 
+import fcntl
 import hashlib
 import os
 import subprocess
@@ -23,13 +24,14 @@ def cached(name: str, inputs: list[str | Path], make: Callable[[Path], None]) ->
     for part in [REQUIREMENTS, *inputs]:
         digest.update(part.read_bytes() if isinstance(part, Path) else part.encode())
     folder = CACHE / f"{name}-{digest.hexdigest()[:16]}"
-    if not folder.exists():
-        CACHE.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
-            fresh = Path(scratch) / name
-            fresh.mkdir()
-            make(fresh)
-            if not folder.exists():
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with (CACHE / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+                fresh = Path(scratch) / name
+                fresh.mkdir()
+                make(fresh)
                 fresh.rename(folder)
     return folder
 
