@@ -141,7 +141,8 @@ static void test_choices_are_kept(void)
         }
         ok(kept, "%s is kept", words[i]);
     }
-    ok(!plan_words(&plan, "K=3420") && chosen->cta_group == 1, "copied operands get single CTAs");
+    ok(!plan_words(&plan, "K=3420 repack_a=false repack_b=false") && chosen->cta_group == 1,
+       "copied operands get single CTAs");
     ok(!plan_words(&plan, "M=8 N=1024 K=16384") && chosen->num_split_k > 1, "idle SMs split K");
     ok(!plan_words(&plan, "M=8 N=1024 K=16384 batch_invariant=true") && chosen->num_split_k == 1,
        "unless the bits must not vary");
