@@ -51,7 +51,8 @@ static void claim(Emit *e, const Loads *loads, Cursor put)
     int all = g->cta_group * g->ring.k_group * g->ring.tma_bytes;
     Val bytes = choose(loads->tokens_stay, all - g->operands[token_side(g)].bytes, all);
     WHEN(e, loads->claims)
-        expect_bytes(e, full(put), bytes);
+        expect_bytes(e, full(put),
+                     sub(bytes, mul(loads->loaders[token_side(g)].bytes_short, g->ring.k_group)));
 }
 
 static Val landing_barrier(Emit *e, const Kernel *k, Cursor put)

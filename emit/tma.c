@@ -35,6 +35,23 @@ Val sharers_mask(const Kernel *k, Side side, int count)
     return shl(pattern, lowest);
 }
 
+/*
+ * A box that reaches past M takes the last rows by the edge map. One that lies wholly past M does
+ * too: nobody uses those rows, but its sharers keep in step with us by waiting for them.
+ */
+static void stop_at_edge(Emit *e, const Kernel *k, TmaLoader *l)
+{
+    int box = l->operand->box_lines, boxes = l->operand->senders;
+    LET(e, edge_row, mul(quot(sub(k->m, 1), box), box));
+    LET(e, own_row, add(l->first_row, l->first_line));
+    Val whole_boxes = min(quot(max(sub(edge_row, l->first_row), 0), box), boxes);
+    Val rows_short = mul(sub(boxes, whole_boxes), sub(add(edge_row, box), k->m));
+    l->bytes_short = ptx_let(e, "bytes_short", mul(rows_short, K_TILE_BYTES));
+    l->map = ptx_let(e, "token_map",
+                     choose(lt(own_row, edge_row), l->map, param(e, k->entry, "a_edge_map")));
+    l->first_row = ptx_let(e, "token_row", sub(min(own_row, edge_row), l->first_line));
+}
+
 TmaLoader tma_loader(Emit *e, const Kernel *k, const Tile *tile, Side side)
 {
     const Gemm *g = k->g;
@@ -49,6 +66,8 @@ TmaLoader tma_loader(Emit *e, const Kernel *k, const Tile *tile, Side side)
     l.sends = is_sender(o, sharer);
     if (o->senders > 1)
         l.first_line = ptx_let(e, "first_line", mul(sharer, o->lines / o->senders));
+    if (o->has_edge_map)
+        stop_at_edge(e, k, &l);
     if (o->sharers > 1)
         l.receivers = ptx_let(e, "receivers",
                               expr(e, B16, "cvt.u16.u32 $, $;", sharers_mask(k, side, o->sharers)));

@@ -12,6 +12,7 @@ typedef struct {
     Val sends, first_line;
     Val receivers; /* a mask of ranks */
     Val policy;
+    Val bytes_short; /* of each K tile, from all its senders, at the edge of M */
 } TmaLoader;
 
 TmaLoader tma_loader(Emit *e, const Kernel *k, const Tile *tile, Side side);

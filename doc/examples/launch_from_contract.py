@@ -55,7 +55,7 @@ def encode(spec):
         c_void_p(value(spec["address"])),
         (c_uint64 * rank)(*map(value, spec["dims"])),
         (c_uint64 * rank)(*map(value, spec["strides"])),
-        (c_uint32 * rank)(*spec["box"]),
+        (c_uint32 * rank)(*map(value, spec["box"])),
         (c_uint32 * rank)(*[1] * rank),
         0,
         [0, 32, 64, 128].index(spec["swizzle"]),

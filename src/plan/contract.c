@@ -64,11 +64,11 @@ Term term_op(Contract *c, TermOp op, Term left, Term right)
     bool left_known = term_is_constant(c, left, &a), right_known = term_is_constant(c, right, &b);
     if (left_known && right_known && term_apply(op, a, b) <= INT_MAX)
         return term_constant(c, (int)term_apply(op, a, b));
-    if (left_known && !right_known && op != TERM_CEIL_DIV)
+    if (left_known && !right_known && op != TERM_CEIL_DIV && op != TERM_SUB)
         return term_op(c, op, right, left);
     if (right_known && b == 0 && op == TERM_MUL)
         return right;
-    if (right_known && (op == TERM_ADD ? b == 0 : b == 1 && op <= TERM_CEIL_DIV))
+    if (right_known && (op <= TERM_SUB ? b == 0 : b == 1 && op <= TERM_CEIL_DIV))
         return left;
     return intern(c, (TermNode){op, left, right});
 }

@@ -58,6 +58,7 @@ typedef enum {
     TERM_CONSTANT,
     TERM_ARG,
     TERM_ADD,
+    TERM_SUB,
     TERM_MUL,
     TERM_CEIL_DIV,
     TERM_MIN,
@@ -91,7 +92,7 @@ typedef struct {
     Term address;           /* of no consequence if the tensor is empty: it is never read then */
     Term dims[MAX_RANK];    /* innermost first */
     Term strides[MAX_RANK]; /* in bytes; strides[0] is unused */
-    int box[MAX_RANK];
+    Term box[MAX_RANK];
     int swizzle;      /* bytes: 0, 32, 64 or 128 */
     int l2_promotion; /* bytes: 0, 64, 128 or 256 */
 } TensorMap;
@@ -152,6 +153,8 @@ static inline int64_t term_apply(TermOp op, int64_t a, int64_t b)
     switch (op) {
     case TERM_ADD:
         return __builtin_add_overflow(a, b, &result) ? INT64_MAX : result;
+    case TERM_SUB:
+        return a - b;
     case TERM_MUL:
         return __builtin_mul_overflow(a, b, &result) ? INT64_MAX : result;
     case TERM_CEIL_DIV:

@@ -63,8 +63,8 @@ static void write_term(const Contract *c, Term term, bool is_factor, Text *out)
         bool enclosed = is_call || (is_factor && !is_product);
         text_add(out, is_call ? opening[node.op] : enclosed ? "(" : "");
         write_term(c, node.left, is_product, out);
-        text_add(out, is_call ? ", " : is_product ? " * " : " + ");
-        write_term(c, node.right, is_product, out);
+        text_add(out, is_call ? ", " : is_product ? " * " : node.op == TERM_SUB ? " - " : " + ");
+        write_term(c, node.right, is_product || node.op == TERM_SUB, out);
         text_add(out, enclosed ? ")" : "");
     }
 }
@@ -84,15 +84,6 @@ static void write_terms(const Contract *c, const char *before, const Term *terms
         text_add(out, quote);
         contract_write_term(c, terms[i], out);
         text_add(out, quote);
-    }
-}
-
-static void write_box(const char *before, const TensorMap *map, Text *out)
-{
-    text_add(out, before);
-    for (int i = 0; i < map->rank; i++) {
-        text_add(out, i ? ", " : "");
-        text_int(out, map->box[i]);
     }
 }
 
@@ -153,7 +144,7 @@ static void json_maps(const Contract *c, const Launch *launch, Text *out)
         write_terms(c, ", \"address\": ", &map->address, 1, "\"", out);
         write_terms(c, ",\n         \"dims\": [", map->dims, map->rank, "\"", out);
         write_terms(c, "],\n         \"strides\": [", map->strides + 1, map->rank - 1, "\"", out);
-        write_box("],\n         \"box\": [", map, out);
+        write_terms(c, "],\n         \"box\": [", map->box, map->rank, "\"", out);
         text_printf(out, "], \"swizzle\": %d, \"l2_promotion\": %d}", map->swizzle,
                     map->l2_promotion);
     }
@@ -202,7 +193,7 @@ static void comment_param(const Contract *c, const Launch *launch, const Param *
     const TensorMap *map = &launch->maps[p->value];
     text_printf(out, "%s map, swizzle %d, L2 promotion %d", map_type(map), map->swizzle,
                 map->l2_promotion);
-    write_box(", box [", map, out);
+    write_terms(c, ", box [", map->box, map->rank, "", out);
     write_terms(c, "], at ", &map->address, 1, "", out);
     write_terms(c, "\n//       dims    ", map->dims, map->rank, "", out);
     write_terms(c, "\n//       strides ", map->strides + 1, map->rank - 1, "", out);

@@ -54,6 +54,8 @@ typedef struct {
     int sharers;    /* CTAs that multicast it to each other */
     int senders;    /* the first so many of them each load an equal share of the lines */
     int box_lines;
+    /* TMA takes three times as long to fill a row with zeros, so a box that M cuts is smaller. */
+    bool has_edge_map;
     bool evict_first;
     CopyPlan copy;
 } Operand;

@@ -35,7 +35,7 @@ static void add_side(Contract *c, TensorMap *map, Term length, Term stride_bytes
 {
     map->dims[map->rank] = term_by(c, TERM_MAX, length, 1);
     map->strides[map->rank] = map->rank ? term_by(c, TERM_MAX, stride_bytes, 16) : 0;
-    map->box[map->rank++] = box;
+    map->box[map->rank++] = term_constant(c, box);
 }
 
 /* Ends a map with its batches, and returns the step of their coordinate: 0 broadcasts. */
@@ -84,6 +84,11 @@ static Term add_operand_map(Planning *p, Launch *launch, Tensor tensor, const Op
         add_side(c, &map, o->k_major ? rows : depth, line_bytes, o->box_lines);
     Term step = add_batches(p, &map, tensor, o->type);
     contract_add_map(c, launch, tensor == TENSOR_A ? "a_map" : "b_map", &map);
+    if (o->has_edge_map) {
+        Term before = term_by(c, TERM_SUB, term_by(c, TERM_CEIL_DIV, rows, o->box_lines), 1);
+        map.box[1] = term_op(c, TERM_SUB, rows, term_by(c, TERM_MUL, before, o->box_lines));
+        contract_add_map(c, launch, "a_edge_map", &map);
+    }
     return step;
 }
 

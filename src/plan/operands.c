@@ -1,7 +1,7 @@
 /* How each operand's K tile lies in shared memory, and who loads it. */
 #include "src/plan/planning.h"
 
-enum { MAX_BOX_SIDE = 256, SWIZZLE_LINES = 8 };
+enum { MAX_BOX_SIDE = 256, SWIZZLE_LINES = 8, FEW_ROWS = 32 };
 
 /*
  * With gates and ups in blocks of eight, a thread holds both, and its outputs lie as a plain
@@ -76,6 +76,8 @@ static void share_out(const Planning *p, Side side)
     while (share % o->box_lines)
         o->box_lines -= grain;
     g->ring.tma_bytes += o->bytes;
+    o->has_edge_map = g->family == FAMILY_SM90 && side == token_side(g) && !g->schedule.groups &&
+                      o->k_major && o->rows > FEW_ROWS && o->box_lines == share;
 }
 
 Status resolve_operands(Planning *p)

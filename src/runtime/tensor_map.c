@@ -40,7 +40,9 @@ static Status encode(const Driver *driver, const TensorMap *map, const Binding *
         state->empty |= values[map->dims[i]] == 0;
 
     uint64_t dims[MAX_RANK], strides[MAX_RANK], span = type_bits(map->type) / 8;
+    uint32_t box[MAX_RANK];
     for (int i = 0; i < map->rank; i++) {
+        box[i] = (uint32_t)values[map->box[i]];
         dims[i] = state->empty ? 1 : values[map->dims[i]];
         strides[i] = i == 0 ? span : state->empty ? 16 : (uint64_t)values[map->strides[i]];
         span += (dims[i] - 1) * strides[i];
@@ -48,10 +50,9 @@ static Status encode(const Driver *driver, const TensorMap *map, const Binding *
     state->small = span < 128 << 10;
     void *address = device_pointer(address_of(map, binding, state->empty));
     return CU(driver, cuTensorMapEncodeTiled,
-              (encoded, map_type(map->type), map->rank, address, dims, strides + 1,
-               (const uint32_t *)map->box, unit_strides, CU_TENSOR_MAP_INTERLEAVE_NONE,
-               doubling_code(map->swizzle, 32), doubling_code(map->l2_promotion, 64),
-               CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
+              (encoded, map_type(map->type), map->rank, address, dims, strides + 1, box,
+               unit_strides, CU_TENSOR_MAP_INTERLEAVE_NONE, doubling_code(map->swizzle, 32),
+               doubling_code(map->l2_promotion, 64), CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
               err);
 }
 

@@ -3,7 +3,7 @@
 
 /* Tilings are searched only at these M, so that a layer never needs more kernels than this. */
 static const int anchors[] = {16,  32,  64,   128,  192,  256,  384,  512,
-                              640, 768, 1024, 1536, 2048, 3072, 4096, 8192};
+                              640, 768, 1024, 1280, 1536, 2048, 4096, 8192};
 
 static void prefer(int *choice, int value)
 {
