@@ -39,9 +39,11 @@ static bool fits_registers(const Workload *w, const Tiling *t)
     bool shares_warpgroup = w->token_copier || w->weight_copier || c->scaling == SCALING_BLOCK128;
     int rows = t->tile[ROWS] / (t->ping_pong ? 1 : t->consumers);
     int for_stores = c->c_alignment < 16 && !t->swapped ? ROW_STORE_REGISTERS : 0;
-    int for_gathers = w->token_copier && t->swapped && c->kind == KIND_GROUPED ? 8 : 0;
+    /* A swapped group needs addresses for its last tokens, and more at an edge or in a gather. */
+    bool is_awkward = w->token_copier || c->n % t->tile[ROWS];
+    int for_groups = c->kind == KIND_GROUPED && t->swapped && is_awkward ? 16 : 0;
     return sm90_mma_fits(mma_width(w, t), t->consumers, MAX(c->ctas_per_sm, 1)) &&
-           for_stores + for_gathers +
+           for_stores + for_groups +
                    sm90_registers(c, t->swapped, rows, t->tile[COLUMNS], mma_width(w, t),
                                   t->defers) <=
                sm90_register_limit(t->consumers, MAX(c->ctas_per_sm, 1),
