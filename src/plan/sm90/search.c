@@ -41,7 +41,7 @@ static bool fits_registers(const Workload *w, const Tiling *t)
     int for_stores = c->c_alignment < 16 && !t->swapped ? ROW_STORE_REGISTERS : 0;
     /* A swapped group needs addresses for its last tokens, and more at an edge or in a gather. */
     bool is_awkward = w->token_copier || c->n % t->tile[ROWS];
-    int for_groups = c->kind == KIND_GROUPED && t->swapped && is_awkward ? 16 : 0;
+    int for_groups = c->kind == KIND_GROUPED && t->swapped && is_awkward ? 32 : 0;
     return sm90_mma_fits(mma_width(w, t), t->consumers, MAX(c->ctas_per_sm, 1)) &&
            for_stores + for_groups +
                    sm90_registers(c, t->swapped, rows, t->tile[COLUMNS], mma_width(w, t),
