@@ -8,26 +8,26 @@
 static const float FULL_TILE = 128 * 256;
 
 /* For each K tile: */
-static const float MMA = 0.591F, MMA_AT_FULL_POWER = 0.141F; /* an area */
-static const float LONE_PROMOTION = 0.0866F; /* 64 rows, with no one to overlap it */
-static const float SHARED_ROW = 4.92e-4F;    /* written to or read from shared memory */
-static const float LOAD_LATENCY = 0.921F;
-static const float ROW_RECEIVED = 8.62e-4F, ROW_REQUESTED = 1.78e-4F;
+static const float MMA = 0.624F, MMA_AT_FULL_POWER = 0.0991F; /* an area */
+static const float LONE_PROMOTION = 0.0830F; /* 64 rows, with no one to overlap it */
+static const float SHARED_ROW = 5.13e-4F;    /* written to or read from shared memory */
+static const float LOAD_LATENCY = 0.988F;
+static const float ROW_RECEIVED = 9.43e-4F, ROW_REQUESTED = 1.07e-4F;
 static const float ROW_FROM_L2 = 3.62e-3F; /* when every SM asks for one of its own */
-static const float NEIGHBOURS = 11.7F;     /* SMs whose requests for the same row merge into one */
+static const float NEIGHBOURS = 11.3F;     /* SMs whose requests for the same row merge into one */
 /* For each byte: */
-static const float WEIGHT_BYTE = 2.95e-7F, WEIGHTS_READ_AGAIN = 0.112F;
+static const float WEIGHT_BYTE = 3.03e-7F, WEIGHTS_READ_AGAIN = 0.0879F;
 /* What DRAM loses when few SMs draw on it, and when its readers can drift apart: */
-static const float IDLE_SMS = 0.209F, DEEP_RING = 0.0360F;
+static const float IDLE_SMS = 0.192F, DEEP_RING = 0.0440F, UNEVEN_SMS = 0.0411F;
 /* For each area of output: */
-static const float LAST_EPILOGUE = 2.86F, LAST_ACTIVATION = 0.428F;
-static const float EPILOGUE = 3.41F, DEFERRED_EPILOGUE = 1.12F, HIDDEN_EPILOGUE = 0.0661F;
-static const float ACTIVATION = 0.947F, SWAPPED_STORES = 0.778F, HALF_SECTOR_STORES = 1.72F;
-static const float RESIDUAL_LOADS = 2, PARTIAL_SUMS = 3.57F;
+static const float LAST_EPILOGUE = 3.02F, LAST_ACTIVATION = 0.678F;
+static const float EPILOGUE = 3.19F, DEFERRED_EPILOGUE = 1.26F, HIDDEN_EPILOGUE = 0.0834F;
+static const float ACTIVATION = 0.808F, SWAPPED_STORES = 0.918F, HALF_SECTOR_STORES = 1.68F;
+static const float RESIDUAL_LOADS = 2, PARTIAL_SUMS = 3.68F;
 /* Once: */
-static const float LAUNCH = 1.92F, WIDE_TILE = 0.0229F, MULTICAST = 0.252F,
+static const float LAUNCH = 1.75F, WIDE_TILE = 0.0242F, MULTICAST = 0.404F,
                    CLUSTER_OF_FOUR = 0.0275F;
-static const float SPLIT = 0.0479F, PASSING_TURNS = 0.1F, REDUCING_LAUNCH = 3;
+static const float SPLIT = 0.177F, PASSING_TURNS = 0.1F, REDUCING_LAUNCH = 3;
 
 static float epilogue_work(const Config *c)
 {
@@ -181,7 +181,8 @@ static float wave_time(const Workload *w, const Tiling *t, int clusters, int64_t
     float memory = memory_time(w, spans_along(w, t, tokens) > 1) * (float)clusters / (float)all;
     /* Early loads fill the gap between two kernels only if the second must wait for an SM. */
     float idle = (1 - busy) * (w->config->weights_constant && busy <= 0.5F ? 1.5F : 1);
-    float drift = has_small_tiles(t) ? 0 : DEEP_RING;
+    bool uneven = ctas == clusters && busy > 0.5F && busy < 0.85F; /* lone CTAs crowd some GPCs */
+    float drift = (has_small_tiles(t) ? 0 : DEEP_RING) + (uneven ? UNEVEN_SMS : 0);
     int lone_promotions = promotes_alone ? blocks * t->tile[COLUMNS] / mma_width(w, t) : 0;
 
     float limits[] = {
