@@ -8,7 +8,7 @@ read -ra cc <<<"${CC:-cc}"
 examples=$top_srcdir/doc/examples
 cd "$tmp" || exit
 
-ok "it installs" make -C "$top_builddir" install-exec install-data DESTDIR="$tmp/root"
+MAKEFLAGS='' ok "it installs" make -C "$top_builddir" install-exec install-data DESTDIR="$tmp/root"
 library=$(find "$tmp/root" -name libsm100emit.so)
 lib=$(dirname "$library")
 declared=$(tr '\n' ' ' <"$top_srcdir/include/sm100emit.h" |
