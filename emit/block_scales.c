@@ -31,34 +31,65 @@ static Val first_scale(const Kernel *k, const Tile *tile, View scales, Side side
                       0);
 }
 
-static void copy_side(Emit *e, const Kernel *k, const Tile *tile, Side side, Val k_tile, Val table)
+/* Where each thread finds its scales of a tile's first K tile, a round of the threads at a time. */
+enum { MOST_ROUNDS = 32, MOST_HELD = 12 };
+typedef struct {
+    Val first[SIDES][MOST_ROUNDS];
+} Sources;
+
+static int scale_threads(const Gemm *g)
+{
+    return MAX(g->warps.copiers, 1) * WARP;
+}
+
+static int scale_count(const Gemm *g, Side side)
+{
+    return along(g->tile, side) / sharing(g, side);
+}
+
+static Val nth_scale(const Kernel *k, int round)
+{
+    return add(k->g->warps.copiers ? copier_thread(k) : k->lane, round * scale_threads(k->g));
+}
+
+/* The first `held` addresses go into registers, and the rest are worked out at each use. */
+static Sources find_scales(Emit *e, const Kernel *k, const Tile *tile, int held)
+{
+    Sources s;
+    for (Side side = 0; side < SIDES; side++)
+        for (int round = 0; round * scale_threads(k->g) < scale_count(k->g, side); round++) {
+            Val first =
+                first_scale(k, tile, scales_of(k, side, TYPE_F32), side, nth_scale(k, round));
+            s.first[side][round] = held-- > 0 ? ptx_let(e, "scale_source", first) : first;
+        }
+    return s;
+}
+
+static void copy_from(Emit *e, const Kernel *k, const Sources *s, Val k_tile, Val slot)
 {
     const Gemm *g = k->g;
-    bool of_tokens = side == token_side(g);
-    View scales = scales_of(k, side, TYPE_F32);
-    int count = along(g->tile, side) / sharing(g, side);
-    int first = of_tokens ? 0 : along(g->tile, token_side(g));
-    int threads = MAX(g->warps.copiers, 1) * WARP;
-    SCOPE(e) {
-        LET(e, bytes, choose(lt(mul(k_tile, SCALE_BLOCK), k->depth), SCALE_BYTES, 0));
-        LET(e, along_k,
-            mul(mul(choose(eq(bytes, 0), 0, k_tile), SCALE_BYTES), scales.column_stride));
-        for (int i = 0; i < count; i += threads) {
-            Val nth = add(g->warps.copiers ? copier_thread(k) : k->lane, i);
-            WHEN(e, count - i < threads ? lt(nth, count) : V(true))
-                op(e, "cp.async.ca.shared.global [$], [$], 4, $;",
-                   mad(add(nth, first), SCALE_BYTES, table),
-                   add(first_scale(k, tile, scales, side, nth), along_k), bytes);
+    int threads = scale_threads(g);
+    Val table = mad(slot, g->ring.scale_bytes, reserved(k, g->ring.scales));
+    for (Side side = 0; side < SIDES; side++)
+        SCOPE(e) {
+            int count = scale_count(g, side);
+            int first = side == token_side(g) ? 0 : scale_count(g, token_side(g));
+            LET(e, bytes, choose(lt(mul(k_tile, SCALE_BLOCK), k->depth), SCALE_BYTES, 0));
+            LET(e, along_k, mul(mul(k_tile, bytes), scales_of(k, side, TYPE_F32).column_stride));
+            for (int round = 0; round * threads < count; round++) {
+                Val nth = nth_scale(k, round);
+                WHEN(e, count - round * threads < threads ? lt(nth, count) : V(true))
+                    op(e, "cp.async.ca.shared.global [$], [$], 4, $;",
+                       mad(add(nth, first), SCALE_BYTES, table),
+                       add(s->first[side][round], along_k), bytes);
+            }
         }
-    }
 }
 
 void copy_scales(Emit *e, const Kernel *k, const Tile *tile, Val k_tile, Val slot)
 {
-    const RingPlan *ring = &k->g->ring;
-    for (Side side = 0; side < SIDES; side++)
-        copy_side(e, k, tile, side, k_tile,
-                  mad(slot, ring->scale_bytes, reserved(k, ring->scales)));
+    Sources sources = find_scales(e, k, tile, 0);
+    copy_from(e, k, &sources, k_tile, slot);
 }
 
 void scale_loader(Emit *e, const Kernel *k)
@@ -67,13 +98,16 @@ void scale_loader(Emit *e, const Kernel *k)
     section(e, "One warp copies each K tile's scales: the tokens', then the weights'");
     WRITER(e, put, k);
     await_inputs(e, k);
-    FOR_TILES(e, tile, k)
+    FOR_TILES(e, tile, k) {
+        /* Address arithmetic in the loop would take issue slots from the promotion beside it. */
+        Sources sources = find_scales(e, k, &tile, MOST_HELD);
         FOR_STAGES(e, s, put, &tile) {
             await(e, empty(s.at), s.at.phase);
             for (int i = 0; i < g->ring.k_group; i++)
-                copy_scales(e, k, &tile, mad(s.k, g->ring.k_group, i), slot(s.at, i));
+                copy_from(e, k, &sources, mad(s.k, g->ring.k_group, i), slot(s.at, i));
             op(e, "cp.async.mbarrier.arrive.noinc.shared.b64 [$];", full(s.at));
         }
+    }
     op(e, "cp.async.wait_all;");
 }
 

@@ -68,17 +68,6 @@ static void multiply_k_tile(Emit *e, const Gemm *g, Val products, Source s)
     op(e, "wgmma.commit_group.sync.aligned;");
 }
 
-/*
- * ptxas would multiply the scales together between two MMAs, which then wait for shared memory. It
- * cannot know that M's top bit is 0, so this makes the scales seem to depend on the products.
- */
-static void hold_until(Emit *e, const Kernel *k, Val scales, Val products)
-{
-    LET(e, nothing, expr(e, S32, "and.b32 $, $, $;", at(products, 0), shr(k->m, 31)));
-    for (int i = 0; i < scales.count; i++)
-        op(e, "or.b32 $, $, $;", at(scales, i), at(scales, i), nothing);
-}
-
 void multiply_and_promote(Emit *e, const Consumer *c, Cursor at)
 {
     const Gemm *g = c->k->g;
@@ -93,8 +82,6 @@ void multiply_and_promote(Emit *e, const Consumer *c, Cursor at)
                     Fragment part = {product, {add(c->first_row, s.row), V(s.column)}};
                     BlockScales scales = read_scales(e, c->k, slot_scales(at, i), part);
                     op(e, "wgmma.wait_group.sync.aligned 0;");
-                    if (g->scaling == SCALING_BLOCK128)
-                        hold_until(e, c->k, scales.of[ROWS], product);
                     add_scaled(e, g, &scales, sums_at(c, s), product);
                 }
 }

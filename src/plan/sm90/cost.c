@@ -18,7 +18,7 @@ static const float NEIGHBOURS = 11.3F;     /* SMs whose requests for the same ro
 /* For each byte: */
 static const float WEIGHT_BYTE = 3.03e-7F, WEIGHTS_READ_AGAIN = 0.0879F;
 /* What DRAM loses when few SMs draw on it, and when its readers can drift apart: */
-static const float IDLE_SMS = 0.192F, DEEP_RING = 0.0440F, UNEVEN_SMS = 0.0411F;
+static const float IDLE_SMS = 0.192F, DEEP_RING = 0.0440F, UNEVEN_SMS = 0.1F;
 /* For each area of output: */
 static const float LAST_EPILOGUE = 3.02F, LAST_ACTIVATION = 0.678F;
 static const float EPILOGUE = 3.19F, DEFERRED_EPILOGUE = 1.26F, HIDDEN_EPILOGUE = 0.0834F;
@@ -27,7 +27,7 @@ static const float RESIDUAL_LOADS = 2, PARTIAL_SUMS = 3.68F;
 /* Once: */
 static const float LAUNCH = 1.75F, WIDE_TILE = 0.0242F, MULTICAST = 0.404F,
                    CLUSTER_OF_FOUR = 0.0275F;
-static const float SPLIT = 0.177F, PASSING_TURNS = 0.1F, REDUCING_LAUNCH = 3;
+static const float SPLIT = 0.177F, NEXT_TILE = 0.15F, REDUCING_LAUNCH = 3;
 
 static float epilogue_work(const Config *c)
 {
@@ -181,8 +181,10 @@ static float wave_time(const Workload *w, const Tiling *t, int clusters, int64_t
     float memory = memory_time(w, spans_along(w, t, tokens) > 1) * (float)clusters / (float)all;
     /* Early loads fill the gap between two kernels only if the second must wait for an SM. */
     float idle = (1 - busy) * (w->config->weights_constant && busy <= 0.5F ? 1.5F : 1);
-    bool uneven = ctas == clusters && busy > 0.5F && busy < 0.85F; /* lone CTAs crowd some GPCs */
-    float drift = (has_small_tiles(t) ? 0 : DEEP_RING) + (uneven ? UNEVEN_SMS : 0);
+    /* A wave that leaves SMs idle crowds some GPCs, unless its clusters are large. */
+    int size = ctas / clusters;
+    float uneven = size <= 2 && busy > 0.45F && busy < 0.85F ? UNEVEN_SMS / (float)size : 0;
+    float drift = uneven + (has_small_tiles(t) ? 0 : DEEP_RING);
     int lone_promotions = promotes_alone ? blocks * t->tile[COLUMNS] / mma_width(w, t) : 0;
 
     float limits[] = {
@@ -195,6 +197,16 @@ static float wave_time(const Workload *w, const Tiling *t, int clusters, int64_t
     return (float)k_tiles * slowest_of(limits, COUNT_OF(limits));
 }
 
+/* What the epilogue of a tile that is not the last costs the tensor cores, for each area. */
+static float exposed_epilogue(const Workload *w, const Tiling *t)
+{
+    if (t->ping_pong)
+        return HIDDEN_EPILOGUE;
+    float stores =
+        t->defers ? DEFERRED_EPILOGUE : EPILOGUE + RESIDUAL_LOADS * (float)w->config->use_residual;
+    return stores + ACTIVATION * w->epilogue_work;
+}
+
 float estimate_time(const Workload *w, const Tiling *t)
 {
     int64_t tiles = cluster_tiles_of(w, t);
@@ -202,23 +214,19 @@ float estimate_time(const Workload *w, const Tiling *t)
     int64_t full_waves = (tiles - 1) / resident;
     float area = (float)(t->tile[ROWS] * t->tile[COLUMNS]) / FULL_TILE;
 
-    float stores = t->swapped ? SWAPPED_STORES : 0;
-    float between =
-        stores + (t->ping_pong
-                      ? HIDDEN_EPILOGUE
-                      : (t->defers ? DEFERRED_EPILOGUE
-                                   : EPILOGUE + RESIDUAL_LOADS * (float)w->config->use_residual) +
-                            ACTIVATION * w->epilogue_work);
-    float last = stores + LAST_EPILOGUE + LAST_ACTIVATION * w->epilogue_work +
-                 (!t->swapped && t->tile[COLUMNS] % 16 ? HALF_SECTOR_STORES : 0);
+    float narrow_stores = t->swapped              ? SWAPPED_STORES
+                          : t->tile[COLUMNS] % 16 ? HALF_SECTOR_STORES
+                                                  : 0;
+    float between = narrow_stores + exposed_epilogue(w, t);
+    float last = narrow_stores + LAST_EPILOGUE + LAST_ACTIVATION * w->epilogue_work;
     float ways = (float)t->split;
     float split = t->split == 1 ? 0 : SPLIT + PARTIAL_SUMS * area * (ways - 1) / ways;
 
     float time =
         LAUNCH + wave_time(w, t, (int)(tiles - full_waves * resident), tiles) + area * last + split;
     if (full_waves)
-        time += (float)full_waves * (wave_time(w, t, resident, tiles) + area * between + split +
-                                     (t->ping_pong ? PASSING_TURNS : 0));
+        time += (float)full_waves *
+                (wave_time(w, t, resident, tiles) + area * between + split + NEXT_TILE);
     return time + (has_small_tiles(t) ? 0 : WIDE_TILE) + (multicast > 1 ? MULTICAST : 0) +
            (multicast * t->split == 4 ? CLUSTER_OF_FOUR : 0) +
            (t->split > 1 && !splits_in_cluster(w, t) ? REDUCING_LAUNCH : 0);
