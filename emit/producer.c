@@ -95,9 +95,9 @@ static void head_start(Emit *e, const Loads *loads, Val ahead)
     const Kernel *k = loads->k;
     const Gemm *g = k->g;
     const Tile *tile = loads->tile;
-    if (g->overlap.early_loads) {
+    if (g->overlap.early_stages) {
         comment(e, "The weights are constant, so they fill the ring before the wait.");
-        set(e, ahead, min(sub(tile->k_end, tile->k_begin), g->ring.stages));
+        set(e, ahead, min(sub(tile->k_end, tile->k_begin), g->overlap.early_stages));
         FOR(e, early, 0, ahead, 1) {
             Cursor put = {k, early, V(0)};
             claim(e, loads, put);
@@ -167,9 +167,9 @@ static void produce_tile(Emit *e, const Kernel *k, const Tile *tile, Cursor put)
 
     IF(e, both(g->ring.has_notes, both(in_first_warp(k), is_issuer(e, g))))
         announce_tile(e, put, tile);
-    Val ahead = g->overlap.early_loads ? ptx_var(e, "ahead", V(0)) : V(0);
+    Val ahead = g->overlap.early_stages ? ptx_var(e, "ahead", V(0)) : V(0);
     IF(e, g->overlap.level == PDL_OFF ? V(false) : eq(tile->turn, 0)) {
-        IF(e, both(g->overlap.early_loads || g->overlap.prefetch_tiles, in_first_warp(k)))
+        IF(e, both(g->overlap.early_stages || g->overlap.prefetch_tiles, in_first_warp(k)))
             head_start(e, &loads, ahead);
         await_inputs(e, k);
         release_after_wait(e, k);
@@ -180,7 +180,8 @@ static void produce_tile(Emit *e, const Kernel *k, const Tile *tile, Cursor put)
 
     FOR_STAGES(e, s, put, tile) {
         /* A stage that was claimed early may be used and back by now: a wait would miss that. */
-        LET(e, is_unclaimed, g->overlap.early_loads ? ge(sub(s.k, tile->k_begin), ahead) : V(true));
+        LET(e, is_unclaimed,
+            g->overlap.early_stages ? ge(sub(s.k, tile->k_begin), ahead) : V(true));
         IF(e, is_unclaimed)
             await(e, empty(s.at), s.at.phase);
         IF(e, in_first_warp(k))

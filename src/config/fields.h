@@ -154,6 +154,8 @@
       "Programmatic dependent launch, also as 0 to 3. The last is never automatic.") \
     X(NUM_PREFETCH_TILES, int, num_prefetch_tiles, AUTO, RANGE(0, 64), \
       "K tiles of weights prefetched to L2 before the dependent-launch wait.") \
+    X(NUM_EARLY_TILES, int, num_early_tiles, AUTO, RANGE(1, 64), \
+      "With weights_constant: K tiles of weights that load into the ring before the wait.") \
     X(KEEP_PREFETCHING, int, keep_prefetching, AUTO, BOOLEAN, \
       "The prefetch stays that many tiles ahead of the loads, all along K.") \
     X(EVICT_WEIGHTS, int, evict_weights, AUTO, BOOLEAN, \

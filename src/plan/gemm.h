@@ -136,7 +136,7 @@ typedef struct {
 typedef struct {
     PdlLevel level;
     bool early_offsets;     /* groups are counted before the wait */
-    bool early_loads;       /* weights fill the ring before the wait */
+    int early_stages;       /* of the ring, whose weights load before the wait */
     int prefetch_tiles;     /* K tiles of weights that go to L2 before the wait, after those */
     bool keeps_prefetching; /* so far ahead of the ring, all the way */
 } Overlap;

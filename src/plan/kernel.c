@@ -1,6 +1,8 @@
 /* From a config that names its mma_shape to a Gemm: the parts that every target shares. */
 #include "src/plan/planning.h"
 
+enum { MOST_TILES = 64 }; /* in a ring */
+
 static const char *const by_default = "the default beside a named mma_shape";
 
 static Status resolve_cluster(Planning *p)
@@ -76,13 +78,19 @@ static Status resolve_overlap(Planning *p)
     if (waits && knows_weights && g->operands[weight_side(g)].loader == LOADER_TMA) {
         SETTLE(p, num_prefetch_tiles, FIELD_NUM_PREFETCH_TILES, 0, by_default);
         g->overlap.prefetch_tiles = c->num_prefetch_tiles;
-        g->overlap.early_loads = c->weights_constant && c->repack_b != true;
+        if (c->weights_constant && c->repack_b != true)
+            g->overlap.early_stages = c->num_early_tiles == AUTO
+                                          ? MOST_TILES
+                                          : CEIL_DIV(c->num_early_tiles, g->ring.k_group);
     } else {
         TRY(not_applicable(p, &c->num_prefetch_tiles, FIELD_NUM_PREFETCH_TILES, 0,
                            "only dense, aligned weights are prefetched, and only in a launch that "
                            "waits (pdl_level 1 or 2)"));
     }
 
+    if (!g->overlap.early_stages)
+        TRY(not_applicable(p, &c->num_early_tiles, FIELD_NUM_EARLY_TILES, AUTO,
+                           "it needs weights_constant, and a launch that could prefetch them"));
     if (!g->overlap.prefetch_tiles)
         return not_applicable(p, &c->keep_prefetching, FIELD_KEEP_PREFETCHING, false,
                               "it needs num_prefetch_tiles");
@@ -112,7 +120,7 @@ static void place_partial_sums(Gemm *g)
 
 static Status resolve_ring(Planning *p, const FamilyPlanner *family)
 {
-    enum { SCALE_ALIGNMENT = 128, MOST_TILES = 64 };
+    enum { SCALE_ALIGNMENT = 128 };
     Config *c = p->config;
     Gemm *g = p->gemm;
     RingPlan *ring = &g->ring;
@@ -140,6 +148,7 @@ static Status resolve_ring(Planning *p, const FamilyPlanner *family)
         return REFUSE(p, FIELD_NUM_PIPELINE_STAGES, "k_group_size (%d) must divide it; try %d",
                       group, MIN(ROUND_UP(c->num_pipeline_stages, group), fit));
     ring->stages = c->num_pipeline_stages / group;
+    g->overlap.early_stages = MIN(g->overlap.early_stages, ring->stages);
     if (g->split.reuses_ring && ring_bytes(g) < g->split.buffer_bytes)
         return REFUSE(p, FIELD_NUM_SPLIT_K,
                       "the partial sums (%d bytes) do not fit in the ring (%d); try more stages "

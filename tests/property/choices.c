@@ -136,6 +136,8 @@ static void draw_order_and_overlap(Draw *draw)
     c->pdl_level = PICK(draw, AUTO, PDL_OFF, PDL_AT_END, PDL_AT_END, PDL_AT_BEGINNING);
     if (c->pdl_level > PDL_OFF && c->kind == KIND_GEMM && is_aligned(draw) && one_in(draw, 2))
         c->num_prefetch_tiles = between(draw, 1, 6);
+    if (c->num_prefetch_tiles > 0 && c->weights_constant)
+        c->num_early_tiles = PICK(draw, AUTO, 1, 3);
     if (c->num_prefetch_tiles > 0)
         c->keep_prefetching = PICK(draw, AUTO, true);
 }

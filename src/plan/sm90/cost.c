@@ -21,7 +21,7 @@ static const float WEIGHT_BYTE = 3.03e-7F, WEIGHTS_READ_AGAIN = 0.0879F;
 static const float IDLE_SMS = 0.192F, DEEP_RING = 0.0440F, UNEVEN_SMS = 0.1F;
 /* For each area of output: */
 static const float LAST_EPILOGUE = 3.02F, LAST_ACTIVATION = 0.678F;
-static const float EPILOGUE = 3.19F, DEFERRED_EPILOGUE = 1.26F, HIDDEN_EPILOGUE = 0.0834F;
+static const float EPILOGUE = 3.19F, DEFERRED_EPILOGUE = 1.26F, HIDDEN_EPILOGUE = 1.0F;
 static const float ACTIVATION = 0.808F, SWAPPED_STORES = 0.918F, HALF_SECTOR_STORES = 1.68F;
 static const float RESIDUAL_LOADS = 2, PARTIAL_SUMS = 3.68F;
 /* Once: */

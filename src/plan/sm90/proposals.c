@@ -47,6 +47,19 @@ static void set_ring(Config *c, const Workload *w, const Tiling *t, bool one_wav
     c->num_pipeline_stages = MAX(MIN(depth, fit) / group, 2) * group;
 }
 
+/*
+ * The first tokens queue behind whatever loaded early, so only few tokens and a long K gain by a
+ * whole ring of weights. Returns the K tiles to prefetch after those.
+ */
+static int set_early_loads(Config *c, const Workload *w, const Tiling *t)
+{
+    bool long_stream = w->tokens <= 32 && w->k_tiles > 8 * t->split;
+    if (long_stream || c->kind == KIND_GROUPED || c->repack_b == true)
+        return 0;
+    prefer(&c->num_early_tiles, w->tokens <= 128 ? 4 : 2);
+    return w->tokens <= 128 ? 2 : 0;
+}
+
 static void set_overlap(Config *c, const Workload *w, const Tiling *t, bool one_wave)
 {
     Side tokens = t->swapped ? COLUMNS : ROWS;
@@ -61,7 +74,11 @@ static void set_overlap(Config *c, const Workload *w, const Tiling *t, bool one_
     /* With narrow weights beside many tokens, the ring alone is too short to hide DRAM. */
     bool starves = streams && one_wave && t->split == 1 && t->cluster[tokens] > 1 &&
                    t->tile[tokens] >= 128 && t->tile[!tokens] <= 112 && w->k_tiles >= 32;
-    int prefetch = starves ? 4 : c->weights_constant ? 0 : has_small_tiles(t) ? 4 : streams ? 2 : 0;
+    int usual = c->weights_constant  ? set_early_loads(c, w, t)
+                : has_small_tiles(t) ? 4
+                : streams            ? 2
+                                     : 0;
+    int prefetch = starves ? 4 : usual;
     prefer(&c->num_prefetch_tiles, c->keep_prefetching == true ? 4 : prefetch);
     if (c->num_prefetch_tiles)
         prefer(&c->keep_prefetching, starves);
