@@ -3,7 +3,7 @@
 
 /* Tilings are searched only at these M, so that a layer never needs more kernels than this. */
 static const int anchors[] = {16,  32,  64,   128,  192,  256,  384,  512,
-                              640, 768, 1024, 1280, 1536, 2048, 4096, 8192};
+                              640, 768, 1024, 1280, 1536, 2048, 3072, 4096};
 
 static void prefer(int *choice, int value)
 {
@@ -88,7 +88,9 @@ static Config config_of(const Workload *w, const Tiling *t)
 {
     enum { TOKENS_THAT_STAY_IN_L2 = 1024, FEW_TOKENS = 32 };
     Config c = *w->config;
-    bool one_wave = cluster_tiles_of(w, t) <= resident_clusters(w, t);
+    /* The last anchor's kernel serves every larger M too. */
+    bool one_wave = cluster_tiles_of(w, t) <= resident_clusters(w, t) &&
+                    w->tokens < anchors[COUNT_OF(anchors) - 1];
     set_tiling(&c, w, t);
     set_ring(&c, w, t, one_wave);
     set_overlap(&c, w, t, one_wave);
