@@ -55,10 +55,3 @@ HARMLESS = [
     # The warp's lanes do nothing after it.
     ("drop", r"cp\.async\.wait_all; >>> bar\.warp\.sync"),
 ]
-
-# These mutants break a rule of the ISA that the simulator cannot see. Only review guards them.
-UNSEEN = [
-    # A proxy fence in either CTA of a pair stands for both there, and also publishes.
-    # So of the peer's two fences, each covers for the other.
-    ("drop", r"pair, unaligned.*// Stand in.* >>> (\S+ )?fence\.(proxy|release)"),
-]

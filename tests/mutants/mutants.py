@@ -14,7 +14,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 import tap
-from harmless import HARMLESS, UNSEEN
+from harmless import HARMLESS
 from mutations import mutants_of
 
 # Asynchronous work completes late, at once, and at random.
@@ -95,12 +95,11 @@ def first_failure(words, shapes, ptx):
     return None
 
 
-def excuse_for(name, mutant):
-    for excuse, entries in {"harmless": HARMLESS, "unseen": UNSEEN}.items():
-        for change, place in entries:
-            if re.fullmatch(change, mutant.change) and re.search(place, f"{name} | {mutant.place}"):
-                return excuse
-    return None
+def is_harmless(name, mutant):
+    return any(
+        re.fullmatch(change, mutant.change) and re.search(place, f"{name} | {mutant.place}")
+        for change, place in HARMLESS
+    )
 
 
 def test_kernel(name, shapes, config):
@@ -114,11 +113,11 @@ def test_kernel(name, shapes, config):
     tally, problems = Counter(caught=0), []
     for mutant in mutants_of(ptx):
         # Time goes to the mutants that pass, so those that are known to get one shape.
-        excuse = excuse_for(name, mutant)
-        failure = first_failure(words, shapes.split()[0] if excuse else shapes, mutant.ptx)
+        harmless = is_harmless(name, mutant)
+        failure = first_failure(words, shapes.split()[0] if harmless else shapes, mutant.ptx)
         label = f"line {mutant.line}, {mutant.change}: {mutant.place}"
-        if not failure and excuse:
-            tally[excuse] += 1
+        if not failure and harmless:
+            tally["harmless"] += 1
         elif not failure:
             problems.append(f"survives: {label}")
         elif failure.returncode != 1 or "did not compile" in failure.stderr:

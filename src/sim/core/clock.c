@@ -14,9 +14,9 @@ typedef struct Abroad {
 } Abroad;
 
 /* A mask of the ways of knowing that a join conveys. */
-static const Times everything = {{UINT32_MAX, UINT32_MAX, UINT32_MAX, UINT32_MAX}};
-static const Times only_visible = {{0, UINT32_MAX, 0, 0}};
-static const Times but_visible = {{UINT32_MAX, 0, UINT32_MAX, UINT32_MAX}};
+static const Times everything = {{UINT32_MAX, UINT32_MAX, UINT32_MAX, UINT32_MAX, UINT32_MAX}};
+static const Times only_visible = {{[KNOWN_VISIBLE] = UINT32_MAX}};
+static const Times but_visible = {{UINT32_MAX, 0, UINT32_MAX, UINT32_MAX, UINT32_MAX}};
 
 /* The index of the first cluster that is not below this one. */
 static uint32_t search(const Abroad *abroad, uint32_t cluster)
@@ -193,6 +193,12 @@ static void fence_times(Times *agents, uint32_t count, Known how)
 {
     for (uint32_t agent = 0; agent < count; agent++)
         agents[agent].time[how] = later(agents[agent].time[how], agents[agent].time[KNOWN_VISIBLE]);
+}
+
+void clock_fence_agent(Clock *clock, Agent agent, Known how)
+{
+    if (agent < clock->count)
+        fence_times(&clock->agents[agent], 1, how);
 }
 
 void clock_fence(Clock *clock, Known how)

@@ -21,7 +21,8 @@ typedef struct {
 typedef enum {
     KNOWN_DONE,         /* it is over: enough for reads and for asynchronous writes */
     KNOWN_VISIBLE,      /* its ordinary writes were released and acquired at a wide enough scope */
-    KNOWN_ASYNC_SHARED, /* and then passed a proxy fence for shared memory */
+    KNOWN_ASYNC_SHARED, /* and then passed a proxy fence for its own CTA's shared memory */
+    KNOWN_ASYNC_REMOTE, /* or for that of another CTA */
     KNOWN_ASYNC_GLOBAL, /* or for global memory */
     KNOWN_COUNT,
 } Known;
@@ -54,6 +55,7 @@ void clock_meet(Clock *clock, const Clock *other);
 
 /* A proxy fence: the writes that are visible become known in this further way. */
 void clock_fence(Clock *clock, Known how);
+void clock_fence_agent(Clock *clock, Agent agent, Known how);
 
 /* Forgets the writes that an agent of its own cluster made at this time or later. */
 void clock_hide_writes(Clock *clock, Agent agent, uint32_t time);

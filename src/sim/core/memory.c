@@ -106,6 +106,7 @@ uint8_t *memory_shared(Access *access, Cta *cta, uint64_t offset, size_t bytes)
         memory_visit(access, cta);
         access->host = cta;
     }
+    access->event.remote |= access->event.origin.cta != cta->number;
     shadow_touch_bytes(access, cta->cells, offset, bytes, &shared_memory, offset);
     return cta->shared + offset;
 }

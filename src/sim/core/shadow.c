@@ -124,13 +124,15 @@ static const char *disorder(const Touch *touch, const Event *earlier)
     }
     if (earlier->kind != ACCESS_WRITE || earlier->signaled)
         return NULL;
-    if (access->event.async && !(lenient && access->event.kind == ACCESS_WRITE))
-        return clock_knows(access->clock, earlier->stamp, touch->medium->fenced)
-                   ? NULL
-                   : "no fence.proxy.async lies between them, or no bar.warp.sync after it";
-    return clock_knows(access->clock, earlier->stamp, KNOWN_VISIBLE)
-               ? NULL
-               : "no release and acquire of a wide enough scope publish it, or other lanes released it without a bar.warp.sync";
+    Known fenced = earlier->remote ? KNOWN_ASYNC_REMOTE : touch->medium->fenced;
+    bool overwrites = access->event.async && access->event.kind == ACCESS_WRITE;
+    if (access->event.async && !(lenient && overwrites) &&
+        !clock_knows(access->clock, earlier->stamp, fenced))
+        return "no fence.proxy.async lies between them, or no bar.warp.sync after it";
+    if (!overwrites && !clock_knows(access->clock, earlier->stamp, KNOWN_VISIBLE))
+        return "no release and acquire of a wide enough scope publish it, "
+               "or other lanes released it without a bar.warp.sync";
+    return NULL;
 }
 
 static void check_order(const Touch *touch, const Event *earlier)

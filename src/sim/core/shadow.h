@@ -38,6 +38,7 @@ typedef struct {
     bool async;    /* in the async proxy: sees ordinary writes only past a proxy fence */
     bool signaled; /* a write that is visible as soon as it is known to be done */
     bool reserves; /* an mbarrier.init: nothing else may touch these bytes */
+    bool remote;   /* in the shared memory of another CTA */
 } Event;
 
 enum { MEMO_SIZE = 8 };

@@ -1,5 +1,5 @@
 /* fence and membar. */
-#include "src/sim/isa/families.h"
+#include "src/sim/isa/groups.h"
 #include "src/sim/isa/mbarrier.h"
 
 static void run_fence(Step *step)
@@ -16,15 +16,30 @@ static void decode_fence(Decoder *decoder)
     decoder->instr->run = run_fence;
 }
 
-enum { BOTH_SPACES = -1, ONLY_GLOBAL };
+enum { ALL_SPACES = -1, GLOBAL, OWN_SHARED, CLUSTER_SHARED };
+
+/* What other CTAs wrote to their own shared memory lies outside a fence for .shared::cta. */
+static void fence_own_shared(Clock *clock, const Cta *cta)
+{
+    for (const Warp *warp = cta->warps; warp < cta->warps + cta->warp_count; warp++) {
+        clock_fence_agent(clock, warp->agent, KNOWN_ASYNC_SHARED);
+        if (warp->copies)
+            clock_fence_agent(clock, warp->copies->writer, KNOWN_ASYNC_SHARED);
+    }
+}
 
 static void run_proxy_fence(Step *step)
 {
     int spaces = *(const int *)step->instr->form;
-    if (spaces != ONLY_GLOBAL)
-        clock_fence(&step->warp->clock, KNOWN_ASYNC_SHARED);
-    if (spaces <= ONLY_GLOBAL)
-        clock_fence(&step->warp->clock, KNOWN_ASYNC_GLOBAL);
+    Clock *clock = &step->warp->clock;
+    if (spaces == OWN_SHARED && !step->machine->lenient)
+        fence_own_shared(clock, step->cta);
+    else if (spaces != GLOBAL)
+        clock_fence(clock, KNOWN_ASYNC_SHARED);
+    if (spaces != GLOBAL)
+        clock_fence(clock, KNOWN_ASYNC_REMOTE);
+    if (spaces == GLOBAL || spaces == ALL_SPACES)
+        clock_fence(clock, KNOWN_ASYNC_GLOBAL);
     warp_tick(step->warp);
 }
 
