@@ -61,7 +61,7 @@ AM_TESTS_ENVIRONMENT = export top_srcdir='$(abs_srcdir)' top_builddir='$(abs_bui
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(srcdir)/build-aux/tap-driver.sh
 
 EXTRA_DIST = $(script_tests) $(late_tests) tests/tap.h tests/tap.sh \
-    .clang-format .clang-tidy CHANGELOG.md LICENSE dev doc pyproject.toml
+    .clang-format .clang-tidy CHANGELOG.md LICENSE README.md dev doc pyproject.toml
 CLEANFILES = $(noinst_DATA)
 
 include src/base/local.mk

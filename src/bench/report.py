@@ -23,6 +23,7 @@ Key = TypeVar("Key")
 BEGIN, END = "<!-- results: begin -->", "<!-- results: end -->"
 PROBLEM_KEYS = ("group", "M", "N", "K", "batch", "routing")
 SETTINGS = ("chained", "alone")
+LOSS = 0.97
 RANGES = ((64, "≤ 64"), (1023, "65 to 1023"), (math.inf, "≥ 1024"))
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 
@@ -58,10 +59,9 @@ def shape(record: Record) -> str:
     return "{}{M}x{N}x{K}".format(batch, **record)
 
 
-def speedup(record: Record, setting: str, peer: str | None = None) -> float | None:
-    """Over the named peer, or over the best."""
-    peers = record["peers"].items()
-    times = [us[setting] for name, us in peers if setting in us and peer in (None, name)]
+def speedup(record: Record, setting: str) -> float | None:
+    """Over the best peer."""
+    times = [us[setting] for us in record["peers"].values() if setting in us]
     return min(times) / record["us"][setting] if times and setting in record["us"] else None
 
 
@@ -76,8 +76,8 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(top + lines) if lines else ""
 
 
-def summary_row(records: list[Record], peer: str | None) -> list[str]:
-    speedups = {s: [speedup(r, s, peer) for r in records] for s in SETTINGS}
+def summary_row(records: list[Record]) -> list[str]:
+    speedups = {s: [speedup(r, s) for r in records] for s in SETTINGS}
     worst = min((x for values in speedups.values() for x in values if x), default=None)
     over_floor = (r["us"].get("chained", 0) / r["floor_us"] for r in records)
     return [str(len(records)), *map(mean, speedups.values()), mean([worst]), mean(over_floor)]
@@ -88,13 +88,11 @@ def summary(results: list[Record]) -> str:
     for name, records in split(results, case).items():
         peers = sorted({peer for record in records for peer in record["peers"]})
         by_range = split(records, lambda r: next(span for span in RANGES if r["M"] <= span[0]))
-        for peer in peers if len(peers) == 1 else [*peers, None]:
-            against = peer or ("the best of them" if peers else "")
-            rows += [
-                [name, against, label, *summary_row(part, peer)]
-                for (_, label), part in sorted(by_range.items())
-            ]
-    header = ("Case", "Against", "M", "Shapes", "Speed-up, chained", "Speed-up, alone", "Worst")
+        rows += [
+            [name, ", ".join(peers), label, *summary_row(part)]
+            for (_, label), part in sorted(by_range.items())
+        ]
+    header = ("Case", "Against the best of", "M", "Shapes", "Speed-up, chained", "Speed-up, alone", "Worst")
     return table((*header, "Time / floor"), rows)
 
 
@@ -105,12 +103,14 @@ def shape_row(record: Record) -> list[str]:
     return [case(record), shape(record), f"{record['floor_us']:.1f}", *times, *speedups]
 
 
-def every_shape(results: list[Record]) -> str:
+def is_loss(record: Record) -> bool:
+    return any((speedup(record, setting) or 1) < LOSS for setting in SETTINGS)
+
+
+def shapes(title: str, results: Iterable[Record]) -> str:
     header = ("Case", "MxNxK", "Floor, µs", "Chained, µs", "TFLOP/s", "Speed-up, chained", "Alone")
     rows = table(header, map(shape_row, results))
-    return (
-        f"<details>\n<summary>Every shape, against its best peer</summary>\n\n{rows}\n\n</details>"
-    )
+    return rows and f"<details>\n<summary>{title}</summary>\n\n{rows}\n\n</details>"
 
 
 def figures(records: list[Record]) -> str:
@@ -124,7 +124,12 @@ def markdown(records: list[Record], results: list[Record], failed: list[Record])
         ("Not timed", "MxNxK", "Why"), ([case(r), shape(r), r["error"]] for r in failed)
     )
     parts = [f"Measured on: {', '.join(devices)}.", summary(results), figures(records), failures]
-    return "\n\n".join(part for part in [*parts, every_shape(results)] if part) + "\n"
+    defaults = [r for r in results if not r["variant"]]
+    parts += [
+        shapes(f"Shapes below {LOSS} of their best peer, with defaults", filter(is_loss, defaults)),
+        shapes("Whole layers", (r for r in defaults if r["group"] in ("moe", "mlp"))),
+    ]
+    return "\n\n".join(part for part in parts if part) + "\n"
 
 
 def curves(results: list[Record], groups: list[str]) -> dict[str, dict[int, float]]:

@@ -22,8 +22,9 @@ report() {
 }
 ok "the page is updated" report --update "$tmp/page" --plot "$tmp/plot" --groups 'g<'
 page=$(<"$tmp/page")
-has "means are geometric" "$page" "| g< | cuBLASLt | ≤ 64 | 2 | 4.00 | 0.71 | 0.50 | 2.00 |"
-has "the best peer is taken shape by shape" "$page" "| the best of them | ≤ 64 | 2 | 1.00 |"
+has "means are geometric, over the best peer of each shape" "$page" \
+    "| g< | Triton, cuBLASLt | ≤ 64 | 2 | 1.00 | 0.71 | 0.50 | 2.00 |"
+has "a loss is listed" "$page" "| g< | 1x16x8 | 1.0 | 2.0 | 1 | 0.50 | 0.50 |"
 has "a failure is not hidden" "$page" "| 2048x8x8 | it hung |"
 has "figures are listed" "$page" "| config to PTX | 120 us |"
 is "only the marked part changes" "$(grep -Ex 'above|stale|below' "$tmp/page" | xargs)" "above below"
