@@ -92,7 +92,15 @@ def summary(results: list[Record]) -> str:
             [name, ", ".join(peers), label, *summary_row(part)]
             for (_, label), part in sorted(by_range.items())
         ]
-    header = ("Case", "Against the best of", "M", "Shapes", "Speed-up, chained", "Speed-up, alone", "Worst")
+    header = (
+        "Case",
+        "Against the best of",
+        "M",
+        "Shapes",
+        "Speed-up, chained",
+        "Speed-up, alone",
+        "Worst",
+    )
     return table((*header, "Time / floor"), rows)
 
 
