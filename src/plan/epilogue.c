@@ -35,7 +35,7 @@ static const char *tma_obstacle(const Planning *p)
     return NULL;
 }
 
-/* The seeds give the step as (OM, ON), and turn it round when A and B are swapped. */
+/* output_tile_shape is one step as (height, width), turned round when A and B are swapped. */
 static Status resolve_step(Planning *p)
 {
     Config *c = p->config;
@@ -106,7 +106,7 @@ Status resolve_epilogue(Planning *p)
 
     const char *obstacle = tma_obstacle(p);
     if (g->family == FAMILY_SM80 && c->store_path == STORE_TMA)
-        c->store_path = AUTO; /* the seeds' default, register_swiglu = false */
+        c->store_path = AUTO; /* register_swiglu = false is a default, so it is accepted */
     SETTLE(p, store_path, FIELD_STORE_PATH, obstacle ? STORE_REGISTER : STORE_TMA,
            obstacle ? obstacle : "whole rows leave in the background");
     if (c->store_path == STORE_TMA && obstacle)

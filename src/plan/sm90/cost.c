@@ -29,13 +29,14 @@ static const float LAUNCH = 1.75F, WIDE_TILE = 0.0242F, MULTICAST = 0.404F,
                    CLUSTER_OF_FOUR = 0.0275F;
 static const float SPLIT = 0.177F, NEXT_TILE = 0.15F, REDUCING_LAUNCH = 3;
 
+/* A gated activation counts 1. A plain one has twice the outputs. */
 static float epilogue_work(const Config *c)
 {
-    float activation = epilogue_is_gated(c->epilogue)                                 ? 1
-                       : c->epilogue == EPILOGUE_NONE || c->epilogue == EPILOGUE_RELU ? 0
-                                                                                      : 2;
-    return activation + 0.5F * (float)(c->use_bias + (c->scaling == SCALING_ROW)) +
-           0.5F * (float)c->use_residual + (c->c_alignment < 16 ? 4.0F : 0);
+    bool is_cheap = c->epilogue == EPILOGUE_NONE || c->epilogue == EPILOGUE_RELU;
+    int activation = is_cheap ? 0 : epilogue_is_gated(c->epilogue) ? 1 : 2;
+    int loads = c->use_bias + c->use_residual + (c->scaling == SCALING_ROW);
+    int unaligned_stores = c->c_alignment < 16 ? 4 : 0;
+    return (float)(activation + unaligned_stores) + 0.5F * (float)loads;
 }
 
 Workload workload_of(const Planning *p, int m)
@@ -125,17 +126,18 @@ static float slowest_of(const float *limits, int count)
 /* What copier warps take for one row of a K tile. */
 static float copied_row(bool is_copied, int alignment)
 {
-    return !is_copied        ? 0
-           : alignment >= 16 ? 1.6e-3F
-           : alignment == 8  ? 2.6e-3F
-                             : 3.8e-3F * (alignment == 4 ? 1 : 1.4F);
+    static const float by_alignment[] = {
+        [1] = 5.32e-3F, [2] = 5.32e-3F, [4] = 3.8e-3F, [8] = 2.6e-3F, [16] = 1.6e-3F};
+    return is_copied ? by_alignment[alignment] : 0;
 }
 
 static float filling_time(const Workload *w, const Tiling *t, const float requested[SIDES])
 {
     Side tokens = t->swapped ? COLUMNS : ROWS;
     int rows = t->tile[ROWS] + t->tile[COLUMNS];
-    int fit = (227 * 8 - (t->defers ? 64 : 128) * t->consumers) / rows;
+    int staging_rows = (t->defers ? 64 : 128) * t->consumers;
+    int fit = (target_info(TARGET_SM90A)->shared_bytes / K_TILE_BYTES - staging_rows) / rows;
+    /* The stages that consumers are reading have no load in flight. */
     float in_flight = has_small_tiles(t) ? SMALL_TILE_RING - 3 : MAX((float)fit - 1.5F, 0.5F);
     float by_tma =
         (float)rows * ROW_RECEIVED + (requested[ROWS] + requested[COLUMNS]) * ROW_REQUESTED;

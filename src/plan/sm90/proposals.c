@@ -74,10 +74,9 @@ static void set_overlap(Config *c, const Workload *w, const Tiling *t, bool one_
     /* With narrow weights beside many tokens, the ring alone is too short to hide DRAM. */
     bool starves = streams && one_wave && t->split == 1 && t->cluster[tokens] > 1 &&
                    t->tile[tokens] >= 128 && t->tile[!tokens] <= 112 && w->k_tiles >= 32;
-    int usual = c->weights_constant  ? set_early_loads(c, w, t)
-                : has_small_tiles(t) ? 4
-                : streams            ? 2
-                                     : 0;
+    int usual = has_small_tiles(t) ? 4 : streams ? 2 : 0;
+    if (c->weights_constant)
+        usual = set_early_loads(c, w, t);
     int prefetch = starves ? 4 : usual;
     prefer(&c->num_prefetch_tiles, c->keep_prefetching == true ? 4 : prefetch);
     if (c->num_prefetch_tiles)
@@ -126,8 +125,7 @@ int sm90_propose(const Planning *p, Config *out, int capacity)
     int m = size_or_large(c->m), above = 0, count = 0;
     while (anchor(c, above) < m && anchor(c, above) < anchor(c, above + 1))
         above++;
-    /* Whether an unaligned operand is repacked varies with M too, so there each anchor stays home.
-     */
+    /* Repacking varies with M too, so an unaligned problem keeps to its own anchor. */
     bool is_exact = anchor(c, above) == m || anchor(c, above) <= 128 || c->kind == KIND_GROUPED ||
                     MIN(c->a_alignment, c->b_alignment) < 16;
     int first = is_exact ? above : above - 1, last = is_exact ? above : above + 1;
