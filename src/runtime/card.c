@@ -29,7 +29,7 @@ Status card_identify(const Context *context, Card *card, Error *err)
     int major = 0, minor = 0;
     *card = (Card){0};
     TRY(CU(driver, cuCtxGetDevice, (&device), err));
-    TRY(CU(driver, cuDeviceGetName, (card->name, sizeof card->name, device), err));
+    TRY(CU(driver, cuDeviceGetName, (card->name, sizeof card->name - 1, device), err));
     TRY(CU(driver, cuDriverGetVersion, (&card->driver_version), err));
     TRY(CU(driver, cuDeviceGetAttribute,
            (&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device), err));

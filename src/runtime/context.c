@@ -14,10 +14,23 @@ typedef struct Primary {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Primary *primaries;
 
+/* A reset keeps our reference, but the context is not active until it is retained again. */
+static Status revive(Primary *primary, Error *err)
+{
+    const Driver *driver = primary->driver;
+    unsigned long long id = 0;
+    CUresult result = driver->cuCtxGetId(primary->handle, &id);
+    if (result != CUDA_ERROR_CONTEXT_IS_DESTROYED && result != CUDA_ERROR_INVALID_CONTEXT)
+        return driver_check(driver, "cuCtxGetId", result, err);
+    TRY(CU(driver, cuDevicePrimaryCtxRetain, (&primary->handle, primary->device), err));
+    return CU(driver, cuDevicePrimaryCtxRelease, (primary->device), err);
+}
+
 static Status retain_once(const Driver *driver, CUdevice device, CUcontext *handle, Error *err)
 {
-    for (const Primary *it = primaries; it; it = it->next)
+    for (Primary *it = primaries; it; it = it->next)
         if (it->driver == driver && it->device == device) {
+            TRY(revive(it, err));
             *handle = it->handle;
             return SM100EMIT_OK;
         }

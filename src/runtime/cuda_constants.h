@@ -7,10 +7,12 @@
     X(CUDA_ERROR_INVALID_VALUE, 1)                              \
     X(CUDA_ERROR_OUT_OF_MEMORY, 2)                              \
     X(CUDA_ERROR_NOT_INITIALIZED, 3)                            \
+    X(CUDA_ERROR_INVALID_CONTEXT, 201)                          \
     X(CUDA_ERROR_INVALID_PTX, 218)                              \
     X(CUDA_ERROR_JIT_COMPILER_NOT_FOUND, 221)                   \
     X(CUDA_ERROR_UNSUPPORTED_PTX_VERSION, 222)                  \
     X(CUDA_ERROR_NOT_READY, 600)                                \
+    X(CUDA_ERROR_CONTEXT_IS_DESTROYED, 709)                     \
     X(CUDA_ERROR_INVALID_CLUSTER_SIZE, 912)                     \
     X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)             \
     X(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, 38)                    \

@@ -97,6 +97,36 @@ static void test_devices(void)
     MUST(cuDevicePrimaryCtxRelease, (1));
 }
 
+static const Driver *simulator;
+static bool primary_is_active;
+
+static CUresult retain_and_activate(CUcontext *context, CUdevice device)
+{
+    primary_is_active = true;
+    return simulator->cuDevicePrimaryCtxRetain(context, device);
+}
+
+static CUresult id_if_active(CUcontext context, unsigned long long *id)
+{
+    return primary_is_active ? simulator->cuCtxGetId(context, id) : CUDA_ERROR_CONTEXT_IS_DESTROYED;
+}
+
+/* A real reset leaves the context inactive, which the simulator's does not. */
+static void test_inactive_primary(void)
+{
+    static Driver driver;
+    simulator = rig_driver;
+    driver = *simulator;
+    driver.cuDevicePrimaryCtxRetain = retain_and_activate;
+    driver.cuCtxGetId = id_if_active;
+    MUST(cuCtxSetCurrent, (NULL));
+    Context context;
+    bool found = !context_find(&driver, NULL, NULL, &context, NULL);
+    primary_is_active = false;
+    ok(found && !context_find(&driver, NULL, NULL, &context, NULL),
+       "a primary context that a reset left inactive is retained again");
+}
+
 int main(void)
 {
     test_fork();
@@ -107,6 +137,7 @@ int main(void)
     ok(recipe_runs((Recipe){64, 128, 1024, .workspace = true}), "a card with one SM is enough");
     test_cards_and_drivers();
     test_devices();
+    test_inactive_primary();
     sm100emit_unload_all();
     is_int((long long)RIG_SYMBOL(sm100sim_live_objects)(), 0, "unloading leaves nothing behind");
     return done_testing();
