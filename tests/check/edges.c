@@ -1,4 +1,5 @@
 /* The problems on which GEMM libraries are known to go wrong, through the one call. */
+#include "src/cli/ptxas.h"
 #include "tests/check/kernels.h"
 
 static const struct {
@@ -87,6 +88,29 @@ static void test_odd_clusters(void)
     test_groups("three such groups", pairs, (const int[]){640, 640, 1280, 1280, 1920, 1920});
 }
 
+/* The driver's compiler gets the same problem above. The simulator reads no cubin. */
+static void test_ptxas(const char *name, const char *words)
+{
+    Subject subject = subject_of(words, false);
+    char *ptx = NULL;
+    Text cubin = {0};
+    Error err;
+    must(subject_open(&subject, &err), &err);
+    must(sm100emit_plan_ptx(subject.plan, &ptx, &err), &err);
+    Status status = ptxas_assemble(ptx, &cubin, &err);
+    if (status == SM100EMIT_EMISSING) {
+        skip(err.message);
+    } else {
+        must(status, &err);
+        sm100emit_kernel_free(subject.kernel);
+        must(sm100emit_kernel_load(subject.plan, cubin.data, &subject.kernel, &err), &err);
+        report(passes(&subject, &(Case){192, 256, 768, 1, .inputs = INPUTS_INTEGERS}), name);
+    }
+    text_free(&cubin);
+    free(ptx);
+    subject_close(&subject);
+}
+
 static bool has_format(const TargetInfo *info, const char *words)
 {
     Config config = config_of(words);
@@ -106,6 +130,8 @@ static void test_edges(void)
     test_groups("no group has a row", "", (const int[6]){0});
     if (info->family != FAMILY_SM80)
         test_odd_clusters();
+    if (on_gpu())
+        test_ptxas("small integers, exactly, through ptxas", "M=192 N=256 K=768");
 }
 
 int main(int argc, char **argv)

@@ -1,4 +1,6 @@
 /* The row-wise kernel, the MLP block, the MoE layer and FlatmmSn against the reference. */
+#include <math.h>
+
 #include "tests/check/kernels.h"
 
 #define ROWWISE "kind=rowwise "
@@ -156,11 +158,67 @@ static void test_wild_offsets(const char *name, const char *words)
     tear_down(&b);
 }
 
+/* Ids out of range, repeated ids, and the weights that a row of NaN logits leaves. */
+static void test_bad_routing(const char *name, const char *words)
+{
+    enum { NAN_ROW = 2 };
+    static const int ids[][3] = {{-1, 2, 6}, {4, 4, 4}, {0, 2, 4}, {INT32_MIN, INT32_MAX, 6}};
+    Bench b;
+    set_up(&b, words, (Case){COUNT_OF(ids), 72, .k = 136});
+    for (int pick = 0; pick < 3; pick++) {
+        for (int row = 0; row < COUNT_OF(ids); row++)
+            poke(&b, TENSOR_TOPK_IDS, row, pick, ids[row][pick]);
+        poke(&b, TENSOR_TOPK_WEIGHTS, NAN_ROW, pick, NAN);
+    }
+    bool right = trial_passes(&b.subject, &b.trial);
+    for (int row = 0; row < COUNT_OF(ids); row++)
+        right &= !isnan(array_get(&b.trial.arrays[TENSOR_C], 0, row, 0)) == (row != NAN_ROW);
+    report(right, name);
+    tear_down(&b);
+}
+
+/* Whatever the reference allows, zeros stay zeros and nothing finite becomes infinite or NaN. */
+static void test_extreme_rows(const char *name, const char *words)
+{
+    enum { ZERO, TINY, LARGE, ROWS, COLUMNS = 256 };
+    static const double values[ROWS] = {[TINY] = 1e-38, [LARGE] = 3e38};
+    Bench b;
+    set_up(&b, words, (Case){ROWS, .k = COLUMNS});
+    for (int i = 0; i < ROWS * COLUMNS; i++)
+        array_set(&b.trial.arrays[TENSOR_A], 0, i / COLUMNS, i % COLUMNS, values[i / COLUMNS]);
+    must(trial_update(&b.trial, TENSOR_A, &b.err), &b.err);
+    bool right = trial_passes(&b.subject, &b.trial);
+    const Array *c = &b.trial.arrays[TENSOR_C], *scales = &b.trial.arrays[TENSOR_SCALE_C];
+    for (int i = 0; i < COLUMNS; i++)
+        right &= array_get(c, 0, ZERO, i) == 0 && isfinite(array_get(c, 0, TINY, i)) &&
+                 isfinite(array_get(c, 0, LARGE, i)) &&
+                 array_get(c, 0, LARGE, i) >= number_max(c->type) / 2;
+    for (int row = 0; row < scales->rows; row++)
+        right &= isfinite(array_get(scales, 0, row, 0)) != 0;
+    report(right, name);
+    tear_down(&b);
+}
+
+static void test_quantizer_edges(void)
+{
+    static const char *const formats[] = {ROWWISE "scaling=tensor",   ROWWISE "scaling=row",
+                                          ROWWISE "scaling=block128", ROWWISE "scaling=mxfp8",
+                                          ROWWISE "scaling=mxfp4",    ROWWISE "scaling=nvfp4"};
+    for (int i = 0; i < COUNT_OF(formats); i++) {
+        char name[80];
+        snprintf(name, sizeof name, "rows of 0, 1e-38 and 3e38 with %s", formats[i]);
+        if (target_has(formats[i]))
+            test_extreme_rows(name, formats[i]);
+    }
+}
+
 static void test_kinds(void)
 {
     test_examples(examples, COUNT_OF(examples));
     if (on_gpu())
         test_examples(large_examples, COUNT_OF(large_examples));
+    test_quantizer_edges();
+    test_bad_routing("bad ids are skipped, and a NaN weight stays in its row", MOE);
     if (target_has("scaling=row")) {
         test_every_input("every bf16 to e4m3", ROWWISE "c_type=e4m3", TYPE_BF16);
         test_every_input("every f16 to e5m2", ROWWISE "a_type=f16 c_type=e5m2", TYPE_F16);

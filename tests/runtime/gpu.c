@@ -73,6 +73,25 @@ static bool waits_for_its_producer(int m, bool weights)
     return right;
 }
 
+/* One group of all the rows is a plain product. With the stale offset, no row would be written. */
+static bool waits_for_its_offsets(int32_t m)
+{
+    Product product = product_new((Recipe){m, 64, 256, .config = "kind=grouped\nnum_experts=1"});
+    void *offsets = rig_alloc(sizeof m), *source = rig_alloc(sizeof m);
+    MUST(cuMemcpyHtoD, ((uintptr_t)source, &m, sizeof m));
+    MUST(cuMemsetD8, ((uintptr_t)offsets, 0, sizeof m));
+    MUST(cuCtxSynchronize, ());
+    product.problem.offsets.data = offsets;
+    product.problem.stream = rig_stream();
+    bool right = product_launch(&product); /* so that the next call does not wait for a load */
+    copy_late(offsets, source, sizeof m, 2000000, product.problem.stream);
+    right &= product_runs(&product);
+    rig_free(offsets);
+    rig_free(source);
+    product_free(&product);
+    return right;
+}
+
 static bool same_bits_every_time(void)
 {
     enum { SIDE = 4096, RUNS = 500, READS = 10 };
@@ -161,6 +180,7 @@ int main(void)
     ok(waits_for_its_producer(4, false) && waits_for_its_producer(4, true) &&
            waits_for_its_producer(300, false) && waits_for_its_producer(300, true),
        "a kernel waits for a producer that signals early and writes late");
+    ok(waits_for_its_offsets(4) && waits_for_its_offsets(300), "and for offsets written late");
     ok(same_bits_every_time(), "500 runs of 4096x4096x64 give the same bits");
     ok(soak(8, 1000000, true), "a million launches on 8 threads give the same bits in flat memory");
     test_green_context();
