@@ -1,6 +1,7 @@
 /* The row-wise kernel, the MLP block, the MoE layer and FlatmmSn against the reference. */
 #include <math.h>
 
+#include "src/base/hash.h"
 #include "tests/check/kernels.h"
 
 #define ROWWISE "kind=rowwise "
@@ -212,12 +213,32 @@ static void test_quantizer_edges(void)
     }
 }
 
+/* f16 keeps more bits than bf16, so it shows more changes in the order of a sum. */
+static void test_repeated_sums(void)
+{
+    Bench b;
+    set_up(&b, MOE "a_type=f16", (Case){90, 72, .k = 136});
+    const Array *c = &b.trial.arrays[TENSOR_C];
+    bool same = trial_passes(&b.subject, &b.trial);
+    uint64_t first = hash_bytes(c->memory, c->bytes, 0);
+    for (uint64_t seed = 1; seed <= (on_gpu() ? 50 : 2); seed++) {
+        Trial other; /* preparing it gives the simulator's warps another order */
+        must(subject_prepare(&b.subject, &(Case){1, 8, 8, 1, .seed = seed}, &other, &b.err),
+             &b.err);
+        trial_free(&other);
+        same &= trial_passes(&b.subject, &b.trial) && hash_bytes(c->memory, c->bytes, 0) == first;
+    }
+    report(same, "a token's sum has the same bits on every run");
+    tear_down(&b);
+}
+
 static void test_kinds(void)
 {
     test_examples(examples, COUNT_OF(examples));
     if (on_gpu())
         test_examples(large_examples, COUNT_OF(large_examples));
     test_quantizer_edges();
+    test_repeated_sums();
     test_bad_routing("bad ids are skipped, and a NaN weight stays in its row", MOE);
     if (target_has("scaling=row")) {
         test_every_input("every bf16 to e4m3", ROWWISE "c_type=e4m3", TYPE_BF16);
