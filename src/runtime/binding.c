@@ -71,10 +71,16 @@ static Status check_tensor(Tensor tensor, const TensorSpec *spec, const View *vi
     return SM100EMIT_OK;
 }
 
+static bool is_output(const TensorSpec *spec, const int64_t *values)
+{
+    return spec->written && values[spec->batches] && values[spec->rows] && values[spec->columns];
+}
+
+/* A row of no values still has a scale. */
 static bool has_work(const Contract *contract, const Problem *problem, const int64_t *values)
 {
-    const TensorSpec *c = &contract->tensors[TENSOR_C];
-    return problem->batch && values[c->batches] && values[c->rows] && values[c->columns];
+    return problem->batch && (is_output(&contract->tensors[TENSOR_C], values) ||
+                              is_output(&contract->tensors[TENSOR_SCALE_C], values));
 }
 
 static void bind_view(Tensor t, const TensorSpec *spec, const Formulas *formulas, Binding *binding)

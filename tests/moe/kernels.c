@@ -20,6 +20,7 @@ static const Example examples[] = {
     {"Llama's norm", ROWWISE "use_norm=1", {5, .k = 4096}},
     {"Gemma's norm, on odd rows", ROWWISE "use_norm=1 norm_offset=1 a_type=f16", {3, .k = 1001}},
     {"a row too long to hold", ROWWISE "use_norm=1 scaling=row", {3, .k = 40000}},
+    {"rows of no values", ROWWISE "use_norm=1 scaling=row", {3, .k = 0}},
     {"a given scale", ROWWISE "scaling=tensor c_type=e5m2", {4, 0, 300, .arrangement = AWKWARD}},
     {"a partial last block",
      ROWWISE "scaling=block128",
