@@ -7,9 +7,7 @@
 
 static Plan plan, other;
 
-static const struct {
-    const char *words, *key, *advice;
-} refusals[] = {
+static const Refusal refusals[] = {
     {"kind=rowwise", "kind:", "use_norm"},
     {"kind=rowwise scaling=mxfp4", "scaling:", "sm_100a"},
     {"kind=rowwise scaling=row c_type=bf16", "c_type:", "try e4m3"},
@@ -129,11 +127,7 @@ static void test_chain(const char *words, int launches)
 
 int main(void)
 {
-    for (int i = 0; i < COUNT_OF(refusals); i++) {
-        const char *refusal = plan_words(&plan, "target=sm_90a %s", refusals[i].words);
-        has_str(refusal, refusals[i].key, "%s: the key", refusals[i].words);
-        has_str(refusal, refusals[i].advice, "and the advice");
-    }
+    are_refused("sm_90a", refusals, COUNT_OF(refusals));
     test_identities("sm_90a");
     test_identities("sm_100a");
     test_workspace();

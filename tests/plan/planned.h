@@ -38,4 +38,18 @@ TAP_PRINTF(2) static inline const char *plan_words(Plan *plan, const char *forma
     return plan_make(plan, &config, NULL, &err) ? err.message : NULL;
 }
 
+typedef struct {
+    const char *words, *key, *advice;
+} Refusal;
+
+static inline void are_refused(const char *target, const Refusal *cases, int count)
+{
+    static Plan refused;
+    for (const Refusal *it = cases; it < cases + count; it++) {
+        const char *message = plan_words(&refused, "target=%s %s", target, it->words);
+        has_str(message, it->key, "%s: the key", it->words);
+        has_str(message, it->advice, "%s: the advice", it->words);
+    }
+}
+
 #endif

@@ -2,9 +2,7 @@
 #include "src/base/math.h"
 #include "tests/plan/planned.h"
 
-static const struct {
-    const char *words, *key, *advice;
-} cases[] = {
+static const Refusal cases[] = {
     {"mma_shape=128x256x16", "mma_shape:", "try 64x256x16"},
     {"mma_shape=64x100x16", "mma_shape:", "try 96 or 104"},
     {"mma_shape=64x256x16 block_tile_shape=256x256x64", "mma_shape:", "registers"},
@@ -31,11 +29,7 @@ static const struct {
 int main(void)
 {
     static Plan plan;
-    for (int i = 0; i < COUNT_OF(cases); i++) {
-        const char *refusal = plan_words(&plan, "target=sm_90a %s", cases[i].words);
-        has_str(refusal, cases[i].key, "%s: the key", cases[i].words);
-        has_str(refusal, cases[i].advice, "%s: the advice", cases[i].words);
-    }
+    are_refused("sm_90a", cases, COUNT_OF(cases));
     ok(!plan_words(&plan, "target=sm_90a mma_shape=64x64x16 cta_group=2 is_small_bn=false "
                           "num_accum_pipeline_stages=2 num_clc_pipeline_stages=2"),
        "Blackwell's fields at their defaults are accepted on Hopper");

@@ -33,9 +33,7 @@ static void test_derived_fields(void)
 
 static void test_refusals(void)
 {
-    static const struct {
-        const char *words, *key, *advice;
-    } cases[] = {
+    static const Refusal cases[] = {
         {"mma_shape=256x120x16", "mma_shape:", "16 when cta_group is 2; try 112 or 128"},
         {"mma_shape=256x128x16 cta_group=1", "mma_shape:", "try 64 or 128"},
         {"mma_shape=256x128x32", "mma_shape:", "try 256x128x16"},
@@ -52,11 +50,7 @@ static void test_refusals(void)
         {"max_sms=8 num_clc_pipeline_stages=3", "num_clc_pipeline_stages:", "max_sms"},
         {"ping_pong=true", "ping_pong:", "sm_90a"},
     };
-    for (int i = 0; i < COUNT_OF(cases); i++) {
-        const char *refusal = plan_words(&plan, "%s", cases[i].words);
-        has_str(refusal, cases[i].key, "%s: the key", cases[i].words);
-        has_str(refusal, cases[i].advice, "%s: the advice", cases[i].words);
-    }
+    are_refused("sm_100a", cases, COUNT_OF(cases));
 }
 
 /* On cta_group and swapAB, and on the tile's area within a factor of two. */
