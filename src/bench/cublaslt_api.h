@@ -74,7 +74,6 @@ typedef struct {
 // clang-format off
 #define CUBLASLT_FUNCTIONS(X)                                                                      \
     X(Create, (cublasLtHandle_t *handle))                                                          \
-    X(Destroy, (cublasLtHandle_t handle))                                                          \
     X(MatmulDescCreate, (cublasLtMatmulDesc_t *desc, cublasComputeType_t compute,                  \
                          cudaDataType scale))                                                      \
     X(MatmulDescDestroy, (cublasLtMatmulDesc_t desc))                                              \

@@ -63,17 +63,6 @@ static void forget_problem(Peer *peer)
     peer->algorithm_count = 0;
 }
 
-void peer_free(Peer *peer)
-{
-    forget_problem(peer);
-    if (peer->handle)
-        peer->api.Destroy(peer->handle);
-    peer->handle = NULL;
-    activation_free(peer->gpu, &peer->activation);
-    buffer_free(peer->gpu, &peer->sums);
-    buffer_free(peer->gpu, &peer->workspace);
-}
-
 static Status describe_matrix(const Peer *peer, cublasLtMatrixLayout_t *layout, const Array *x,
                               Error *err)
 {

@@ -31,7 +31,6 @@ typedef struct {
 /* Asks for the top algorithms. If it fails the problem has no peer, and `err` says why. */
 Status peer_prepare(Peer *peer, const Trial *trial, Error *err);
 Status peer_launch(const Peer *peer, int algorithm, const Problem *problem, Error *err);
-void peer_free(Peer *peer);
 
 /* Whether it reads the scales in our order, so that its results can be compared with ours. */
 static inline bool peer_computes_the_same(const Config *config)

@@ -40,14 +40,6 @@ static Status stopwatch_reserve(const Gpu *gpu, Stopwatch *watch, int count, Err
     return SM100EMIT_OK;
 }
 
-void stopwatch_free(const Gpu *gpu, Stopwatch *watch)
-{
-    for (int i = 0; i < watch->event_count; i++)
-        gpu->driver->cuEventDestroy(watch->events[i]);
-    free(watch->events);
-    *watch = (Stopwatch){0};
-}
-
 /* Each round starts one runner later, and every other round runs backwards. */
 static int runner_at(int place, int round, int count)
 {

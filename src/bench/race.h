@@ -30,7 +30,6 @@ void race_release(const Gpu *gpu, CUgraphExec *graph);
 /* Gives each runner a turn in every round and sets its time to the (lower) median. */
 Status race_run(const Gpu *gpu, Stopwatch *watch, Runner *const *runners, int count, int rounds,
                 Error *err);
-void stopwatch_free(const Gpu *gpu, Stopwatch *watch);
 
 /* The lower median. It sorts the values. */
 double median(double *values, int count);
