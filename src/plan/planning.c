@@ -49,6 +49,13 @@ Status not_applicable(Planning *p, int *member, Field field, int usual, const ch
     return SM100EMIT_OK;
 }
 
+Status refuse_hopper_fields(Planning *p)
+{
+    const char *hopper = "it is for sm_90a";
+    TRY(not_applicable(p, &p->config->ping_pong, FIELD_PING_PONG, false, hopper));
+    return not_applicable(p, &p->config->defer_stores, FIELD_DEFER_STORES, false, hopper);
+}
+
 Status refuse_blackwell_fields(Planning *p)
 {
     Config *c = p->config;

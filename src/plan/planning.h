@@ -35,6 +35,7 @@ void settle_shape(Planning *p, Shape *member, Field field, Shape value, const ch
 
 /* For a field that has no effect here: accepts it unsaid or at `usual`, and then unsets it. */
 Status not_applicable(Planning *p, int *member, Field field, int usual, const char *because);
+Status refuse_hopper_fields(Planning *p);
 Status refuse_blackwell_fields(Planning *p);
 
 /* The most registers that each thread can have. */

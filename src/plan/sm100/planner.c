@@ -20,8 +20,7 @@ static Status refuse_other_targets_fields(Planning *p)
     Config *c = p->config;
     const char *hopper = "it is for sm_90a";
     TRY(not_applicable(p, &c->num_consumer, FIELD_NUM_CONSUMER, 1, hopper));
-    TRY(not_applicable(p, &c->ping_pong, FIELD_PING_PONG, false, hopper));
-    TRY(not_applicable(p, &c->defer_stores, FIELD_DEFER_STORES, false, hopper));
+    TRY(refuse_hopper_fields(p));
     if (c->fast_accum)
         return REFUSE(p, FIELD_FAST_ACCUM, "%s; leave it out", hopper);
     return SM100EMIT_OK;

@@ -10,14 +10,6 @@ enum {
     USUAL_STAGES = 4,
 };
 
-static Status refuse_other_targets_fields(Planning *p)
-{
-    const char *hopper = "it is for sm_90a";
-    TRY(not_applicable(p, &p->config->ping_pong, FIELD_PING_PONG, false, hopper));
-    TRY(not_applicable(p, &p->config->defer_stores, FIELD_DEFER_STORES, false, hopper));
-    return refuse_blackwell_fields(p);
-}
-
 static Status select_instruction(Planning *p)
 {
     const Config *c = p->config;
@@ -68,7 +60,8 @@ static Status shape(Planning *p)
 {
     Config *c = p->config;
     Gemm *g = p->gemm;
-    TRY(refuse_other_targets_fields(p));
+    TRY(refuse_hopper_fields(p));
+    TRY(refuse_blackwell_fields(p));
     TRY(select_instruction(p));
 
     int depth = k_tile_depth(c);
