@@ -46,7 +46,8 @@ Status dispatch_context(const Problem *problem, Context *context, Error *err)
 {
     const Driver *driver = NULL;
     TRY(driver_current(&driver, err));
-    return context_find(driver, problem->stream, problem->c.data, context, err);
+    const void *output = problem->c.data ? problem->c.data : problem->scale_c.data;
+    return context_find(driver, problem->stream, output, context, err);
 }
 
 /* Here the default is the card's own target, and not the one that PTX is emitted for. */

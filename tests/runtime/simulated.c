@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "src/runtime/dispatch.h"
 #include "src/runtime/kernel.h"
 #include "src/sim/sim.h"
 #include "tests/runtime/kinds.h"
@@ -87,6 +88,12 @@ static void test_devices(void)
     ok(kernel && kernel->context.handle == second && product_launch(&product) &&
            rig_current_context() == first,
        "a call runs on its tensors' device and restores the context");
+    Problem only_scales = sm100emit_problem_of(small.m, 0, 0);
+    only_scales.scale_c.data = product.problem.c.data;
+    Context context;
+    Error err;
+    ok(!dispatch_context(&only_scales, &context, &err) && context.handle == second,
+       "as does one whose only output is scales");
     MUST(cuCtxSetCurrent, (second));
     ok(product_is_right(&product), "and is right");
     product_free(&product);
