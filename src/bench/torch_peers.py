@@ -193,24 +193,32 @@ def route(tokens: int, experts: int, top_k: int, routing: str) -> torch.Tensor:
     return torch.multinomial(odds, top_k)
 
 
+def moe_layer(
+    x: torch.Tensor, w13: torch.Tensor, w2: torch.Tensor, ids: torch.Tensor, gates: torch.Tensor
+) -> torch.Tensor:
+    tokens, top_k = ids.shape
+    sorted_ids, order = ids.flatten().sort()
+    ends = torch.searchsorted(sorted_ids, every_expert(len(w13)), right=True, out_int32=True)
+    gate, up = torch._grouped_mm(x[order // top_k], w13.mT, offs=ends).chunk(2, dim=1)
+    down = torch._grouped_mm(torch.nn.functional.silu(gate) * up, w2.mT, offs=ends)
+    unsorted = torch.empty_like(down).index_copy_(0, order, down)
+    return (unsorted.view(tokens, top_k, -1) * gates[:, :, None]).sum(dim=1)
+
+
+@cache
+def every_expert(experts: int) -> torch.Tensor:
+    return torch.arange(experts, device="cuda")
+
+
 def time_moe(record: Record) -> Record:
     tokens, inner, hidden = record["M"], record["N"], record["K"]
     experts, top_k = int(record["config"]["num_experts"]), int(record["config"]["top_k"])
-    x, gates = random(tokens, hidden), random(tokens, top_k, 1)
-    w13 = weight_copies(record, experts, 2 * inner, hidden).transpose(2, 3)
-    w2 = weight_copies(record, experts, hidden, inner).transpose(2, 3)
-    ids = route(tokens, experts, top_k, record["routing"]).flatten()
-    every_expert = torch.arange(experts, device="cuda")
-
-    def layer(copy: int) -> torch.Tensor:
-        sorted_ids, order = ids.sort()
-        ends = torch.searchsorted(sorted_ids, every_expert, right=True, out_int32=True)
-        gate, up = torch._grouped_mm(x[order // top_k], w13[copy], offs=ends).chunk(2, dim=1)
-        down = torch._grouped_mm(torch.nn.functional.silu(gate) * up, w2[copy], offs=ends)
-        unsorted = torch.empty_like(down).index_copy_(0, order, down)
-        return (unsorted.view(tokens, top_k, hidden) * gates).sum(dim=1)
-
-    return {"peers": {"torch._grouped_mm layer": race(record, [layer], len(w13))}}
+    x, gates = random(tokens, hidden), random(tokens, top_k)
+    w13 = weight_copies(record, experts, 2 * inner, hidden)
+    w2 = weight_copies(record, experts, hidden, inner)
+    ids = route(tokens, experts, top_k, record["routing"])
+    times = race(record, [lambda copy: moe_layer(x, w13[copy], w2[copy], ids, gates)], len(w13))
+    return {"peers": {"torch._grouped_mm layer": times}}
 
 
 def first_result(tile: Tile) -> float:

@@ -1,15 +1,17 @@
 """A benchmark, not a test: the ops and patch() beside PyTorch, on a GPU.
 
-python3 benchmark.py [host] [mlp] [model]
+python3 benchmark.py [host] [ops] [mlp] [model]
 """
 
 import functools
+import itertools
 import statistics
 import sys
 import time
 
 import sm100emit
 import torch
+from benchmark_ops import CASES, ROWS, our_block, torch_block
 from torch.nn import functional as F
 
 # Hidden size, intermediate size, layers, heads, key heads, head size, vocabulary.
@@ -53,31 +55,41 @@ def graph_timer(work):
     return gpu_timer(graph.replay)
 
 
-def host():
-    x, w = randn(16, 1024), randn(1024, 1024)
-
-    def timer(linear):
+def host_timer(work, calls):
+    def timer():
         torch.cuda.synchronize()
         start = time.perf_counter()
-        for _ in range(200):
-            linear(x, w)
-        return (time.perf_counter() - start) * 1e6 / 200
+        for _ in range(calls):
+            work()
+        return (time.perf_counter() - start) * 1e6 / calls
 
-    timers = (functools.partial(timer, it) for it in (F.linear, sm100emit.linear))
+    return timer
+
+
+def host():
+    x, w = randn(16, 1024), randn(1024, 1024)
+    timers = (host_timer(functools.partial(it, x, w), 200) for it in (F.linear, sm100emit.linear))
     theirs, ours = in_turns(*timers, rounds=51)
     print(
         f"eager call on the host: F.linear {theirs:.2f} us, ours {ours:.2f}: {ours / theirs:.2f}x"
     )
 
 
-def torch_block(x, norm, w_gate_up, w_down):
-    gate, up = F.linear(F.rms_norm(x, norm.shape, norm, 1e-6), w_gate_up).chunk(2, -1)
-    return x + F.linear(F.silu(gate) * up, w_down)
+def call_all(calls):
+    for call in calls:
+        call()
 
 
-def our_block(x, norm, w_gate_up, w_down):
-    keys = {"layout": "halves", "weights_constant": True}
-    return sm100emit.mlp(x, w_gate_up, w_down, norm_weight=norm, residual=x, **keys)
+def ops():
+    copies, laps = 16, 2  # so that no call finds its weights in L2
+    print(f"{'us a call':28}{'in a graph: PyTorch, ours':>27}{'on the host: the same':>27}")
+    for case, m in itertools.product(CASES, ROWS):
+        contenders = list(zip(*(case(m) for _ in range(copies)), strict=True))
+        graphs = (graph_timer(functools.partial(call_all, it * laps)) for it in contenders)
+        on_gpu = [it / (copies * laps) for it in in_turns(*graphs, rounds=7)]
+        on_host = in_turns(*(host_timer(it[0], 10) for it in contenders), rounds=7)
+        row = "".join(f"{a:9.1f}{b:9.1f}{a / b:8.2f}x" for a, b in (on_gpu, on_host))
+        print(f"{case.__name__:19} M = {m:<4}{row}", flush=True)
 
 
 def chain(block, x, layers):
@@ -90,6 +102,7 @@ def mlp():
     compiled = torch.compile(
         torch_block, dynamic=False, options={"coordinate_descent_tuning": True}
     )
+    patched_block = functools.partial(our_block, weights_constant=True)
     print("MLP block in a graph, us      eager  compiled    ours  speed-up")
     for name, (_, hidden, inner, *_) in MODELS.items():
         # Each block has its own weights, so none finds them in L2.
@@ -97,7 +110,7 @@ def mlp():
             (randn(hidden), randn(2 * inner, hidden), randn(hidden, inner)) for _ in range(16)
         ]
         for m in (1, 16, 64):
-            x, blocks = randn(m, hidden), (torch_block, compiled, our_block)
+            x, blocks = randn(m, hidden), (torch_block, compiled, patched_block)
             timers = [graph_timer(functools.partial(chain, it, x, layers)) for it in blocks]
             *theirs, ours = (it / len(layers) for it in in_turns(*timers, rounds=15))
             row = "".join(f"{it:9.1f}" for it in (*theirs, ours))
@@ -149,8 +162,8 @@ def model():
 
 
 if __name__ == "__main__":
-    parts = {"host": host, "model": model, "mlp": mlp}
+    parts = {"host": host, "ops": ops, "model": model, "mlp": mlp}
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
-    with torch.no_grad():
+    with torch.no_grad(), torch.cuda.stream(torch.cuda.Stream()):
         for part in sys.argv[1:] or parts:
             parts[part]()

@@ -1,6 +1,7 @@
 script_tests += tests/python/gpu.sh tests/python/install.sh tests/python/simulated.sh
 EXTRA_DIST += \
 	tests/python/benchmark.py \
+	tests/python/benchmark_ops.py \
 	tests/python/conftest.py \
 	tests/python/test_distributed.py \
 	tests/python/test_linear.py \
