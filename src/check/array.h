@@ -16,7 +16,8 @@ typedef struct {
     DataType type;
     int64_t batches, rows, columns;
     bool transposed;
-    bool tiled; /* in tiles of 128 rows by 4 columns, as block scales are */
+    bool tiled;       /* in tiles of 128 rows by 4 columns, as block scales are */
+    bool one_per_row; /* all other elements are 0 */
 
     Tensor tensor;
     int64_t line_stride, batch_stride; /* in elements; with one batch, every index finds it */

@@ -10,6 +10,8 @@ enum {
     LONG_SUM = 1 << 13,       /* a K above which only -1, 0 and 1 keep FP8 sums within 13 bits */
 };
 
+static const double zeros[PALETTE_SIZE];
+
 Random inputs_random(const Trial *trial, int purpose)
 {
     return random_stream(trial->spec.seed, (uint64_t)purpose);
@@ -55,7 +57,6 @@ static Array *add(Trial *trial, Tensor tensor, Array shape)
 
 Array *inputs_add_zeros(Trial *trial, Tensor tensor, Array shape)
 {
-    static const double zeros[PALETTE_SIZE];
     Array *array = add(trial, tensor, shape);
     array_fill(array, zeros, 0);
     return array->memory ? array : NULL;
@@ -121,6 +122,12 @@ Array inputs_scale_shape(const Trial *trial, Tensor scales, const Array *codes)
     return shape;
 }
 
+/* As from a quantizer, the codes fill their range and the scales bring them back. */
+static double code_rms(DataType type)
+{
+    return type == TYPE_E2M1 ? 2.5 : fmin(number_max(type) / 4, 1024);
+}
+
 void inputs_add_operand(Trial *trial, OperandTensors tensors, Array shape, double rms)
 {
     Scaling scaling = trial->config.scaling;
@@ -129,10 +136,8 @@ void inputs_add_operand(Trial *trial, OperandTensors tensors, Array shape, doubl
         return;
     }
 
-    /* As from a quantizer, the codes fill their range and the scales bring them back. */
-    double code_rms = shape.type == TYPE_E2M1 ? 2.5 : fmin(number_max(shape.type) / 4, 1024);
-    double scale_rms = rms / code_rms;
-    inputs_add_values(trial, tensors.codes, shape, code_rms);
+    double scale_rms = rms / code_rms(shape.type);
+    inputs_add_values(trial, tensors.codes, shape, code_rms(shape.type));
     if (scaling == SCALING_TENSOR) {
         bool per_expert = trial->config.num_experts > 0;
         add_whole_scales(trial, tensors.scales, per_expert ? shape.batches : 1, scale_rms);
@@ -145,6 +150,20 @@ void inputs_add_operand(Trial *trial, OperandTensors tensors, Array shape, doubl
     }
     add_scales(trial, tensors.scales, inputs_scale_shape(trial, tensors.scales, &shape), scale_rms,
                SCALE_OCTAVES);
+}
+
+void inputs_thin_out(Trial *trial, Tensor codes)
+{
+    Array *array = &trial->arrays[codes];
+    Random random = inputs_random(trial, (int)codes);
+    array->one_per_row = true;
+    array_fill(array, zeros, 0);
+    for (int64_t i = 0; array->memory && i < array->batches * array->rows; i++) {
+        int column = random_int(&random, 0, (int)array->columns - 1);
+        double size = code_rms(array->type) * (0.5 + random_unit(&random));
+        array_set(array, i / array->rows, i % array->rows, column,
+                  random_one_in(&random, 2) ? -size : size);
+    }
 }
 
 double inputs_operand_rms(int64_t k)

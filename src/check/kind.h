@@ -36,6 +36,9 @@ typedef struct {
 } OperandTensors;
 void inputs_add_operand(Trial *trial, OperandTensors tensors, Array shape, double rms);
 
+/* Replaces an operand's codes by one in each row, whose scaled value has that root mean square. */
+void inputs_thin_out(Trial *trial, Tensor codes);
+
 /* The type, shape and order of `scales`, which go with these codes. */
 Array inputs_scale_shape(const Trial *trial, Tensor scales, const Array *codes);
 

@@ -84,26 +84,33 @@ static void add_routing(Trial *trial)
 }
 
 static void add_weights(Trial *trial, OperandTensors tensors, Tensor bias, int64_t rows,
-                        int64_t depth)
+                        int64_t depth, bool thin)
 {
     const Config *config = &trial->config;
     Array shape = {config->b_type, experts_of(trial), rows, depth,
                    .transposed = !config->transpose_b};
-    inputs_add_operand(trial, tensors, shape, 1.3 / sqrt((double)MAX(depth, 1)));
+    inputs_add_operand(trial, tensors, shape, 1.3 / sqrt(thin ? 1 : (double)MAX(depth, 1)));
+    if (thin)
+        inputs_thin_out(trial, tensors.codes);
     if (config->use_bias > 0)
         inputs_add_values(trial, bias, (Array){config->c_type, shape.batches, 1, .columns = rows},
                           1);
 }
 
-/* No sum stays exact past an activation, so in place of integers come other real numbers. */
+/*
+ * No sum stays exact past an activation, so in place of integers come other real numbers. A
+ * quantizer would turn the first product's doubt into whole steps of a code, so before one, each
+ * sum has a single term, which no tensor core rounds.
+ */
 static void make(Trial *trial)
 {
     Case *spec = &trial->spec;
+    bool thin = spec->inputs == INPUTS_INTEGERS && trial->config.scaling != SCALING_NONE;
     spec->seed = spec->seed * INPUTS_COUNT + spec->inputs;
     spec->inputs = INPUTS_REAL;
     rows_add_input(trial, trial->config.use_norm > 0 ? 5 : 1);
-    add_weights(trial, UP, TENSOR_BIAS, 2 * spec->n, spec->k);
-    add_weights(trial, DOWN, TENSOR_BIAS2, spec->k, spec->n);
+    add_weights(trial, UP, TENSOR_BIAS, 2 * spec->n, spec->k, thin);
+    add_weights(trial, DOWN, TENSOR_BIAS2, spec->k, spec->n, false);
     inputs_add_result(trial, (Array){trial->config.c_type, 1, spec->m, .columns = spec->k}, false);
     if (trial->config.kind == KIND_MOE)
         add_routing(trial);

@@ -115,11 +115,16 @@ static double truncation(double unit, int64_t k, int k_per_step)
 }
 
 /* As a share of the largest running sum. Before Blackwell, sums of FP8 products keep 14 bits. */
-static double relative_error(const Config *config, DataType type, int64_t k)
+static double relative_error(const Trial *trial, const Array *b, int64_t k)
 {
+    const Config *config = &trial->config;
+    if (trial->spec.inputs == INPUTS_INTEGERS)
+        return 0;
+    if (b->one_per_row) /* a product of two codes has 8 bits, so only the scales round it */
+        return truncation(FLT_EPSILON, 1, 1);
     double error = truncation(FLT_EPSILON, k, 8);
     bool narrow = config->target == TARGET_NATIVE || target_info(config->target)->capability < 100;
-    if (type_bits(type) == 8 && narrow)
+    if (type_bits(b->type) == 8 && narrow)
         error += truncation(0x1p-13, config->fast_accum ? k : MIN(k, PROMOTION), 32);
     return error;
 }
@@ -142,12 +147,10 @@ void product_slice(const Trial *trial, const Operand *a, const Rows *a_rows, con
                    const Rows *b_rows, int64_t begin, int64_t end, Estimate sums[BLOCK][BLOCK])
 {
     Work work;
-    int64_t k = end - begin;
     multiply(&work, a, a_rows, b, b_rows, begin, end);
 
     /* Running sums of signed products stay near the total, give or take twice their norm. */
-    bool exact = trial->spec.inputs == INPUTS_INTEGERS && a->codes == &trial->arrays[TENSOR_A];
-    double relative = exact ? 0 : relative_error(&trial->config, b->codes->type, k);
+    double relative = relative_error(trial, b->codes, end - begin);
     for (int i = 0; i < a_rows->count; i++) {
         for (int j = 0; j < b_rows->count; j++) {
             double sum = work.sums[i][j];
@@ -159,10 +162,11 @@ void product_slice(const Trial *trial, const Operand *a, const Rows *a_rows, con
         return;
 
     /* A's errors meet weights of either sign, so they add up as a random walk does. */
+    double deviations = b->codes->one_per_row ? 1 : 6;
     multiply(&work, &(Operand){a->errors, .factor = 1}, a_rows, b, b_rows, begin, end);
     for (int i = 0; i < a_rows->count; i++)
         for (int j = 0; j < b_rows->count; j++)
-            sums[i][j].error += 6 * sqrt(work.squares[i][j]);
+            sums[i][j].error += deviations * sqrt(work.squares[i][j]);
 }
 
 /* What enters the activation at these rows and output columns: the gate, or else the up. */

@@ -56,21 +56,23 @@ Estimate rows_scale(const Trial *trial, DataType code_type, const Estimate *valu
         low = fmax(low, fabs(values[i].value) - values[i].error);
         high = fmax(high, fabs(values[i].value) + values[i].error);
     }
-    Estimate divisor = estimate_exact(number_max(code_type));
-    if (global->memory)
-        divisor = estimate_mul(divisor, estimate_exact(array_get(global, 0, 0, 0)));
-    Estimate scale = estimate_div(estimate_between(low, high), divisor);
-
+    double factor = global->memory ? array_get(global, 0, 0, 0) : 1;
+    float divisor = (float)(number_max(code_type) * factor);
     double least = scaling == SCALING_NVFP4 ? number_decode(TYPE_E4M3, 1) : FLT_MIN;
-    scale = estimate_between(fmax(scale.value - scale.error, least),
-                             fmax(scale.value + scale.error, least));
+    Estimate scale =
+        estimate_between((float)fmax(low / divisor, least), (float)fmax(high / divisor, least));
     return estimate_round(product_scale_type(scaling), scale);
 }
 
-/* Where the scale is too unsure to tell the code, the value still stays within half a step. */
+/*
+ * Many 16-bit values lie halfway between two codes, where the quantizer's fp32 roundings decide.
+ * Where the scale is too unsure to tell the code, the value still stays within half a step.
+ */
 static Estimate through_code(DataType type, Estimate x, Estimate scale)
 {
-    Estimate ratio = estimate_mul(x, estimate_div(estimate_exact(1), scale));
+    Estimate ratio = x.error == 0 && scale.error == 0
+                         ? estimate_exact((float)x.value * (1 / (float)scale.value))
+                         : estimate_mul(x, estimate_div(estimate_exact(1), scale));
     Estimate by_code = estimate_mul(estimate_round(type, ratio), scale);
     double step = number_spacing(type, fmin(fabs(ratio.value) + ratio.error, number_max(type)));
     x.error += step / 2 * (scale.value + scale.error);

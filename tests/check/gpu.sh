@@ -49,6 +49,10 @@ part_activations() {
     "$tests/check/activations" gpu
 }
 
+part_layers() {
+    "$tests/check/layers" gpu
+}
+
 part_rows() {
     "$tests/check/rows" gpu
 }
@@ -82,7 +86,7 @@ summary() {
 }
 
 parts=("$@")
-[ $# != 0 ] || parts=(random mma_sync bits memcheck edges activations rows large sabotage)
+[ $# != 0 ] || parts=(random mma_sync bits memcheck edges activations layers rows large sabotage)
 for part in "${parts[@]}"; do
     start "$part"
     [ "$part" != random ] || wait # it keeps every core busy

@@ -1,6 +1,7 @@
 c_tests += \
     tests/check/activations \
     tests/check/edges \
+    tests/check/layers \
     tests/check/number \
     tests/check/reference \
     tests/check/rows
