@@ -50,6 +50,11 @@ static Status search(const Method *method, const Card *card, const BenchCase *sh
 Status tuning_add_candidates(const Method *method, const Card *card, const BenchCase *shape,
                              int most, Cases *cases, Error *err)
 {
+    if (shape->config.kind > KIND_GROUPED)
+        return fail(err, SM100EMIT_ECONFIG,
+                    "a tuning table has no rows for kind = %s; tune a layer's products one by "
+                    "one, as gemm or grouped",
+                    config_word(FIELD_KIND, shape->config.kind));
     if (cases->count > 0 && cases_share_problem(&cases->items[cases->count - 1], shape))
         return fail(err, SM100EMIT_ECONFIG,
                     "line %d repeats the problem before it; tune each variant in a run of its own",

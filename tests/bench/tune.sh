@@ -21,6 +21,9 @@ has "the planner takes the row" "$stdout" "$tmp/table:"
 tune M=16 N=64 K=128 -o "$tmp/table"
 is "tuning again replaces a row" "$(grep -c '^\[row\]' "$tmp/table")" 3
 
+tune M=16 K=128 kind=rowwise use_norm=true -o "$tmp/table"
+has "a kind that no row can serve is refused" "$status $stderr" "2 sm100emit: a tuning table has no"
+
 tune M=16 N=64 K=128
 has "without -o the table is printed" "$stdout" "[row]"
 
