@@ -30,12 +30,11 @@ static void add_rows_tokens(Trial *trial, int64_t rows)
 
 static void make(Trial *trial)
 {
-    Config *config = &trial->config;
+    const Config *config = &trial->config;
     const Case *spec = &trial->spec;
-    config->num_experts = MAX(config->num_experts, 1);
     int64_t rows = spec->m * MAX(config->top_k, 1);
     Array a = {config->a_type, 1, rows, .columns = spec->k};
-    Array b = {config->b_type, config->num_experts, spec->n, spec->k,
+    Array b = {config->b_type, inputs_experts(trial), spec->n, spec->k,
                .transposed = !config->transpose_b};
     inputs_add_operand(trial, A, a, inputs_operand_rms(spec->k));
     inputs_add_operand(trial, B, b, inputs_operand_rms(spec->k));

@@ -19,7 +19,7 @@ static void make(Trial *trial)
 {
     const Config *config = &trial->config;
     const Case *spec = &trial->spec;
-    int64_t experts = is_grouped(trial) ? config->num_experts : 1;
+    int64_t experts = is_grouped(trial) ? inputs_experts(trial) : 1;
     int64_t a_batches = batches_unless(trial, ARRANGE_BROADCAST_A);
     int64_t b_batches = is_grouped(trial) ? experts : batches_unless(trial, ARRANGE_BROADCAST_B);
     int64_t width = epilogue_is_gated(config->epilogue) ? spec->n / 2 : spec->n;

@@ -174,7 +174,7 @@ double inputs_operand_rms(int64_t k)
 /* Evenly: every row is used. Unevenly: a third of the experts get none, and rows are left over. */
 int64_t inputs_add_offsets(Trial *trial, int64_t rows)
 {
-    int experts = trial->config.num_experts;
+    int experts = inputs_experts(trial);
     Array shape = {.type = TYPE_I32, .batches = 1, .rows = 1, .columns = experts};
     Array *offsets = inputs_add_zeros(trial, TENSOR_OFFSETS, shape);
     Random random = inputs_random(trial, TENSOR_OFFSETS);

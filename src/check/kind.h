@@ -45,6 +45,12 @@ Array inputs_scale_shape(const Trial *trial, Tensor scales, const Array *codes);
 /* The root mean square for both operands that makes sums of K products lie near 1. */
 double inputs_operand_rms(int64_t k);
 
+/* One if the config does not say; whether it must is for the planner to tell. */
+static inline int inputs_experts(const Trial *trial)
+{
+    return MAX(trial->config.num_experts, 1);
+}
+
 /* TENSOR_OFFSETS, for the config's experts. Returns the row at which the last one ends. */
 int64_t inputs_add_offsets(Trial *trial, int64_t rows);
 

@@ -14,11 +14,6 @@ static const OperandTensors DOWN = {TENSOR_B2, TENSOR_SCALE_B2, TENSOR_COUNT};
 
 enum { SKIPPED = -1 };
 
-static int experts_of(const Trial *trial)
-{
-    return MAX(trial->config.num_experts, 1);
-}
-
 static int picks_of(const Trial *trial)
 {
     return MAX(trial->config.top_k, 1);
@@ -33,13 +28,13 @@ static int64_t expert_at(const Trial *trial, int64_t token, int pick)
     double id = array_get(&trial->arrays[TENSOR_TOPK_IDS], 0, token, pick);
     if (map->memory)
         id = id >= 0 && id < (double)map->columns ? array_get(map, 0, 0, (int64_t)id) : SKIPPED;
-    return id >= 0 && id < experts_of(trial) ? (int64_t)id : SKIPPED;
+    return id >= 0 && id < inputs_experts(trial) ? (int64_t)id : SKIPPED;
 }
 
 /* Ours are every other one, backwards. The rest are elsewhere, or out of range. */
 static void add_expert_map(Trial *trial)
 {
-    int experts = experts_of(trial);
+    int experts = inputs_experts(trial);
     trial->problem.global_experts = 2 * experts + 1;
     Array shape = {TYPE_I32, 1, 1, .columns = trial->problem.global_experts};
     Array *map = inputs_add_zeros(trial, TENSOR_EXPERT_MAP, shape);
@@ -73,7 +68,8 @@ static void add_routing(Trial *trial)
         add_expert_map(trial);
 
     Random random = inputs_random(trial, TENSOR_TOPK_IDS);
-    int known = config->use_expert_map > 0 ? (int)trial->problem.global_experts : experts_of(trial);
+    int known =
+        config->use_expert_map > 0 ? (int)trial->problem.global_experts : inputs_experts(trial);
     for (int64_t token = 0; ids && !trial->out_of_memory && token < ids->rows; token++) {
         for (int pick = 0; pick < ids->columns; pick++) {
             array_set(ids, 0, token, pick, draw_id(trial, &random, known));
@@ -87,7 +83,7 @@ static void add_weights(Trial *trial, OperandTensors tensors, Tensor bias, int64
                         int64_t depth, bool thin)
 {
     const Config *config = &trial->config;
-    Array shape = {config->b_type, experts_of(trial), rows, depth,
+    Array shape = {config->b_type, inputs_experts(trial), rows, depth,
                    .transposed = !config->transpose_b};
     inputs_add_operand(trial, tensors, shape, 1.3 / sqrt(thin ? 1 : (double)MAX(depth, 1)));
     if (thin)
@@ -143,7 +139,7 @@ static int64_t token_of(const Reference *r, int64_t sampled)
 static void list_batches(Reference *r)
 {
     int picks = picks_of(r->trial);
-    for (int64_t expert = 0; expert < experts_of(r->trial); expert++) {
+    for (int64_t expert = 0; expert < inputs_experts(r->trial); expert++) {
         Batch *batch = NULL;
         for (int64_t pair = 0; pair < r->pairs; pair++) {
             if (expert_at(r->trial, token_of(r, pair / picks), (int)(pair % picks)) != expert)
@@ -237,7 +233,7 @@ static bool compare(const Trial *trial, Verdict *verdict)
     Reference r = {trial, rows_sample_step(trial, 3), .pitch = MAX(spec->n, spec->k)};
     r.tokens = CEIL_DIV(spec->m, r.step);
     r.pairs = r.tokens * picks_of(trial);
-    r.batches = calloc((size_t)(r.pairs / BLOCK + experts_of(trial)), sizeof *r.batches);
+    r.batches = calloc((size_t)(r.pairs / BLOCK + inputs_experts(trial)), sizeof *r.batches);
     r.rows = calloc((size_t)(r.pairs * r.pitch), sizeof *r.rows);
     r.values = r.errors = (Array){TYPE_F32, 1, r.pairs, .columns = r.pitch};
     bool has_memory = r.batches && r.rows && array_allocate(&r.values, (Placement){0}) &&

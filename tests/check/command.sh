@@ -61,6 +61,7 @@ refused "real, integers" --inputs ones
 refused "dense, padded" --layout padded,
 refused "whole number" --seed x
 refused "cannot read" --ptx /no/such/file
+refused "num_experts" --one-call kind=grouped
 refused "neither" --one-call --golden /dev/null
 
 check --shape 1073741824x1073741824x1073741824
