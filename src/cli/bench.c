@@ -14,6 +14,19 @@ typedef struct {
     FILE *log; /* `output`, open */
 } Bench;
 
+/* It empties the file, so it comes after whatever may refuse the command. */
+static Status open_log(Bench *bench, Error *err)
+{
+    if (!bench->output)
+        return SM100EMIT_OK;
+    if (!strcmp(bench->output, "-"))
+        bench->json = true;
+    else if (!(bench->log = fopen(bench->output, "we")))
+        return fail(err, SM100EMIT_EARGUMENT, "cannot write %s: %s", bench->output,
+                    strerror(errno));
+    return SM100EMIT_OK;
+}
+
 /* Sends each form where it is wanted, and frees both. */
 static Status publish(const Bench *bench, Text *json, Text *table, Error *err)
 {
@@ -84,6 +97,7 @@ static Status time_cases(Bench *bench, bool *passed, Error *err)
     Text json = {0}, table = {0};
     TRY(bench_find_card(&s->card, err));
     TRY(require_a_plan(s, err));
+    TRY(open_log(bench, err));
     report_json_head(s, &json);
     report_table_head(s, &table);
     TRY(publish(bench, &json, &table, err));
@@ -102,12 +116,13 @@ static void add_figure(Text *json, Text *table, const char *name, double value, 
     text_printf(table, "%-40s %8.1f %s\n", name, value, unit);
 }
 
-static Status time_latency(const Bench *bench, Error *err)
+static Status time_latency(Bench *bench, Error *err)
 {
     Latency latency;
     Text json = {0}, table = {0};
     setenv("CUDA_CACHE_DISABLE", "1", true);
     TRY(latency_measure(&bench->session.method, &bench->session.cases, &latency, err));
+    TRY(open_log(bench, err));
     add_figure(&json, &table, "config to PTX", latency.ptx.median * 1e6, "us");
     add_figure(&json, &table, "config to PTX, slowest", latency.ptx.most * 1e6, "us");
     add_figure(&json, &table, "new kernel to first result", latency.result.median * 1e3, "ms");
@@ -123,10 +138,6 @@ static Status run(Bench *bench, bool *passed, Error *err)
     method->verify = bench->no_check ? VERIFY_NONE : VERIFY_ALL;
     method->peer_library = bench->no_peer ? NULL : bench->cublaslt;
     TRY(add_variants(bench, err));
-    bench->log = bench->output ? fopen(bench->output, "we") : NULL;
-    if (bench->output && !bench->log)
-        return fail(err, SM100EMIT_EARGUMENT, "cannot write %s: %s", bench->output,
-                    strerror(errno));
     return bench->latency ? time_latency(bench, err) : time_cases(bench, passed, err);
 }
 

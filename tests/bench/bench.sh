@@ -66,4 +66,10 @@ refused "chained, alone or both" M=8 N=64 K=64 --setting sometimes
 refused "mma_shape" M=8 N=64 K=64 mma_shape=64x7x16
 refused "cannot read" --shapes "$tmp/absent"
 
+echo earlier >"$tmp/results"
+run sm100emit bench M=8 N=64 K=64 mma_shape=64x7x16 -o "$tmp/results"
+is "bad input leaves earlier results" "$status $(<"$tmp/results")" "2 earlier"
+run sm100emit bench "${briefly[@]}" --no-peer M=8 N=64 K=64 -o -
+has "-o - is the standard output" "$stdout" '"checked": true'
+
 done_testing
