@@ -16,6 +16,7 @@ typedef struct {
     BenchCase section;                /* what each line starts from */
     const char *columns[MAX_COLUMNS]; /* a table's header */
     int column_count;
+    int bare_header; /* the line of a header that has no row yet, or 0 */
 } Reader;
 
 Status cases_add(Cases *cases, const BenchCase *item, Error *err)
@@ -93,13 +94,23 @@ static Status name_group(BenchCase *item, const char *name, Error *err)
     return SM100EMIT_OK;
 }
 
+/* Any line of plain words passes for a header, so one without rows is a mistyped shape. */
+static Status end_table(Reader *r, Error *err)
+{
+    r->column_count = 0;
+    if (!r->bare_header)
+        return SM100EMIT_OK;
+    r->section.line = r->bare_header;
+    return fail(err, SM100EMIT_ECONFIG, "expected MxNxK, key=value words, or a header with rows");
+}
+
 static Status read_section(Reader *r, char *line, Error *err)
 {
+    TRY(end_table(r, err));
     const char *name = strsep(&line, "]");
     if (!line)
         return fail(err, SM100EMIT_ECONFIG, "a group's name ends in ']'");
     r->section.config = *r->base;
-    r->column_count = 0;
     TRY(name_group(&r->section, name, err));
     return case_apply_words(&r->section, line, err);
 }
@@ -124,7 +135,7 @@ static Status read_shapes(Reader *r, char *line, Error *err)
 
 static Status read_header(Reader *r, char *line, Error *err)
 {
-    r->column_count = 0;
+    r->bare_header = r->section.line;
     for (char *name = NULL; (name = strtok_r(line, BLANKS, &line));) {
         if (r->column_count == MAX_COLUMNS)
             return fail(err, SM100EMIT_ECONFIG, "a table has at most %d columns", MAX_COLUMNS);
@@ -169,6 +180,7 @@ static Status read_row(Reader *r, char *line, Error *err)
     BenchCase item = r->section;
     const char *separators = strchr(line, '\t') ? "\t\r" : BLANKS;
     int cells = 0;
+    r->bare_header = 0;
     for (char *cell = NULL; (cell = strtok_r(line, separators, &line)); cells++)
         if (cells < r->column_count)
             TRY(apply_cell(&item, r->columns[cells], cell, err));
@@ -212,6 +224,8 @@ Status cases_read(Cases *cases, const Config *base, const char *text, const char
         r.section.line++;
         status = read_line(&r, strsep(&rest, "\n"), &cause);
     }
+    if (!status)
+        status = end_table(&r, &cause);
     free(copy);
     if (status)
         return fail(err, status, "%s:%d: %s", source, r.section.line, cause.message);

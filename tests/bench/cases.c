@@ -64,6 +64,8 @@ static void test_refusals(Cases *cases)
         {"1x2x3 colour=red", "colour"},
         {"[open", "ends in ']'"},
         {"[a name that is far too long for any group]", "at most 31"},
+        {"1x2x3\nl6x2x3\n", "shapes:2: expected MxNxK"},
+        {"-1x2x3\n[next]\n1x2x3", "shapes:1: expected MxNxK"},
         {"M N K\n1 2", "this row has 2"},
         {"op M N K\nint3 1 2 3", "not 'int3'"},
     };
