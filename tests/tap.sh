@@ -35,12 +35,12 @@ ok() {
 
 # is NAME GOT WANT
 is() {
-    ok "$1" test "$2" = "$3" || diag " got: $2" "want: $3"
+    ok "$1" test "$2" = "$3" || { diag " got: $2" "want: $3" && false; }
 }
 
 # has NAME TEXT PART
 has() {
-    ok "$1" test "${2/"$3"/}" != "$2" || diag "  got: $2" "lacks: $3"
+    ok "$1" test "${2/"$3"/}" != "$2" || { diag "  got: $2" "lacks: $3" && false; }
 }
 
 # run COMMAND...: sets $status, $stdout and $stderr.
