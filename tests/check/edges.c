@@ -111,19 +111,11 @@ static void test_ptxas(const char *name, const char *words)
     subject_close(&subject);
 }
 
-static bool has_format(const TargetInfo *info, const char *words)
-{
-    Config config = config_of(words);
-    if (config.scaling == SCALING_BLOCK128)
-        return info->family != FAMILY_SM80;
-    return config.a_type != TYPE_E4M3 || info->capability >= 89;
-}
-
 static void test_edges(void)
 {
     const TargetInfo *info = target_info(target);
     for (int i = 0; i < COUNT_OF(edges); i++)
-        if (has_format(info, edges[i].words))
+        if (info->capability >= 89 || config_of(edges[i].words).a_type != TYPE_E4M3)
             expect_right(edges[i].name, edges[i].words, edges[i].spec);
     test_cache_keys();
     test_groups("groups without rows", "use_bias=1", (const int[]){0, 7, 7, 7, 137, 137});

@@ -2,8 +2,6 @@
  */
 #include "tests/check/kernels.h"
 
-#define MOE "kind=moe num_experts=3 top_k=2 "
-
 static const Case spec = {12, 160, 288, .batch = 1, .inputs = INPUTS_INTEGERS};
 
 /* Only the reference sees these changes, which is as if the kernels made the opposite ones. */
@@ -62,14 +60,12 @@ static void test_layer(const char *words)
 
 static void test_layers(void)
 {
-    const TargetInfo *info = target_info(target);
-    if (info->capability < 89) {
+    if (target_info(target)->capability < 89) {
         skip("this target has no FP8");
         return;
     }
     test_layer("kind=mlp scaling=row use_norm=1");
-    if (info->family != FAMILY_SM80)
-        test_layer(MOE "scaling=block128 use_bias=1");
+    test_layer("kind=moe num_experts=3 top_k=2 scaling=block128 use_bias=1");
 }
 
 int main(int argc, char **argv)
