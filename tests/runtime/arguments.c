@@ -1,4 +1,5 @@
 /* What is refused before anything is launched, and what reaches the driver otherwise. */
+#include "src/check/random.h"
 #include "src/runtime/kernel.h"
 #include "src/runtime/overlap.h"
 #include "tests/runtime/idle_driver.h"
@@ -100,9 +101,8 @@ static void test_workspace(void)
 
 static int draw(int limit)
 {
-    static uint64_t state = 1;
-    state = state * 6364136223846793005ULL + 1442695040888963407ULL;
-    return (int)((state >> 33) % limit);
+    static Random random;
+    return random_int(&random, 0, limit - 1);
 }
 
 /* Adds one to each byte of a small view; true if any of them was already marked. */

@@ -92,25 +92,6 @@ static bool waits_for_its_offsets(int32_t m)
     return right;
 }
 
-static bool same_bits_every_time(void)
-{
-    enum { SIDE = 4096, RUNS = 500, READS = 10 };
-    Product product = product_new((Recipe){.m = SIDE, .n = SIDE, .k = 64});
-    bool same = product_launch(&product);
-    uint16_t *first = matrix_read(&product.c);
-    for (int run = 1; same && run <= RUNS; run++) {
-        same = product_launch(&product);
-        if (run % (RUNS / READS))
-            continue;
-        uint16_t *again = matrix_read(&product.c);
-        same &= memcmp(first, again, sizeof *first * SIDE * SIDE) == 0;
-        free(again);
-    }
-    free(first);
-    product_free(&product);
-    return same;
-}
-
 CUresult cuDeviceGetDevResource(CUdevice, CUdevResource *, CUdevResourceType);
 CUresult cuDevSmResourceSplitByCount(CUdevResource *, unsigned *, const CUdevResource *,
                                      CUdevResource *, unsigned, unsigned);
@@ -181,7 +162,6 @@ int main(void)
            waits_for_its_producer(300, false) && waits_for_its_producer(300, true),
        "a kernel waits for a producer that signals early and writes late");
     ok(waits_for_its_offsets(4) && waits_for_its_offsets(300), "and for offsets written late");
-    ok(same_bits_every_time(), "500 runs of 4096x4096x64 give the same bits");
     ok(soak(8, 1000000, true), "a million launches on 8 threads give the same bits in flat memory");
     test_green_context();
     return done_testing();

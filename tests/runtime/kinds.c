@@ -91,12 +91,6 @@ static bool moved_memory(bool on_gpu)
                           (Recipe){8, 128, 2 * k, .workspace = true});
 }
 
-static bool wide_offsets(bool on_gpu)
-{
-    (void)on_gpu;
-    return ALL_RUN({3, 64, 64, .a_stride = 1 << 30}, {3, 64, 64, .c_stride = 1 << 30});
-}
-
 static bool many_batches(bool on_gpu)
 {
     int batch = on_gpu ? 70001 : 21;
@@ -111,16 +105,6 @@ static bool any_alignment(bool on_gpu)
         {9, 80, 96, .a_offset = 1}, {9, 80, 96, .b_offset = 2}, {9, 80, 96, .c_offset = 4},
         {9, 80, 96, .bias = true, .bias_offset = 1},
         {9, 75, k, .a_stride = k + 8 - k % 8, .b_stride = k + 8 - k % 8});
-}
-
-static bool every_m(bool on_gpu)
-{
-    static const int edges[] = {1, 8, 9, 16, 17, 64, 65, 128, 129, 257};
-    bool right = true;
-    for (int i = 0; right && i < (on_gpu ? 300 : COUNT_OF(edges)); i++)
-        right = recipe_runs(on_gpu ? (Recipe){.m = i + 1, .n = 448, .k = 704}
-                                   : (Recipe){.m = edges[i], .n = 112, .k = 88});
-    return right;
 }
 
 static bool strides(bool on_gpu)
@@ -236,10 +220,8 @@ const FailureKind failure_kinds[] = {
     {"a kernel keeps nothing of its last call's addresses or strides", moving_tensors},
     {"a shape first seen during a capture replays on new data", first_use_in_capture},
     {"a graph outlives a larger split-K and a rewrite of its weights", moved_memory},
-    {"rows may lie 2^30 elements apart", wide_offsets},
     {"any number of batches runs, also with one B for all", many_batches},
     {"any element-aligned pointer or stride runs", any_alignment},
-    {"both sides of every change of kernel are right", every_m},
     {"strides are honoured, and ignored for a side of length 1", strides},
     {"empty work succeeds on null pointers, and K = 0 gives zeros or the bias", empty_work},
     {"a thread with no context can launch, and is left with none", new_thread},

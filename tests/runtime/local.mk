@@ -10,7 +10,6 @@ c_tests += tests/runtime/arguments tests/runtime/faults tests/runtime/gpu \
 	tests/runtime/simulated tests/runtime/threads
 check_PROGRAMS += tests/runtime/host_cost
 script_tests += tests/runtime/declarations.sh tests/runtime/installed.sh tests/runtime/races.sh
-EXTRA_DIST += doc/examples/gemm.c doc/examples/launch_from_contract.py
 
 tests_runtime_arguments_LDADD = $(with_rig)
 tests_runtime_faults_LDADD = $(with_rig)

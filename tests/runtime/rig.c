@@ -135,7 +135,7 @@ static void matrix_copy(const Matrix *matrix, uint16_t *host, bool to_device)
     MUST(cuCtxSynchronize, ());
 }
 
-uint16_t *matrix_read(const Matrix *matrix)
+static uint16_t *matrix_read(const Matrix *matrix)
 {
     uint16_t *host = host_array(matrix_count(matrix), sizeof *host);
     matrix_copy(matrix, host, false);

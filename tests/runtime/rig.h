@@ -66,7 +66,4 @@ bool product_is_right(const Product *product);
 bool product_runs(Product *product); /* both */
 bool recipe_runs(Recipe recipe);
 
-/* A matrix's elements without padding, once its context's work is done. The caller frees them. */
-uint16_t *matrix_read(const Matrix *matrix);
-
 #endif
