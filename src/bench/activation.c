@@ -78,7 +78,7 @@ static void store(Text *out, const char *type)
                   "}\n");
 }
 
-Status activation_write_ptx(const Config *config, Text *out, Error *err)
+static Status write_ptx(const Config *config, Text *out, Error *err)
 {
     bool gated = epilogue_is_gated(config->epilogue);
     bool pairs = gated && config->gate_up_layout == LAYOUT_PAIRS;
@@ -108,14 +108,14 @@ Status activation_write_ptx(const Config *config, Text *out, Error *err)
 Status activation_prepare(const Gpu *gpu, Activation *activation, const Config *config, Error *err)
 {
     Text ptx = {0};
-    Status status = activation_write_ptx(config, &ptx, err);
+    Status status = write_ptx(config, &ptx, err);
     if (!status && (!activation->ptx.data || strcmp(activation->ptx.data, ptx.data) != 0))
         status = small_kernel_load(gpu, &activation->kernel, ptx.data, err);
     text_free(&activation->ptx);
     activation->ptx = ptx;
     activation->gated = epilogue_is_gated(config->epilogue);
-    if (status)
-        activation_free(gpu, activation);
+    if (status) /* so that the next call loads its kernel */
+        text_free(&activation->ptx);
     return status;
 }
 
@@ -127,10 +127,4 @@ Status activation_launch(const Gpu *gpu, const Activation *activation, CUdevicep
     const void *residual = problem->residual.data, *out = problem->c.data;
     void *params[] = {&sums, (void *)&residual, (void *)&out, &chunks, &row_chunks};
     return small_kernel_launch(gpu, &activation->kernel, chunks, params, err);
-}
-
-void activation_free(const Gpu *gpu, Activation *activation)
-{
-    small_kernel_free(gpu, &activation->kernel);
-    text_free(&activation->ptx);
 }

@@ -12,15 +12,11 @@ typedef struct {
     bool gated;
 } Activation;
 
-/* The activation and the residual of the config, unless it is of a kind that is not written. */
-Status activation_write_ptx(const Config *config, Text *out, Error *err);
-
 /* Loads the config's kernel, unless that is the one loaded already. */
 Status activation_prepare(const Gpu *gpu, Activation *activation, const Config *config, Error *err);
 
 /* From dense [batch][M][N] `sums` to the problem's c. */
 Status activation_launch(const Gpu *gpu, const Activation *activation, CUdeviceptr sums,
                          const Problem *problem, Error *err);
-void activation_free(const Gpu *gpu, Activation *activation);
 
 #endif

@@ -5,8 +5,7 @@
 
 #include "src/check/number.h"
 
-/* The relative error allowed to the GPU's approximate exponentials and reciprocals: 8 fp32 steps.
- */
+/* The relative error of the GPU's approximate exponentials and reciprocals: 8 fp32 steps. */
 static const double APPROXIMATION = 0x1p-20;
 
 /* Adds the rounding of one fp32 operation, unless it has exact inputs and an exact result. */

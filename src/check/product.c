@@ -48,7 +48,12 @@ Operand product_operand(const Trial *trial, OperandTensors tensors, int64_t batc
     };
 }
 
-GateRow product_gate_row(GateUpLayout layout, int64_t width, int64_t h, bool up)
+/* Where output column `h` of `width` finds its gate and its up: rows of the weights and bias. */
+typedef struct {
+    int64_t weights, bias;
+} GateRow;
+
+static GateRow gate_row(GateUpLayout layout, int64_t width, int64_t h, bool up)
 {
     int64_t paired = 2 * h + up;
     int64_t stacked = up ? width + h : h;
@@ -179,8 +184,7 @@ static void linear_part(const Trial *trial, const Linear *linear, const Rows *ro
     for (int j = 0; j < columns->count; j++) {
         GateRow source = {columns->index[j], columns->index[j]};
         if (linear->activates && epilogue_is_gated(config->epilogue))
-            source = product_gate_row(config->gate_up_layout, linear->b.codes->rows / 2,
-                                      source.bias, up);
+            source = gate_row(config->gate_up_layout, linear->b.codes->rows / 2, source.bias, up);
         weights.index[j] = source.weights;
         if (linear->bias->memory)
             bias[j] = array_get(linear->bias, linear->b.batch, 0, source.bias);

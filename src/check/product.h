@@ -35,13 +35,6 @@ typedef struct {
 void product_slice(const Trial *trial, const Operand *a, const Rows *a_rows, const Operand *b,
                    const Rows *b_rows, int64_t begin, int64_t end, Estimate sums[BLOCK][BLOCK]);
 
-/* Where output column `h` of `width` finds its gate and its up: rows of the weights and bias. */
-typedef struct {
-    int64_t weights, bias;
-} GateRow;
-
-GateRow product_gate_row(GateUpLayout layout, int64_t width, int64_t h, bool up);
-
 /* activation(alpha * a * b + bias), with the config's activation or with none. */
 typedef struct {
     Operand a, b;

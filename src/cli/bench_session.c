@@ -1,7 +1,5 @@
 #include "src/cli/bench_session.h"
 
-#include <errno.h>
-
 #include "src/base/math.h"
 #include "src/bench/race.h"
 #include "src/cli/ptxas.h"
@@ -113,15 +111,4 @@ void case_write_variant(const BenchCase *item, Text *out)
             separator = " ";
         }
     }
-}
-
-Status cli_flush_text(FILE *file, Text *text, Error *err)
-{
-    Status status = SM100EMIT_OK;
-    if (text->failed)
-        status = fail(err, SM100EMIT_ENOMEM, "out of memory");
-    else if (text->length > 0 && (fputs(text->data, file) == EOF || fflush(file)))
-        status = fail(err, SM100EMIT_EARGUMENT, "cannot write the results: %s", strerror(errno));
-    text_free(text);
-    return status;
 }

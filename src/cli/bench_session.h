@@ -2,8 +2,6 @@
 #ifndef CLI_BENCH_SESSION_H
 #define CLI_BENCH_SESSION_H
 
-#include <stdio.h>
-
 #include "src/bench/bench.h"
 #include "src/cli/cli.h"
 
@@ -53,8 +51,5 @@ void case_write_shape(const BenchCase *item, Text *out);
 
 /* Appends the words that set this case apart from others of its problem. */
 void case_write_variant(const BenchCase *item, Text *out);
-
-/* Writes the text and flushes it, so that an interrupted run has lost nothing; then frees it. */
-Status cli_flush_text(FILE *file, Text *text, Error *err);
 
 #endif

@@ -74,13 +74,6 @@ static Status read_options(Check *check, Error *err)
     return SM100EMIT_OK;
 }
 
-static Status print(Text *text, Error *err)
-{
-    Status status = cli_write_file(NULL, text, err);
-    text_free(text);
-    return status;
-}
-
 static void print_heading(const Check *check)
 {
     const Subject *subject = &check->subject;
@@ -164,7 +157,7 @@ static Status run_case(const Check *check, const Case *spec, bool *passed, Error
     } else {
         write_failure(check, spec, status ? err : NULL, &verdict, &report);
     }
-    return print(&report, err);
+    return cli_flush_text(stdout, &report, err);
 }
 
 /* Unless the options say otherwise, integers lie densely and real numbers awkwardly. */

@@ -2,6 +2,8 @@
 #ifndef CLI_CLI_H
 #define CLI_CLI_H
 
+#include <stdio.h>
+
 #include "src/config/table.h"
 
 enum { EXIT_GOOD, EXIT_CHECK_FAILED, EXIT_BAD_INPUT, EXIT_MISSING };
@@ -74,5 +76,8 @@ const char *cli_input_name(const char *path);
 
 /* Replaces the file whole, or leaves it as it was. Refuses a text whose allocation failed. */
 Status cli_write_file(const char *path, const Text *text, Error *err);
+
+/* Writes the text and flushes it, so that an interrupted run has lost nothing; then frees it. */
+Status cli_flush_text(FILE *file, Text *text, Error *err);
 
 #endif

@@ -97,3 +97,14 @@ Status cli_write_file(const char *path, const Text *text, Error *err)
     return cause ? cannot("write", is_standard(path) ? "the standard output" : path, cause, err)
                  : SM100EMIT_OK;
 }
+
+Status cli_flush_text(FILE *file, Text *text, Error *err)
+{
+    Status status = SM100EMIT_OK;
+    if (text->failed)
+        status = fail(err, SM100EMIT_ENOMEM, "out of memory");
+    else if (text->length > 0 && (fputs(text->data, file) == EOF || fflush(file)))
+        status = fail(err, SM100EMIT_EARGUMENT, "cannot write the results: %s", strerror(errno));
+    text_free(text);
+    return status;
+}
