@@ -27,6 +27,7 @@ typedef enum { SCOPE_CTA, SCOPE_CLUSTER, SCOPE_GPU, SCOPE_COUNT } Scope;
 typedef struct {
     bool strong, acquire, release;
     Scope scope;
+    bool only_shared; /* a fence's .sync_restrict */
 } Ordering;
 
 typedef enum {

@@ -37,8 +37,7 @@ HARMLESS = [
     ("drop", r"// Multiplier.* >>> tcgen05\.fence::after"),
     # tcgen05.wait::ld has already waited for every lane's load. This orders only their fences.
     ("drop", r"fence::before_thread_sync; >>> bar\.warp\.sync"),
-    # query_cancel has used the reply before its slot is released, so the read is over. The ISA's
-    # example has the fence, so it stays.
+    # Some roles' reads of the reply also pass another role's proxy fence before the slot is reused.
     ("drop", r"// The next tile.* >>> fence\.proxy\.async"),
     # Without multicast the last stages come back from the CTA's own MMAs, before the epilogue
     # gets its sums.

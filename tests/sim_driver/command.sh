@@ -58,4 +58,24 @@ fails 2 "1 to 1024 threads" --block 2000 in 0:out 1.0
 fails 2 "no entry named other" --entry other in 0:out 1.0
 fails 2 "stride is 24" --map m=in,type=u8,size=24x2,stride=24,box=16x1 in 0:out 1.0
 fails 2 "swizzle cannot be '16'" --map m=in,type=u8,size=16,box=16,swizzle=16 in 0:out 1.0
+
+cat >elect.ptx <<'EOF'
+.version 8.0
+.target sm_90
+.address_size 64
+.entry elect(.param .u64 out)
+{
+    .reg .u64 %out;
+    .reg .u32 %lane;
+    .reg .pred %elected;
+    ld.param.u64 %out, [out];
+    elect.sync %lane|%elected, -1;
+    add.u32 %lane, %lane, 65;
+    @%elected st.global.u8 [%out], %lane;
+}
+EOF
+for seed in 0 1; do
+    run sm100emit sim elect.ptx --block 32 --seed $seed --buffer out=1 --save out=lane$seed out
+done
+is "the seed picks the elected lane: 65 + 0, or 65 + 31" "$(cat lane0 lane1)" 'A`'
 done_testing

@@ -14,9 +14,11 @@ typedef struct Abroad {
 } Abroad;
 
 /* A mask of the ways of knowing that a join conveys. */
-static const Times everything = {{UINT32_MAX, UINT32_MAX, UINT32_MAX, UINT32_MAX, UINT32_MAX}};
-static const Times only_visible = {{[KNOWN_VISIBLE] = UINT32_MAX}};
-static const Times but_visible = {{UINT32_MAX, 0, UINT32_MAX, UINT32_MAX, UINT32_MAX}};
+#define ALL UINT32_MAX
+static const Times everything = {{ALL, ALL, ALL, ALL, ALL, ALL}};
+static const Times only_visible = {{0, ALL, ALL, 0, 0, 0}};
+static const Times but_visible = {{ALL, 0, 0, ALL, ALL, ALL}};
+static const Times visible_if_shared = {{ALL, 0, ALL, ALL, ALL, ALL}};
 
 /* The index of the first cluster that is not below this one. */
 static uint32_t search(const Abroad *abroad, uint32_t cluster)
@@ -70,8 +72,8 @@ void clock_learn(Clock *clock, Agent agent, uint32_t time)
 {
     extend(clock, agent + 1);
     uint32_t *known = clock->agents[agent].time;
-    known[KNOWN_DONE] = later(known[KNOWN_DONE], time);
-    known[KNOWN_VISIBLE] = later(known[KNOWN_VISIBLE], time);
+    for (Known how = KNOWN_DONE; how <= KNOWN_VISIBLE_SHARED; how++)
+        known[how] = later(known[how], time);
 }
 
 static void raise_times(Times *restrict into, Foreign from, Times mask)
@@ -169,6 +171,11 @@ void clock_join_weakly(Clock *clock, const Clock *other)
     join_masked(clock, other, but_visible);
 }
 
+void clock_join_shared(Clock *clock, const Clock *other)
+{
+    join_masked(clock, other, visible_if_shared);
+}
+
 void clock_meet(Clock *clock, const Clock *other)
 {
     if (clock->count > other->count)
@@ -191,8 +198,9 @@ static bool is_fenced(Foreign foreign, Known how)
 
 static void fence_times(Times *agents, uint32_t count, Known how)
 {
+    Known visible = how == KNOWN_ASYNC_SHARED ? KNOWN_VISIBLE_SHARED : KNOWN_VISIBLE;
     for (uint32_t agent = 0; agent < count; agent++)
-        agents[agent].time[how] = later(agents[agent].time[how], agents[agent].time[KNOWN_VISIBLE]);
+        agents[agent].time[how] = later(agents[agent].time[how], agents[agent].time[visible]);
 }
 
 void clock_fence_agent(Clock *clock, Agent agent, Known how)

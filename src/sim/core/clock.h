@@ -19,11 +19,12 @@ typedef struct {
 
 /* The ways to know of an agent's past. */
 typedef enum {
-    KNOWN_DONE,         /* it is over: enough for reads and for asynchronous writes */
-    KNOWN_VISIBLE,      /* its ordinary writes were released and acquired at a wide enough scope */
-    KNOWN_ASYNC_SHARED, /* and then passed a proxy fence for its own CTA's shared memory */
-    KNOWN_ASYNC_REMOTE, /* or for that of another CTA */
-    KNOWN_ASYNC_GLOBAL, /* or for global memory */
+    KNOWN_DONE,           /* it is over: enough for reads and for asynchronous writes */
+    KNOWN_VISIBLE,        /* its ordinary writes were released and acquired widely enough */
+    KNOWN_VISIBLE_SHARED, /* or at least those to its own CTA's shared memory */
+    KNOWN_ASYNC_SHARED,   /* and then passed a proxy fence for its own CTA's shared memory */
+    KNOWN_ASYNC_REMOTE,   /* or for that of another CTA */
+    KNOWN_ASYNC_GLOBAL,   /* or for global memory */
     KNOWN_COUNT,
 } Known;
 
@@ -49,6 +50,9 @@ void clock_join(Clock *clock, const Clock *other);
 
 /* The same, but makes no ordinary write visible: what a relaxed or too narrow signal conveys. */
 void clock_join_weakly(Clock *clock, const Clock *other);
+
+/* The same, but makes visible only what agents wrote to their own CTA's shared memory. */
+void clock_join_shared(Clock *clock, const Clock *other);
 
 /* Forgets what the other clock, of the same cluster, does not know. */
 void clock_meet(Clock *clock, const Clock *other);

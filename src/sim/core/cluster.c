@@ -110,7 +110,7 @@ static void start_warp(Cta *cta, uint32_t index)
     warp->clock = cluster_new_clock(cluster);
     for (Scope scope = 0; scope < SCOPE_COUNT; scope++)
         warp->fenced[scope] = warp->observed[scope] = cluster_new_clock(cluster);
-    warp_meet(warp);
+    warp_meet(warp, ALL_LANES);
     start_registers(warp);
 }
 

@@ -25,6 +25,11 @@ static inline uint32_t first_lane(Lanes lanes)
     return (uint32_t)__builtin_ctz(lanes);
 }
 
+static inline uint32_t last_lane(Lanes lanes)
+{
+    return WARP_SIZE - 1 - (uint32_t)__builtin_clz(lanes);
+}
+
 /* Something to wait for. Whoever changes it adds 1 to `changes`, which wakes the waiters. */
 typedef struct Signal {
     uint64_t changes;
@@ -236,8 +241,8 @@ void warp_fence(Warp *warp, Ordering ordering);
 /* What the warp does from now on is later than what it has done. */
 void warp_tick(Warp *warp);
 
-/* The warp's lanes have synchronized with each other. */
-void warp_meet(Warp *warp);
+/* The warp's lanes have synchronized, and these have shown their latest store to the others. */
+void warp_meet(Warp *warp, Lanes releasing);
 
 /* An ordinary write, which other lanes cannot pass on until the warp has met. */
 Access step_store(const Step *step);

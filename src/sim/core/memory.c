@@ -8,8 +8,8 @@
 #define WINDOWS UINT64_C(0xffff000000000000)
 enum { WINDOW_SHIFT = 32 };
 
-static const Medium shared_memory = {"shared memory", KNOWN_ASYNC_SHARED};
-static const Medium global_memory = {"global memory", KNOWN_ASYNC_GLOBAL};
+static const Medium shared_memory = {"shared memory", .shared = true};
+static const Medium global_memory = {"global memory", .shared = false};
 
 uint64_t memory_window(Space space)
 {

@@ -17,11 +17,11 @@ void warp_tick(Warp *warp)
     clock_learn(&warp->clock, warp->agent, ++warp->time);
 }
 
-void warp_meet(Warp *warp)
+void warp_meet(Warp *warp, Lanes releasing)
 {
     warp_tick(warp);
     warp->lanes_met = warp->time;
-    warp->unshared = 0;
+    warp->unshared &= ~releasing;
 }
 
 void warp_snapshot(Warp *warp, Clock *into)
@@ -80,10 +80,13 @@ void step_acquire(const Step *step, const Clock *from, Ordering ordering, Scope 
 
 void warp_fence(Warp *warp, Ordering ordering)
 {
+    bool restricted = ordering.only_shared && !warp->cta->cluster->machine->lenient;
+    void (*join)(Clock *, const Clock *) = restricted ? clock_join_shared : clock_join;
     for (Scope scope = 0; ordering.acquire && scope <= ordering.scope; scope++)
-        clock_join(&warp->clock, &warp->observed[scope]);
+        join(&warp->clock, &warp->observed[scope]);
     for (Scope scope = 0; ordering.release && scope <= ordering.scope; scope++)
-        warp_snapshot(warp, &warp->fenced[scope]);
+        join(&warp->fenced[scope], &warp->clock);
+    warp_tick(warp);
 }
 
 Access step_access(const Step *step, AccessKind kind)

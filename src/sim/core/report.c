@@ -9,7 +9,7 @@ Origin step_origin(const Step *step)
 static void add_threads(Report *report, uint32_t warp, Lanes lanes)
 {
     uint32_t first = first_lane(lanes);
-    uint32_t last = WARP_SIZE - 1 - (uint32_t)__builtin_clz(lanes);
+    uint32_t last = last_lane(lanes);
     uint32_t base = warp * WARP_SIZE;
     if (first == last)
         report_add(report, "thread %u", base + first);

@@ -113,23 +113,34 @@ static _Noreturn void report_race(const Touch *touch, const Event *earlier, cons
     report_throw(&machine->escape);
 }
 
+/* A load from shared memory can still be under way when a later TMA copy overwrites its bytes. */
+static bool lacks_proxy_fence(const Touch *touch, const Event *earlier)
+{
+    const Access *access = touch->access;
+    bool shared = touch->medium->shared;
+    if (!access->event.async || (!shared && !access_writes(earlier->kind)) ||
+        (access->machine->lenient && access_writes(access->event.kind)))
+        return false;
+    Known in_shared = earlier->remote ? KNOWN_ASYNC_REMOTE : KNOWN_ASYNC_SHARED;
+    return !clock_knows(access->clock, earlier->stamp, shared ? in_shared : KNOWN_ASYNC_GLOBAL);
+}
+
 /* Why the earlier event is not ordered before the access, or NULL if it is. */
 static const char *disorder(const Touch *touch, const Event *earlier)
 {
     const Access *access = touch->access;
-    bool lenient = access->machine->lenient;
     if (!clock_knows(access->clock, earlier->stamp, KNOWN_DONE)) {
         bool repeats = access->same_value && access_writes(earlier->kind);
-        return lenient && repeats ? NULL : "no wait or barrier orders them";
+        return access->machine->lenient && repeats ? NULL : "no wait or barrier orders them";
     }
-    if (earlier->kind != ACCESS_WRITE || earlier->signaled)
+    if (earlier->signaled)
         return NULL;
-    Known fenced = earlier->remote ? KNOWN_ASYNC_REMOTE : touch->medium->fenced;
-    bool overwrites = access->event.async && access->event.kind == ACCESS_WRITE;
-    if (access->event.async && !(lenient && overwrites) &&
-        !clock_knows(access->clock, earlier->stamp, fenced))
+    if (lacks_proxy_fence(touch, earlier))
         return "no fence.proxy.async lies between them, or no bar.warp.sync after it";
-    if (!overwrites && !clock_knows(access->clock, earlier->stamp, KNOWN_VISIBLE))
+    bool overwrites = access->event.async && access->event.kind == ACCESS_WRITE;
+    bool at_home = touch->medium->shared && !earlier->remote;
+    if (earlier->kind == ACCESS_WRITE && !overwrites &&
+        !clock_knows(access->clock, earlier->stamp, at_home ? KNOWN_VISIBLE_SHARED : KNOWN_VISIBLE))
         return "no release and acquire of a wide enough scope publish it, "
                "or other lanes released it without a bar.warp.sync";
     return NULL;
@@ -212,6 +223,10 @@ static void fill_memo(const Touch *touch, struct Memo *memo, uint32_t before)
     if (access->needs_value && !has_write(machine, before))
         machine_fail(machine, &access->event.origin, FAULT_UNINITIALIZED,
                      "nothing has written %s at 0x%" PRIx64, touch->medium->name, touch->address);
+    if (access->needs_constant && has_write(machine, before))
+        machine_fail(machine, &access->event.origin, FAULT_RACE,
+                     "it reads through a cache that misses this launch's write to %s at 0x%" PRIx64,
+                     touch->medium->name, touch->address);
     if (before)
         check_history(touch, before);
 

@@ -35,7 +35,7 @@ typedef struct {
     Origin origin;
     Stamp stamp; /* whoever knows this stamp comes after the access */
     AccessKind kind;
-    bool async;    /* in the async proxy: sees ordinary writes only past a proxy fence */
+    bool async;    /* in the async proxy: follows ordinary accesses only past a proxy fence */
     bool signaled; /* a write that is visible as soon as it is known to be done */
     bool reserves; /* an mbarrier.init: nothing else may touch these bytes */
     bool remote;   /* in the shared memory of another CTA */
@@ -52,10 +52,11 @@ typedef struct {
     const Clock *clock; /* what comes before it */
     Event event;
 
-    bool needs_value;   /* reading what nothing wrote is a fault */
-    bool same_value;    /* the next write changes nothing */
-    uint32_t lane;      /* the lane that makes the next access */
-    uint32_t lanes_met; /* the time from which the warp's other lanes are unordered; 0 to ignore */
+    bool needs_value;    /* reading what nothing wrote is a fault */
+    bool needs_constant; /* reading what this launch wrote is a fault */
+    bool same_value;     /* the next write changes nothing */
+    uint32_t lane;       /* the lane that makes the next access */
+    uint32_t lanes_met;  /* the time from which the warp's other lanes are unordered; 0 to ignore */
     const struct Cta *host; /* where it was last counted as a visit */
 
     /* What the access lately made of which history, and its own if it is an ordinary write. */
@@ -67,10 +68,10 @@ typedef struct {
     } memo[MEMO_SIZE];
 } Access;
 
-/* For reports, and to choose the proxy fence. */
+/* A kind of memory. */
 typedef struct {
-    const char *name; /* such as "shared memory" */
-    Known fenced;     /* how an async access must know of ordinary writes */
+    const char *name; /* for reports */
+    bool shared;
 } Medium;
 
 /* Checks the access against the cells' histories, and adds it. `address` is for the report. */

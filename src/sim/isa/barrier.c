@@ -108,7 +108,7 @@ static void arrive_at_named(const Step *step, BarrierUse use)
         barrier->noes += !aye;
     }
     warp_snapshot(step->warp, &barrier->clock);
-    warp_meet(step->warp);
+    warp_meet(step->warp, ALL_LANES);
     if (use != BARRIER_ARRIVE)
         state_of(step->warp)->waits_at = barrier;
     step_progress(step);
@@ -204,7 +204,7 @@ static void run_cluster_wait(Step *step)
     }
     state->cluster_waits++;
     clock_join(&step->warp->clock, &barrier->passed);
-    warp_meet(step->warp);
+    warp_meet(step->warp, ALL_LANES);
 }
 
 static void decode_cluster(Decoder *decoder)

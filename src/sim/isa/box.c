@@ -45,6 +45,7 @@ static TensorMap read_map(const Step *step, int index, uint32_t lane)
 {
     Place place = memory_place(step, SPACE_GENERIC, step_value(step, index, lane), 64);
     Access access = step_access(step, ACCESS_READ);
+    access.needs_constant = true;
     TensorMap map;
     memcpy(&map, memory_at(step, &access, place, sizeof map), sizeof map);
     shadow_finish(&access);

@@ -88,10 +88,12 @@ static Outcome reduce(const Step *step, uint32_t lane, Lanes members)
     return (Outcome){(uint32_t)total, false};
 }
 
+/* The ISA promises the same lane each time, but not the first. */
 static Outcome elect(const Step *step, uint32_t lane, Lanes members)
 {
-    (void)step;
-    return (Outcome){first_lane(members), lane == first_lane(members)};
+    bool by_last = step->machine->launch->options.seed % 2 && !step->machine->lenient;
+    uint32_t chosen = by_last ? last_lane(members) : first_lane(members);
+    return (Outcome){chosen, lane == chosen};
 }
 
 static Collective *decode_collective(Decoder *decoder, const char *operands,
@@ -155,9 +157,11 @@ static void decode_activemask(Decoder *decoder)
     decoder->instr->run = run_activemask;
 }
 
+/* Ordering is tracked by the warp, so a part of one can order nothing. */
 static void run_warp_sync(Step *step)
 {
-    warp_meet(step->warp);
+    if (!(step->warp->live & ~step_value(step, 0, first_lane(step->lanes))))
+        warp_meet(step->warp, ALL_LANES);
 }
 
 static void decode_warp_sync(Decoder *decoder)

@@ -10,21 +10,27 @@ static void run_fence(Step *step)
 static void decode_fence(Decoder *decoder)
 {
     Ordering *ordering = decode_form(decoder, sizeof *ordering);
-    decode_flag(decoder, "gl|sync_restrict::shared::cluster|sync_restrict::shared::cta");
-    *ordering = decode_ordering(decoder, (Ordering){true, true, true, SCOPE_GPU});
+    decode_flag(decoder, "gl");
+    *ordering = decode_ordering(decoder, (Ordering){true, true, true, .scope = SCOPE_GPU});
+    ordering->only_shared =
+        decode_flag(decoder, "sync_restrict::shared::cluster|sync_restrict::shared::cta");
     decode_operands(decoder, "");
     decoder->instr->run = run_fence;
 }
 
 enum { ALL_SPACES = -1, GLOBAL, OWN_SHARED, CLUSTER_SHARED };
 
-/* What other CTAs wrote to their own shared memory lies outside a fence for .shared::cta. */
-static void fence_own_shared(Clock *clock, const Cta *cta)
+/* A fence for .shared::cta covers what its own CTA did at home, and what the others did abroad. */
+static void fence_own_shared(Clock *clock, const Cta *own)
 {
-    for (const Warp *warp = cta->warps; warp < cta->warps + cta->warp_count; warp++) {
-        clock_fence_agent(clock, warp->agent, KNOWN_ASYNC_SHARED);
-        if (warp->copies)
-            clock_fence_agent(clock, warp->copies->writer, KNOWN_ASYNC_SHARED);
+    const Cluster *cluster = own->cluster;
+    for (const Cta *cta = cluster->ctas; cta < cluster->ctas + cluster->cta_count; cta++) {
+        Known how = cta == own ? KNOWN_ASYNC_SHARED : KNOWN_ASYNC_REMOTE;
+        for (const Warp *warp = cta->warps; warp < cta->warps + cta->warp_count; warp++) {
+            clock_fence_agent(clock, warp->agent, how);
+            if (warp->copies)
+                clock_fence_agent(clock, warp->copies->writer, how);
+        }
     }
 }
 
@@ -32,12 +38,12 @@ static void run_proxy_fence(Step *step)
 {
     int spaces = *(const int *)step->instr->form;
     Clock *clock = &step->warp->clock;
-    if (spaces == OWN_SHARED && !step->machine->lenient)
+    if (spaces == OWN_SHARED && !step->machine->lenient) {
         fence_own_shared(clock, step->cta);
-    else if (spaces != GLOBAL)
+    } else if (spaces != GLOBAL) {
         clock_fence(clock, KNOWN_ASYNC_SHARED);
-    if (spaces != GLOBAL)
         clock_fence(clock, KNOWN_ASYNC_REMOTE);
+    }
     if (spaces == GLOBAL || spaces == ALL_SPACES)
         clock_fence(clock, KNOWN_ASYNC_GLOBAL);
     warp_tick(step->warp);

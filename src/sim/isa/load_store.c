@@ -51,9 +51,10 @@ static bool synchronizes(const Step *step)
            (ordering.strong && !type_is_float(step->instr->type));
 }
 
+/* Neither end knows where the other is, so the scope must cover all who can reach the flag. */
 static Scope scope_needed(const Step *step, Place place)
 {
-    return !place.cta ? SCOPE_GPU : place.cta == step->cta ? SCOPE_CTA : SCOPE_CLUSTER;
+    return !place.cta ? SCOPE_GPU : step->cluster->cta_count > 1 ? SCOPE_CLUSTER : SCOPE_CTA;
 }
 
 static void observe(const Step *step, Place place)
@@ -95,6 +96,7 @@ static void run_ld(Step *step)
     const Transfer *form = step->instr->form;
     Access access = step_access(step, form->ordering.strong ? ACCESS_STRONG_READ : ACCESS_READ);
     access.needs_value = !step->machine->lenient;
+    access.needs_constant = form->non_coherent;
     uint64_t identity = 0;
     FOR_LANES(lane, step->lanes) {
         Place place = memory_place(step, form->space, step_value(step, 1, lane), form->bytes);

@@ -49,7 +49,7 @@ static Mbarrier *find(const Clock *clock, const Origin *origin, Cta *cta, uint64
         machine_fail(machine, origin, FAULT_BARRIER,
                      "no mbarrier is initialized at 0x%" PRIx64 " in rank %u", offset, cta->rank);
     bool fenced = barrier->init_fenced || machine->lenient;
-    if (!clock_knows(clock, barrier->init.stamp, fenced ? KNOWN_DONE : KNOWN_VISIBLE))
+    if (!clock_knows(clock, barrier->init.stamp, fenced ? KNOWN_DONE : KNOWN_VISIBLE_SHARED))
         machine_fail(machine, origin, FAULT_RACE,
                      "the mbarrier at 0x%" PRIx64 " in rank %u may not be initialized yet: no %s "
                      "orders this after the mbarrier.init at line %d",
@@ -60,8 +60,7 @@ static Mbarrier *find(const Clock *clock, const Origin *origin, Cta *cta, uint64
     return barrier;
 }
 
-/* A parity tells only the last phase from the current one, so a waiter must not fall behind both.
- */
+/* A parity tells only two phases apart, so a waiter must not fall behind both. */
 static void check_waits(Mbarrier *barrier, const Origin *completer)
 {
     Machine *machine = machine_of(barrier);
@@ -310,7 +309,7 @@ static void run_wait(Step *step)
         }
     }
     if (acquired)
-        warp_meet(step->warp);
+        warp_meet(step->warp, 0);
     if (open)
         step_poll(step, &open->signal, open->offset + (open->signal.changes << 32));
 }
@@ -319,7 +318,7 @@ static Form *decode_common(Decoder *decoder, const char *operands, void (*run)(S
 {
     Form *form = decode_form(decoder, sizeof *form);
     form->space = decode_space(decoder);
-    form->ordering = decode_ordering(decoder, (Ordering){true, true, true, SCOPE_CTA});
+    form->ordering = decode_ordering(decoder, (Ordering){true, true, true, .scope = SCOPE_CTA});
     decode_type(decoder, ONLY(B64));
     decode_operands(decoder, operands);
     decoder->instr->run = run;

@@ -43,7 +43,7 @@ static void check_allocated(const Access *access, Cta *cta, Region region)
 
 void tensor_touch(Access *access, Cta *cta, Region region)
 {
-    static const Medium medium = {"tensor memory", KNOWN_DONE};
+    static const Medium medium = {"tensor memory", .shared = false};
     check_allocated(access, cta, region);
     for (uint32_t lane = region.lane; lane < region.lane + region.lanes; lane += BAND_LANES)
         shadow_touch(access, &cta->tensor->cells[lane / BAND_LANES][region.column], region.columns,
@@ -149,7 +149,7 @@ static void allocate(const Step *step, uint32_t first, uint32_t columns)
     Access access = step_access(step, ACCESS_WRITE);
     memcpy(memory_at(step, &access, place, sizeof first), &first, sizeof first);
     shadow_finish(&access);
-    warp_meet(step->warp);
+    warp_meet(step->warp, ALL_LANES);
 }
 
 /* Freeing counts as a write: every access, the peer's too, must be over. */
