@@ -62,7 +62,8 @@ typedef struct Step Step;
 
 typedef struct Instr {
     void (*run)(Step *step);
-    const void *form; /* what else the decoder found, in a struct of the family's own */
+    bool (*admits)(Step *step); /* asked first, and may block the step; NULL if all may run */
+    const void *form;           /* what else the decoder found, in a struct of the family's own */
     Type type;
     Convergence convergence;
     const Operand *guard; /* NULL if there is none */

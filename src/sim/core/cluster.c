@@ -1,7 +1,6 @@
 /* The start and the end of clusters, CTAs and warps. */
 #include "src/sim/core/memory.h"
 #include "src/sim/core/run.h"
-#include "src/sim/isa/families.h"
 
 static Dim3 cluster_grid(const Launch *launch)
 {
@@ -180,7 +179,8 @@ void cluster_exit_warp(const Step *step)
 {
     Cta *cta = step->cta;
     cta->live_warps--;
-    barrier_note_exit(step);
+    if (step->cluster->on_warp_exit)
+        step->cluster->on_warp_exit(cta);
     if (cta->live_warps)
         return;
     step->cluster->live_ctas--;

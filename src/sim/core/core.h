@@ -114,6 +114,7 @@ struct Cluster {
     uint32_t task_count;
     uint64_t round;
     struct ClusterBarrier *barrier;
+    void (*on_warp_exit)(Cta *cta); /* may be NULL */
 };
 
 /* How a seed makes asynchronous work complete. */

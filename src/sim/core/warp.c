@@ -3,7 +3,6 @@
  * behind in the text runs first, and strands that reach the same instruction merge.
  */
 #include "src/sim/core/run.h"
-#include "src/sim/isa/families.h"
 
 enum { MAX_STEPS = 1 << 24 }; /* of one warp, so that every launch ends */
 
@@ -163,7 +162,7 @@ static void run_if_ready(Step *step)
                   MAX_STEPS);
     if (instr->convergence && !has_converged(step))
         step_block(step, &step->warp->regrouped);
-    else if (!instr->fragment_count || wgmma_allows_registers(step))
+    else if (!instr->admits || instr->admits(step))
         instr->run(step);
 }
 

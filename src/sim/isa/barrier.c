@@ -27,10 +27,15 @@ typedef struct WarpBarriers {
     uint64_t cluster_arrivals, cluster_waits;
 } WarpBarriers;
 
+static void note_exit(Cta *cta);
+
 static WarpBarriers *state_of(Warp *warp)
 {
-    if (!warp->barriers)
-        warp->barriers = heap_alloc(&warp->cta->cluster->heap, sizeof *warp->barriers);
+    Cluster *cluster = warp->cta->cluster;
+    if (!warp->barriers) {
+        warp->barriers = heap_alloc(&cluster->heap, sizeof *warp->barriers);
+        cluster->on_warp_exit = note_exit;
+    }
     return warp->barriers;
 }
 
@@ -222,12 +227,13 @@ static void decode_cluster(Decoder *decoder)
     decoder->instr->run = waits ? run_cluster_wait : run_cluster_arrive;
 }
 
-void barrier_note_exit(const Step *step)
+/* Barriers that wait for every thread no longer wait for a warp that has exited. */
+static void note_exit(Cta *cta)
 {
-    for (int i = 0; step->cta->barriers && i < BARRIER_COUNT; i++)
-        open_if_full(&step->cta->barriers[i]);
-    if (step->cluster->barrier)
-        pass_if_full(step->cluster->barrier);
+    for (int i = 0; cta->barriers && i < BARRIER_COUNT; i++)
+        open_if_full(&cta->barriers[i]);
+    if (cta->cluster->barrier)
+        pass_if_full(cta->cluster->barrier);
 }
 
 const Opcode barrier_opcodes[] = {

@@ -203,7 +203,8 @@ static void run_wait(Step *step)
     }
 }
 
-bool wgmma_allows_registers(Step *step)
+/* Checks the step's fragments against the wgmmas in flight. */
+static bool registers_are_free(Step *step)
 {
     WarpMma *state = step->warp->mma;
     for (uint32_t i = 0; state && i < step->instr->fragment_count; i++) {
@@ -222,8 +223,10 @@ bool wgmma_allows_registers(Step *step)
 
 static void note_fragment(Heap *heap, Instr *instr, const Operand *operand, const bool *marked)
 {
-    if (operand->kind == OPERAND_REGISTER && marked[operand->slot])
-        APPEND(heap, instr->fragments, instr->fragment_count, operand->slot);
+    if (operand->kind != OPERAND_REGISTER || !marked[operand->slot])
+        return;
+    APPEND(heap, instr->fragments, instr->fragment_count, operand->slot);
+    instr->admits = registers_are_free;
 }
 
 void wgmma_mark_fragments(Heap *heap, Program *program)

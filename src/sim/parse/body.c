@@ -1,5 +1,5 @@
 /* The body of an entry: declarations, labels, blocks and instructions. */
-#include "src/sim/isa/families.h"
+#include "src/sim/parse/decode.h"
 #include "src/sim/parse/parser.h"
 
 enum {
@@ -218,5 +218,5 @@ void parse_body(Parser *parser)
         for (uint32_t i = 0; i < instr->operand_count; i++)
             parser_fill_rows(parser, &instr->operands[i]);
     }
-    wgmma_mark_fragments(parser->heap, program);
+    families_review(parser->heap, program);
 }

@@ -1,7 +1,5 @@
 #include "src/sim/parse/decode.h"
 
-#include "src/sim/isa/families.h"
-
 enum { MAX_OPCODE = 256 };
 
 void decode_fail(const Decoder *decoder, const char *format, ...)

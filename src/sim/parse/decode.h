@@ -18,6 +18,10 @@ typedef struct {
     int variant; /* for decode functions that serve several names */
 } Opcode;        /* a family's table ends with a NULL name */
 
+/* What the parser asks of the families, which families.c supplies. */
+extern const Opcode *const families[];              /* ends with NULL */
+void families_review(Heap *heap, Program *program); /* once all of an entry is decoded */
+
 struct Decoder {
     Heap *heap;
     ModuleTarget target;

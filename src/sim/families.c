@@ -1,5 +1,5 @@
+/* Every family of instructions, for the parser. */
 #include "src/sim/isa/families.h"
-
 #include "src/sim/tensor_core5/tcgen05.h"
 
 const Opcode *const families[] = {
@@ -23,3 +23,8 @@ const Opcode *const families[] = {
     launch_control_opcodes,
     NULL,
 };
+
+void families_review(Heap *heap, Program *program)
+{
+    wgmma_mark_fragments(heap, program);
+}
