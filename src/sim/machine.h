@@ -32,6 +32,11 @@ typedef struct {
     uint32_t x, y, z;
 } Dim3;
 
+static inline uint64_t dim3_volume(Dim3 size)
+{
+    return (uint64_t)size.x * size.y * size.z;
+}
+
 enum {
     MAX_THREADS = 1024,        /* in a CTA */
     MAX_CLUSTER = 16,          /* CTAs */
@@ -64,6 +69,13 @@ typedef struct {
     bool explicit_cluster;
     const struct Program *program; /* the machine's own */
 } Entry;
+
+/* The most threads that the entry's directives allow, or 0 if they do not say. */
+static inline uint32_t entry_thread_limit(const Entry *entry)
+{
+    return (uint32_t)dim3_volume(entry->required_threads.x ? entry->required_threads
+                                                           : entry->max_threads);
+}
 
 /* Returns NULL, with the report filled, if the text is not PTX that the machine can run. */
 Module *module_parse(const char *text, size_t bytes, Report *report);
@@ -120,7 +132,7 @@ typedef struct {
     uint8_t element_stride[5];
     uint8_t rank;
     uint8_t type;     /* a MapType */
-    uint8_t swizzle;  /* a CUtensorMapSwizzle: none, 32B, 64B, 128B, 128B with 32B atoms */
+    uint8_t swizzle;  /* a CUtensorMapSwizzle: none, 32B, 64B or 128B */
     uint8_t fill_nan; /* out-of-bounds elements load as NaN, not zero */
     uint8_t padding[13];
 } TensorMap;

@@ -38,9 +38,9 @@ void memory_store(const Step *step, Access *access, Place place, const void *val
 void memory_visit(const Access *access, Cta *cta);
 
 /* Where the byte at `offset` of a pattern with rows of `span` bytes (16: no swizzle) lies. */
-static inline uint32_t memory_swizzle(uint32_t offset, uint32_t span, bool atoms_of_32)
+static inline uint32_t memory_swizzle(uint32_t offset, uint32_t span)
 {
-    return offset ^ (atoms_of_32 ? offset >> 2 & 0x60 : offset >> 3 & (span - 16));
+    return offset ^ (offset >> 3 & (span - 16));
 }
 
 #endif

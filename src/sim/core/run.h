@@ -19,11 +19,6 @@ bool warp_run(Warp *warp, uint32_t budget, bool wake_pollers);
 /* report.c */
 _Noreturn void machine_report_deadlock(Machine *machine);
 
-static inline uint64_t dim3_volume(Dim3 size)
-{
-    return (uint64_t)size.x * size.y * size.z;
-}
-
 /* The point with this number in a box, where x varies fastest. */
 static inline Dim3 dim3_point(Dim3 size, uint64_t number)
 {

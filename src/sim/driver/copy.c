@@ -65,16 +65,6 @@ static Result fill(DevicePointer to, uint32_t value, size_t count, size_t width,
     return stream_submit(stream, &(Work){.run = run_fill, .fill = {to, count, width, value}});
 }
 
-EXPORT Result cuMemcpyHtoDAsync_v2(DevicePointer to, const void *from, size_t bytes, Stream *stream)
-{
-    return copy(to, (uintptr_t)from, bytes, TO_DEVICE, stream);
-}
-
-EXPORT Result cuMemcpyDtoHAsync_v2(void *to, DevicePointer from, size_t bytes, Stream *stream)
-{
-    return copy((uintptr_t)to, from, bytes, FROM_DEVICE, stream);
-}
-
 EXPORT Result cuMemcpyDtoDAsync_v2(DevicePointer to, DevicePointer from, size_t bytes,
                                    Stream *stream)
 {
@@ -96,17 +86,17 @@ EXPORT Result cuMemcpyDtoD_v2(DevicePointer to, DevicePointer from, size_t bytes
     return copy(to, from, bytes, TO_DEVICE | FROM_DEVICE, NULL);
 }
 
-#define DEFINE_MEMSET(bits)                                                                    \
-    EXPORT Result cuMemsetD##bits##Async(DevicePointer to, uint##bits##_t value, size_t count, \
-                                         Stream *stream)                                       \
-    {                                                                                          \
-        return fill(to, value, count, sizeof value, stream);                                   \
-    }                                                                                          \
-    EXPORT Result cuMemsetD##bits##_v2(DevicePointer to, uint##bits##_t value, size_t count)   \
-    {                                                                                          \
-        return fill(to, value, count, sizeof value, NULL);                                     \
-    }
+EXPORT Result cuMemsetD8Async(DevicePointer to, uint8_t value, size_t count, Stream *stream)
+{
+    return fill(to, value, count, sizeof value, stream);
+}
 
-DEFINE_MEMSET(8)
-DEFINE_MEMSET(16)
-DEFINE_MEMSET(32)
+EXPORT Result cuMemsetD8_v2(DevicePointer to, uint8_t value, size_t count)
+{
+    return fill(to, value, count, sizeof value, NULL);
+}
+
+EXPORT Result cuMemsetD16_v2(DevicePointer to, uint16_t value, size_t count)
+{
+    return fill(to, value, count, sizeof value, NULL);
+}

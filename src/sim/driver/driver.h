@@ -25,7 +25,6 @@
     X(ERROR_ILLEGAL_STATE, 401, "the operation is illegal in the present state")             \
     X(ERROR_NOT_FOUND, 500, "named symbol not found")                                        \
     X(ERROR_ILLEGAL_ADDRESS, 700, "an illegal memory access")                                \
-    X(ERROR_LAUNCH_OUT_OF_RESOURCES, 701, "too many resources requested for launch")         \
     X(ERROR_LAUNCH_TIMEOUT, 702, "the launch would never end")                               \
     X(ERROR_ILLEGAL_INSTRUCTION, 715, "an illegal instruction")                              \
     X(ERROR_MISALIGNED_ADDRESS, 716, "misaligned address")                                   \
@@ -126,11 +125,10 @@ Result object_destroy(void *handle, ObjectKind kind);
 
 /* device.c */
 
-enum { MAX_DEVICES = 16, REGISTERS_PER_SM = 65536, DEFAULT_SHARED_BYTES = 48 << 10 };
+enum { MAX_DEVICES = 16, DEFAULT_SHARED_BYTES = 48 << 10 };
 
 Result device_check(int device);
 uint32_t device_max_shared_bytes(void);
-size_t device_memory_bytes(void);
 
 /* context.c */
 

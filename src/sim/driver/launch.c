@@ -37,11 +37,6 @@ static bool fits(Dim3 dim, Dim3 limit)
     return dim.x - 1 < limit.x && dim.y - 1 < limit.y && dim.z - 1 < limit.z;
 }
 
-static uint32_t volume(Dim3 dim)
-{
-    return dim.x * dim.y * dim.z;
-}
-
 static Result read_attributes(const LaunchConfig *config, Launch *launch)
 {
     enum { IGNORE = 0, CLUSTER = 4, CLUSTER_POLICY = 5, PROGRAMMATIC = 6, PRIORITY = 8 };
@@ -57,7 +52,7 @@ static Result read_attributes(const LaunchConfig *config, Launch *launch)
             REQUIRE(it->id == IGNORE || it->id == CLUSTER_POLICY || it->id == PRIORITY,
                     NOT_SUPPORTED, "the simulator does not know launch attribute %d", it->id);
     }
-    REQUIRE(launch->options.major >= 9 || (!launch->dependent && volume(launch->cluster) <= 1),
+    REQUIRE(launch->options.major >= 9 || (!launch->dependent && dim3_volume(launch->cluster) <= 1),
             NOT_SUPPORTED, "clusters and dependent launch need compute capability 9.0");
     return CUDA_SUCCESS;
 }
@@ -67,7 +62,7 @@ static Result check_block(const Function *function, const Launch *launch)
     const Entry *entry = function->entry;
     Dim3 block = launch->block;
     REQUIRE(fits(block, (Dim3){MAX_THREADS, MAX_THREADS, MAX_BLOCK_Z}) &&
-                volume(block) <= function_max_threads(function),
+                dim3_volume(block) <= function_max_threads(function),
             INVALID_VALUE, "a block of %ux%ux%u; %s takes 1 to %u threads", XYZ(block), entry->name,
             function_max_threads(function));
     REQUIRE(!entry->required_threads.x || same(block, entry->required_threads), INVALID_VALUE,
@@ -95,7 +90,7 @@ static Result choose_cluster(const Function *function, Launch *launch)
     uint32_t most = function->large_clusters ? MAX_CLUSTER : PORTABLE_CLUSTER;
     if (entry->max_cluster_rank && entry->max_cluster_rank < most)
         most = entry->max_cluster_rank;
-    REQUIRE(fits(cluster, (Dim3){most, most, most}) && volume(cluster) <= most,
+    REQUIRE(fits(cluster, (Dim3){most, most, most}) && dim3_volume(cluster) <= most,
             INVALID_CLUSTER_SIZE, "a cluster of %ux%ux%u; %s is allowed 1 to %u CTAs", XYZ(cluster),
             entry->name, most);
     return CUDA_SUCCESS;
@@ -157,31 +152,8 @@ static Result run_kernel(const Work *work)
     return results[report.fault];
 }
 
-static Result pack_extra(const Entry *entry, void **extra, uint8_t *block)
+static Result pack_params(const Entry *entry, void **params, uint8_t *block)
 {
-    enum { END, BUFFER_POINTER, BUFFER_SIZE };
-
-    const void *buffer = NULL;
-    const size_t *bytes = NULL;
-    for (; (uintptr_t)extra[0] != END; extra += 2) {
-        uintptr_t key = (uintptr_t)extra[0];
-        REQUIRE(key <= BUFFER_SIZE, INVALID_VALUE, "an unknown key in `extra`");
-        if (key == BUFFER_POINTER)
-            buffer = extra[1];
-        else
-            bytes = extra[1];
-    }
-    REQUIRE(buffer && bytes && *bytes >= entry->param_bytes, INVALID_VALUE,
-            "%s takes %u bytes of parameters", entry->name, entry->param_bytes);
-    memcpy(block, buffer, entry->param_bytes);
-    return CUDA_SUCCESS;
-}
-
-static Result pack_params(const Entry *entry, void **params, void **extra, uint8_t *block)
-{
-    REQUIRE(!params || !extra, INVALID_VALUE, "parameters come in one form, not both");
-    if (extra)
-        return pack_extra(entry, extra, block);
     memset(block, 0, entry->param_bytes);
     for (uint32_t i = 0; i < entry->param_count; i++) {
         const Param *param = &entry->params[i];
@@ -202,9 +174,8 @@ static Result launch_kernel(const LaunchConfig *config, Function *function, void
     TRY(stream_check(config->stream));
     REQUIRE(function->object.owner->owner == &stream_context(config->stream)->object,
             INVALID_HANDLE, "%s was loaded in another context", function->entry->name);
-    REQUIRE(machine_resident_clusters(&work.kernel.launch) > 0, LAUNCH_OUT_OF_RESOURCES,
-            "one cluster of %s does not fit on the card", function->entry->name);
-    TRY(pack_params(function->entry, params, extra, block));
+    REQUIRE(!extra, NOT_SUPPORTED, "the simulator takes no parameters through `extra`");
+    TRY(pack_params(function->entry, params, block));
     work.payload_bytes = function->entry->param_bytes;
     work.kernel.function_id = function->object.id;
     return stream_submit(config->stream, &work);

@@ -8,6 +8,8 @@
 /* Unused bytes after each allocation, so that a small overrun never lands in the next. */
 enum { GAP_BYTES = 1 << 16 };
 
+static const size_t device_bytes = (size_t)80 << 30;
+
 typedef struct {
     Object object; /* its context owns it */
     uint8_t *base;
@@ -107,7 +109,7 @@ static void release_memory(Object *object)
 
 static size_t free_bytes(void)
 {
-    size_t left = device_memory_bytes();
+    size_t left = device_bytes;
     for (Memory *it = NULL; (it = object_next(OBJECT_MEMORY, it));)
         if (((Context *)it->object.owner)->device == context_current()->device)
             left -= it->bytes;
@@ -168,45 +170,24 @@ EXPORT Result cuMemGetInfo_v2(size_t *available, size_t *total)
     if (available)
         *available = free_bytes();
     if (total)
-        *total = device_memory_bytes();
+        *total = device_bytes;
     return CUDA_SUCCESS;
 }
 
 /* Attached memory counts as the current context's. */
 EXPORT Result cuPointerGetAttribute(void *value, int attribute, DevicePointer address)
 {
-    enum { CONTEXT = 1, MEMORY_TYPE, DEVICE_POINTER, ORDINAL = 9, RANGE_START = 11, RANGE_SIZE };
-    enum { DEVICE_MEMORY = 2 };
+    enum { DEVICE_ORDINAL = 9 };
 
     ENTER(NEEDS_INIT);
     REQUIRE_POINTER(value);
-    const Allocation *range = range_at(address);
-    REQUIRE(range, INVALID_VALUE, "the address is not in device memory");
+    REQUIRE(range_at(address), INVALID_VALUE, "the address is not in device memory");
+    REQUIRE(attribute == DEVICE_ORDINAL, INVALID_VALUE,
+            "the simulator does not know pointer attribute %d", attribute);
     const Memory *memory = memory_at(address);
-    Context *context = memory ? (Context *)memory->object.owner : context_current();
-    switch (attribute) {
-    case CONTEXT:
-        *(Context **)value = context;
-        return CUDA_SUCCESS;
-    case MEMORY_TYPE:
-        *(unsigned *)value = DEVICE_MEMORY;
-        return CUDA_SUCCESS;
-    case DEVICE_POINTER:
-        *(DevicePointer *)value = address;
-        return CUDA_SUCCESS;
-    case ORDINAL:
-        *(int *)value = context ? context->device : 0;
-        return CUDA_SUCCESS;
-    case RANGE_START:
-        *(DevicePointer *)value = (uintptr_t)range->base;
-        return CUDA_SUCCESS;
-    case RANGE_SIZE:
-        *(size_t *)value = range->bytes;
-        return CUDA_SUCCESS;
-    default:
-        driver_explain("the simulator does not know pointer attribute %d", attribute);
-        return CUDA_ERROR_INVALID_VALUE;
-    }
+    const Context *context = memory ? (Context *)memory->object.owner : context_current();
+    *(int *)value = context ? context->device : 0;
+    return CUDA_SUCCESS;
 }
 
 /* The next three cannot fail aloud. If one is dropped, the kernel that needed it is reported. */

@@ -168,52 +168,16 @@ EXPORT Result cuFuncGetParamInfo(Function *function, size_t index, size_t *offse
     return CUDA_SUCCESS;
 }
 
-/* The values of CUfunction_attribute. */
-enum {
-    MAX_THREADS_PER_BLOCK = 0,
-    STATIC_SHARED_BYTES = 1,
-    LOCAL_BYTES = 3,
-    REGISTER_COUNT = 4,
-    MAX_DYNAMIC_SHARED_BYTES = 8,
-    SHARED_CARVEOUT = 9,
-    REQUIRED_CLUSTER_X = 11,
-    REQUIRED_CLUSTER_Y = 12,
-    REQUIRED_CLUSTER_Z = 13,
-    LARGE_CLUSTERS = 14,
-};
-
 uint32_t function_max_threads(const Function *function)
 {
-    const Entry *entry = function->entry;
-    Dim3 bound = entry->required_threads.x ? entry->required_threads : entry->max_threads;
-    return bound.x ? bound.x * bound.y * bound.z : MAX_THREADS;
-}
-
-EXPORT Result cuFuncGetAttribute(int *value, int attribute, Function *function)
-{
-    ENTER(NEEDS_INIT);
-    REQUIRE_POINTER(value);
-    TRY(object_check(function, OBJECT_FUNCTION));
-    const Entry *entry = function->entry;
-    const uint32_t values[] = {
-        [MAX_THREADS_PER_BLOCK] = function_max_threads(function),
-        [STATIC_SHARED_BYTES] = entry->static_shared_bytes,
-        [LOCAL_BYTES] = 0, /* nothing is assembled, so nothing spills */
-        [REGISTER_COUNT] = entry->max_registers,
-        [MAX_DYNAMIC_SHARED_BYTES] = function->max_dynamic_shared_bytes,
-        [REQUIRED_CLUSTER_X] = entry->required_cluster.x,
-        [REQUIRED_CLUSTER_Y] = entry->required_cluster.y,
-        [REQUIRED_CLUSTER_Z] = entry->required_cluster.z,
-        [LARGE_CLUSTERS] = function->large_clusters,
-    };
-    REQUIRE(attribute >= 0 && attribute <= LARGE_CLUSTERS, INVALID_VALUE,
-            "the simulator does not know function attribute %d", attribute);
-    *value = (int)values[attribute];
-    return CUDA_SUCCESS;
+    uint32_t limit = entry_thread_limit(function->entry);
+    return limit ? limit : MAX_THREADS;
 }
 
 EXPORT Result cuFuncSetAttribute(Function *function, int attribute, int value)
 {
+    enum { MAX_DYNAMIC_SHARED_BYTES = 8, SHARED_CARVEOUT = 9, LARGE_CLUSTERS = 14 };
+
     ENTER(NEEDS_INIT);
     TRY(object_check(function, OBJECT_FUNCTION));
     int64_t room = (int64_t)device_max_shared_bytes() - function->entry->static_shared_bytes;

@@ -192,8 +192,6 @@ EXPORT Result cuEventSynchronize(Event *event)
     return event_observe(event);
 }
 
-EXPORT Result cuEventQuery(Event *event) __attribute__((alias("cuEventSynchronize")));
-
 /* The time that the simulator took, which says nothing about a card. */
 EXPORT Result cuEventElapsedTime(float *milliseconds, Event *start, Event *end)
 {
@@ -206,6 +204,3 @@ EXPORT Result cuEventElapsedTime(float *milliseconds, Event *start, Event *end)
     *milliseconds = (float)(end->milliseconds - start->milliseconds);
     return CUDA_SUCCESS;
 }
-
-EXPORT Result cuEventElapsedTime_v2(float *milliseconds, Event *start, Event *end)
-    __attribute__((alias("cuEventElapsedTime")));

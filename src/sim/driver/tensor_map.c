@@ -10,15 +10,9 @@ enum { NO_SWIZZLE, SPAN_32B, SPAN_64B, SPAN_128B, ATOM_32B, ATOM_32B_FLIP, ATOM_
 
 #define NEED(condition, ...) REQUIRE(condition, INVALID_VALUE, "tensor map: " __VA_ARGS__)
 
-static bool is_padded(unsigned type)
-{
-    return type == MAP_16U4_ALIGN16B || type == MAP_16U6_ALIGN16B;
-}
-
-/* In shared memory, where the padded types take a byte each. */
 static uint32_t element_bits(unsigned type)
 {
-    static const uint8_t bits[] = {8, 16, 32, 32, 64, 64, 16, 32, 64, 16, 32, 32, 32, 4, 8, 8};
+    static const uint8_t bits[] = {8, 16, 32, 32, 64, 64, 16, 32, 64, 16, 32, 32, 32, 4};
     return bits[type];
 }
 
@@ -28,37 +22,32 @@ static Result check_modes(unsigned type, unsigned swizzle, unsigned fill)
     NEED(swizzle <= ATOM_64B, "there is no swizzle %u", swizzle);
     NEED(fill <= 1, "there is no fill %u", fill);
     NEED(!fill || (type >= MAP_F16 && type <= MAP_TF32_FTZ), "only floats can fill with NaN");
-    NEED(driver_options()->major >= 10 || (type < MAP_16U4_ALIGN8B && swizzle < ATOM_32B),
-         "packed types and swizzle atoms need compute capability 10.0");
-    NEED(!is_padded(type) || (swizzle != SPAN_32B && swizzle != SPAN_64B),
-         "a padded type takes no swizzle or a 128-byte one");
-    REQUIRE(swizzle <= ATOM_32B, NOT_SUPPORTED, "the simulator lacks swizzle %u", swizzle);
+    NEED(driver_options()->major >= 10 || type < MAP_16U4_ALIGN8B,
+         "packed types need compute capability 10.0");
+    REQUIRE(type <= MAP_16U4_ALIGN8B, NOT_SUPPORTED, "the simulator lacks padded tensor maps");
+    REQUIRE(swizzle <= SPAN_128B, NOT_SUPPORTED, "the simulator lacks swizzles with wide atoms");
     return CUDA_SUCCESS;
 }
 
 static Result check_innermost(const TensorMap *map)
 {
-    static const uint32_t spans[] = {UINT32_MAX, 32, 64, 128, 128};
+    static const uint32_t spans[] = {UINT32_MAX, 32, 64, 128};
     uint32_t bits = map->box[0] * element_bits(map->type);
     NEED(bits % 128 == 0, "the box's rows are %u bits, not a multiple of 16 bytes", bits);
     NEED(bits / 8 <= spans[map->swizzle],
          "the box's rows are %u bytes, wider than a %u-byte swizzle", bits / 8,
          spans[map->swizzle]);
-    NEED(!is_padded(map->type) || (map->size[0] % 128 == 0 && map->box[0] == 128),
-         "a padded type needs a box of 128 and a size that is a multiple of 128");
     NEED(map->type != MAP_16U4_ALIGN8B || map->size[0] % 2 == 0, "packed rows must be whole bytes");
     return CUDA_SUCCESS;
 }
 
 static Result check_alignment(const TensorMap *map)
 {
-    unsigned alignment = is_padded(map->type) ? 32 : 16;
-    NEED(map->address && map->address % alignment == 0,
-         "the address is null or not a multiple of %u", alignment);
+    NEED(map->address && map->address % 16 == 0, "the address is null or not a multiple of 16");
     for (unsigned i = 0; i + 1 < map->rank; i++)
-        NEED(map->stride[i] % alignment == 0 && map->stride[i] >> 40 == 0,
-             "dimension %u's stride is %llu, not a multiple of %u below 2^40", i + 1,
-             (unsigned long long)map->stride[i], alignment);
+        NEED(map->stride[i] % 16 == 0 && map->stride[i] >> 40 == 0,
+             "dimension %u's stride is %llu, not a multiple of 16 below 2^40", i + 1,
+             (unsigned long long)map->stride[i]);
     return CUDA_SUCCESS;
 }
 

@@ -1,6 +1,6 @@
 #include "src/sim/isa/box.h"
 
-enum { MAX_ROW_BYTES = 256 * 8, CHUNK = 16, SWIZZLE_ATOMS_OF_32 = 4 };
+enum { MAX_ROW_BYTES = 256 * 8, CHUNK = 16, SWIZZLE_128B = 3 };
 
 /* TYPE_NONE where the copy would have to convert or pad. */
 static Type element_type(const TensorMap *map)
@@ -21,7 +21,7 @@ static int64_t bytes_of(const TensorMap *map, int64_t elements)
 
 static uint32_t swizzle_span(const TensorMap *map)
 {
-    return map->swizzle == SWIZZLE_ATOMS_OF_32 ? 128 : CHUNK << map->swizzle;
+    return CHUNK << map->swizzle;
 }
 
 /* How many elements the box takes along a dimension. */
@@ -51,7 +51,7 @@ static TensorMap read_map(const Step *step, int index, uint32_t lane)
     shadow_finish(&access);
     if (!is_encoded(&map))
         step_fail(step, FAULT_ILLEGAL, "operand %d does not point at a tensor map", index + 1);
-    if (!element_type(&map) || map.swizzle > SWIZZLE_ATOMS_OF_32 || map.element_stride[0] != 1)
+    if (!element_type(&map) || map.swizzle > SWIZZLE_128B || map.element_stride[0] != 1)
         step_fail(step, FAULT_ILLEGAL, "the simulator does not know this kind of tensor map");
     if (map.rank != step->operands[index].count)
         step_fail(step, FAULT_ILLEGAL, "the tensor map has %u dimensions", map.rank);
@@ -112,9 +112,7 @@ static Stretch stretch_of(const Box *box, uint32_t row)
 /* Where in the image a chunk lies. A swizzle only permutes the chunks within a row. */
 static uint32_t swizzled(const Box *box, uint32_t offset, uint32_t at)
 {
-    return memory_swizzle(offset + at, swizzle_span(&box->map),
-                          box->map.swizzle == SWIZZLE_ATOMS_OF_32) -
-           offset;
+    return memory_swizzle(offset + at, swizzle_span(&box->map)) - offset;
 }
 
 void box_load(const Box *box, Access *read, uint8_t *image, uint32_t offset)

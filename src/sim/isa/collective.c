@@ -56,7 +56,7 @@ static Outcome shuffle(const Step *step, uint32_t lane, Lanes members)
 /* The members in which operand 1 has this value. */
 static Lanes lanes_with(const Step *step, Lanes members, uint64_t value)
 {
-    unsigned bits = step->instr->type == TYPE_PRED ? 1 : type_info[step->instr->type].bits;
+    unsigned bits = type_info[step->instr->type].bits;
     Lanes found = 0;
     FOR_LANES(lane, members)
         found |= (Lanes)(low_bits(step_value(step, 1, lane) ^ value, bits) == 0) << lane;
@@ -83,8 +83,8 @@ static Outcome reduce(const Step *step, uint32_t lane, Lanes members)
     const Collective *form = step->instr->form;
     uint64_t total = step_value(step, 1, lane);
     FOR_LANES(other, members & ~(1U << lane))
-        total = reduction_apply(form->reduction, step->instr->type, total,
-                                step_value(step, 1, other), 0);
+        total =
+            reduction_apply(form->reduction, step->instr->type, total, step_value(step, 1, other));
     return (Outcome){(uint32_t)total, false};
 }
 

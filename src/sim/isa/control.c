@@ -86,11 +86,11 @@ static void decode_prefetch(Decoder *decoder)
 /* The registers that each thread starts with, or 0 if the entry's directives do not fix them. */
 static uint32_t starting_registers(const Entry *entry)
 {
-    Dim3 block = entry->required_threads.x ? entry->required_threads : entry->max_threads;
+    uint32_t threads = entry_thread_limit(entry);
     uint32_t ctas = entry->min_ctas_per_sm ? entry->min_ctas_per_sm : 1;
-    if (entry->max_registers || !block.x)
+    if (entry->max_registers || !threads)
         return (entry->max_registers + 7) / 8 * 8;
-    uint32_t share = REGISTERS_PER_SM / (block.x * block.y * block.z) / ctas / 8 * 8;
+    uint32_t share = REGISTERS_PER_SM / threads / ctas / 8 * 8;
     return share < MOST_REGISTERS ? share : MOST_REGISTERS;
 }
 

@@ -1,6 +1,6 @@
 #include "src/sim/isa/matrix.h"
 
-enum { CHUNK = 16, CHUNK_WORDS = 4, DEPTH_BYTES = 32, BLOCK = 8 };
+enum { CHUNK = 16, CHUNK_WORDS = 4, DEPTH_BYTES = 32, PATTERN_LINES = 8, BLOCK = 8 };
 
 SharedMatrix matrix_describe(uint64_t descriptor, bool mn_major)
 {
@@ -77,16 +77,14 @@ __attribute__((always_inline)) static inline void expand(Expansion how, const ui
 uint32_t matrix_chunk_address(const SharedMatrix *matrix, uint32_t line, uint32_t chunk)
 {
     uint32_t span = matrix->span;
-    uint32_t lines = matrix->atoms_of_32 ? 4 : 8; /* in one swizzle pattern */
     bool crossed = matrix->mn_major && span == CHUNK;
     uint32_t down = crossed ? matrix->leading : matrix->stride;
     uint32_t across = crossed ? matrix->stride : matrix->leading;
     uint32_t along = chunk * CHUNK;
-    uint32_t address = matrix->start + (line >> __builtin_ctz(lines)) * down +
-                       (line & (lines - 1)) * span + (along >> __builtin_ctz(span)) * across +
-                       (along & (span - 1));
+    uint32_t address = matrix->start + line / PATTERN_LINES * down + line % PATTERN_LINES * span +
+                       (along >> __builtin_ctz(span)) * across + (along & (span - 1));
     uint32_t origin = matrix->base_offset * 128;
-    return memory_swizzle(address - origin, span, matrix->atoms_of_32) + origin;
+    return memory_swizzle(address - origin, span) + origin;
 }
 
 void matrix_load(Access *access, Cta *cta, const SharedMatrix *matrix, Type type, uint32_t rows,

@@ -16,7 +16,6 @@ typedef struct {
     uint32_t start, leading, stride; /* bytes */
     uint32_t base_offset;
     uint32_t span; /* of the swizzle: 32, 64 or 128 bytes, or 16 for none */
-    bool atoms_of_32;
     bool mn_major;
 } SharedMatrix;
 

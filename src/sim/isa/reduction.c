@@ -21,7 +21,7 @@ static uint64_t apply_real(Reduction reduction, Type type, uint64_t old, uint64_
     return real_compute(&alu, old, b, 0, 0);
 }
 
-uint64_t reduction_apply(Reduction reduction, Type type, uint64_t old, uint64_t b, uint64_t c)
+uint64_t reduction_apply(Reduction reduction, Type type, uint64_t old, uint64_t b)
 {
     if (type_is_float(type) && reduction <= REDUCE_MAX)
         return apply_real(reduction, type, old, b);
@@ -45,10 +45,8 @@ uint64_t reduction_apply(Reduction reduction, Type type, uint64_t old, uint64_t 
         return old >= b ? 0 : old + 1;
     case REDUCE_DEC:
         return old == 0 || old > b ? b : old - 1;
-    case REDUCE_EXCHANGE:
-        return b;
     default:
-        return old == b ? c : old;
+        return b;
     }
 }
 
@@ -63,5 +61,5 @@ void reduction_merge(Reduction reduction, Type type, uint8_t *into, const uint8_
     for (size_t at = 0; at < bytes; at += size)
         store_bytes(into + at, size,
                     reduction_apply(reduction, type, load_bytes(into + at, size),
-                                    load_bytes(from + at, size), 0));
+                                    load_bytes(from + at, size)));
 }

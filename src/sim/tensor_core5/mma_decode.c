@@ -69,7 +69,6 @@ static Factor read_factor(const Step *step, uint32_t lane, uint32_t descriptor, 
     };
     require(step, descriptor, factor.type != TYPE_NONE,
             "an input type is not one that the simulator has for this .kind");
-    require(step, descriptor, !factor.matrix.atoms_of_32, "only tf32 takes 32-byte swizzle atoms");
     if (!form->scales)
         return factor;
 

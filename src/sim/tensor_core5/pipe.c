@@ -40,15 +40,11 @@ SharedMatrix pipe_shared_matrix(const Step *step, int operand, uint32_t lane, bo
         step_fail(step, FAULT_ILLEGAL,
                   "matrix descriptor %#018llx must have bit 46 set and its reserved bits clear",
                   (unsigned long long)descriptor);
-    if (swizzle > 1 && swizzle % 2 == 1)
-        step_fail(step, FAULT_ILLEGAL, "matrix descriptor %#018llx has no valid swizzle",
+    if (swizzle % 2 == 1)
+        step_fail(step, FAULT_ILLEGAL,
+                  "matrix descriptor %#018llx has no valid swizzle, or one with 32-byte atoms",
                   (unsigned long long)descriptor);
-    SharedMatrix matrix = matrix_describe(descriptor, mn_major);
-    if (swizzle == 1) {
-        matrix.span = 128;
-        matrix.atoms_of_32 = true;
-    }
-    return matrix;
+    return matrix_describe(descriptor, mn_major);
 }
 
 /* tcgen05.commit */

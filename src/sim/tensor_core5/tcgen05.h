@@ -142,8 +142,9 @@ void mma_submit(const Step *step, uint32_t lane, const Mma *mma);
 
 /* census.c */
 
-/* Appends a line to the file that SM100SIM_CENSUS names, if it names one. */
 bool census_is_open(void);
+
+/* Appends a line to the file that SM100SIM_CENSUS names, if it names one. */
 void census_note(const char *format, ...) PRINTF(1);
 
 /* launch_control.c */
