@@ -8,6 +8,7 @@
 
 CUresult cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice device);
 CUresult cuCtxDestroy_v2(CUcontext context);
+CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream);
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags);
 
 #define INCREMENT(header)                                                        \
@@ -181,6 +182,22 @@ static void test_replay(CUstream stream, CUstream side)
     must(cu->cuEventDestroy(event));
 }
 
+static void test_replay_after_free(CUstream stream)
+{
+    CUdeviceptr memory = 0;
+    CUgraph graph = NULL;
+    CUgraphExec replay = NULL;
+    must(cu->cuMemAlloc(&memory, 8));
+    must(cu->cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    must(DRIVER_SYMBOL(cu, cuMemcpyDtoDAsync_v2)(memory, memory + 4, 4, stream));
+    must(cu->cuStreamEndCapture(stream, &graph));
+    must(cu->cuGraphInstantiateWithFlags(&replay, graph, 0));
+    must(cu->cuMemFree(memory));
+    gives(cu->cuGraphLaunch(replay, stream), "INVALID_VALUE", "a replayed copy of freed memory");
+    must(cu->cuGraphExecDestroy(replay));
+    must(cu->cuGraphDestroy(graph));
+}
+
 static void test_forbidden_calls(CUstream stream)
 {
     CUgraph graph = NULL;
@@ -238,6 +255,7 @@ int main(void)
     test_launches();
     test_tensor_maps();
     test_replay(stream, side);
+    test_replay_after_free(stream);
     test_forbidden_calls(stream);
     test_threads(context);
 

@@ -19,8 +19,21 @@ static void mark_written(DevicePointer address, size_t bytes, const uint8_t *lik
         memset(flags, 1, bytes);
 }
 
+enum { TO_DEVICE = 1, FROM_DEVICE = 2 };
+
+/* A graph may outlive its memory, so ranges are checked again when the work runs. */
+static Result check_copy(const Work *work)
+{
+    if (work->copy.direction & TO_DEVICE)
+        TRY(check_range(work->copy.to, work->copy.bytes));
+    if (work->copy.direction & FROM_DEVICE)
+        TRY(check_range(work->copy.from, work->copy.bytes));
+    return CUDA_SUCCESS;
+}
+
 static Result run_copy(const Work *work)
 {
+    TRY(check_copy(work));
     DevicePointer to = work->copy.to, from = work->copy.from;
     if (work->copy.bytes == 0)
         return CUDA_SUCCESS;
@@ -42,18 +55,14 @@ static Result run_fill(const Work *work)
     return CUDA_SUCCESS;
 }
 
-typedef enum { TO_DEVICE = 1, FROM_DEVICE = 2 } Direction;
-
 static Result copy(DevicePointer to, DevicePointer from, size_t bytes, unsigned direction,
                    Stream *stream)
 {
     ENTER(NEEDS_CONTEXT);
     REQUIRE(bytes == 0 || (to && from), INVALID_VALUE, "a copy to or from null");
-    if (direction & TO_DEVICE)
-        TRY(check_range(to, bytes));
-    if (direction & FROM_DEVICE)
-        TRY(check_range(from, bytes));
-    return stream_submit(stream, &(Work){.run = run_copy, .copy = {to, from, bytes}});
+    Work work = {.run = run_copy, .copy = {to, from, bytes, direction}};
+    TRY(check_copy(&work));
+    return stream_submit(stream, &work);
 }
 
 static Result fill(DevicePointer to, uint32_t value, size_t count, size_t width, Stream *stream)

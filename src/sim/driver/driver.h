@@ -181,6 +181,7 @@ typedef struct Work {
         struct {
             DevicePointer to, from;
             size_t bytes;
+            unsigned direction;
         } copy;
         struct {
             DevicePointer to;
