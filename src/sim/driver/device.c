@@ -56,7 +56,6 @@ EXPORT Result cuDeviceGetAttribute(int *value, int attribute, int device)
         int attribute, value;
     } rows[] = {
         {16, card->sm_count}, /* MULTIPROCESSOR_COUNT */
-        {38, 50 << 20},       /* L2_CACHE_SIZE */
         {75, card->major},    /* COMPUTE_CAPABILITY_MAJOR */
         {76, card->minor},    /* COMPUTE_CAPABILITY_MINOR */
     };
