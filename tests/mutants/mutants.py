@@ -95,29 +95,32 @@ def first_failure(words, shapes, ptx):
     return None
 
 
-def is_harmless(name, mutant):
-    return any(
-        re.fullmatch(change, mutant.change) and re.search(place, f"{name} | {mutant.place}")
+def excuses_for(name, mutant):
+    return {
+        (change, place)
         for change, place in HARMLESS
-    )
+        if re.fullmatch(change, mutant.change) and re.search(place, f"{name} | {mutant.place}")
+    }
 
 
 def test_kernel(name, shapes, config):
+    """Returns the entries of HARMLESS that it needed."""
     words = config.split()
     ptx = tap.sm100emit(*words).stdout
     failure = first_failure(words, shapes, ptx)
     if not tap.ok(
         not failure, f"{name} passes unbroken", failure and failure.stdout + failure.stderr
     ):
-        return
-    tally, problems = Counter(caught=0), []
+        return set()
+    tally, problems, needed = Counter(caught=0), [], set()
     for mutant in mutants_of(ptx):
         # Time goes to the mutants that pass, so those that are known to get one shape.
-        harmless = is_harmless(name, mutant)
-        failure = first_failure(words, shapes.split()[0] if harmless else shapes, mutant.ptx)
+        excuses = excuses_for(name, mutant)
+        failure = first_failure(words, shapes.split()[0] if excuses else shapes, mutant.ptx)
         label = f"line {mutant.line}, {mutant.change}: {mutant.place}"
-        if not failure and harmless:
+        if not failure and excuses:
             tally["harmless"] += 1
+            needed |= excuses
         elif not failure:
             problems.append(f"survives: {label}")
         elif failure.returncode != 1 or "did not compile" in failure.stderr:
@@ -127,10 +130,17 @@ def test_kernel(name, shapes, config):
     advice = f"Remove what is not needed, or say in harmless.py why it stays. The kernel: {config}"
     summary = f"{name}: " + ", ".join(f"{count} {fate}" for fate, count in tally.items())
     tap.ok(tally["caught"] > 0 and not problems, summary, "\n".join([*problems, advice]))
+    return needed
+
+
+def main(names):
+    chosen = [it for it in KERNELS if not names or any(name in it[0] for name in names)]
+    needed = set().union(*(test_kernel(*kernel) for kernel in chosen))
+    if not names:
+        stale = [str(entry) for entry in HARMLESS if entry not in needed]
+        tap.ok(not stale, "every entry of harmless.py excuses some mutant", "\n".join(stale))
+    tap.done_testing()
 
 
 if __name__ == "__main__":
-    for kernel in KERNELS:
-        if not sys.argv[1:] or any(word in kernel[0] for word in sys.argv[1:]):
-            test_kernel(*kernel)
-    tap.done_testing()
+    main(sys.argv[1:])

@@ -34,7 +34,8 @@ static void damage(char *text)
 
 static bool is_explained(const Report *report)
 {
-    return report->fault == FAULT_NONE || (report->line > 0 && strstr(report->text, ": "));
+    const char *cause = strstr(report->text, ": ");
+    return report->fault == FAULT_NONE || (report->line > 0 && cause && cause[2]);
 }
 
 static void fuzz_case(const Case *test)

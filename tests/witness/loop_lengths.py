@@ -79,8 +79,7 @@ def loop_lengths(ptx):
 def our_words(witness):
     (rows, columns), (down, across) = witness.tile, witness.cluster
     words = [f"mma_shape={rows}x{columns}x16", "cta_group=2", f"cluster_shape={down}x{across}x1"]
-    words += ["num_pipeline_stages=4", "c_type=f32"]
-    return words + ["transpose_a=true", "transpose_b=false"] * witness.mn_major
+    return [*words, "num_pipeline_stages=4", "c_type=f32"]
 
 
 def compare(witness):
