@@ -102,7 +102,6 @@ def mlp():
     compiled = torch.compile(
         torch_block, dynamic=False, options={"coordinate_descent_tuning": True}
     )
-    patched_block = functools.partial(our_block, weights_constant=True)
     print("MLP block in a graph, us      eager  compiled    ours  speed-up")
     for name, (_, hidden, inner, *_) in MODELS.items():
         # Each block has its own weights, so none finds them in L2.
@@ -110,7 +109,7 @@ def mlp():
             (randn(hidden), randn(2 * inner, hidden), randn(hidden, inner)) for _ in range(16)
         ]
         for m in (1, 16, 64):
-            x, blocks = randn(m, hidden), (torch_block, compiled, patched_block)
+            x, blocks = randn(m, hidden), (torch_block, compiled, our_block)
             timers = [graph_timer(functools.partial(chain, it, x, layers)) for it in blocks]
             *theirs, ours = (it / len(layers) for it in in_turns(*timers, rounds=15))
             row = "".join(f"{it:9.1f}" for it in (*theirs, ours))

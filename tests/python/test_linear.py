@@ -133,6 +133,29 @@ def test_autocast():
     assert got.equal(sm100emit.linear(x.bfloat16(), w.bfloat16()))
 
 
+def test_weights_that_were_just_copied_are_not_taken_as_constant(monkeypatch):
+    configs, prepare = [], sm100emit._native.prepare
+    monkeypatch.setattr(
+        sm100emit._native, "prepare", lambda *it: configs.append(it[0]) or prepare(*it)
+    )
+    x, w = randn(3, 40), weights(24, 80)
+    sm100emit.linear(x, w[:, :40], weights_constant=True)
+    sm100emit.linear(x, w[:, ::2], weights_constant=True)
+    with torch.autocast(DEVICE, torch.bfloat16):
+        sm100emit.linear(x, w[:, :40].float(), weights_constant=True)
+    assert ["weights_constant" in it for it in configs] == [True, False, False]
+
+
+def test_second_gradients():
+    x, w = randn(8, 64).requires_grad_(), weights(32, 64).requires_grad_()
+
+    def second(op, *inputs):
+        (first,) = torch.autograd.grad(op(*inputs).sum(), inputs[0], create_graph=True)
+        return torch.autograd.grad(first.sum(), inputs[1])[0]
+
+    assert second(sm100emit.linear, x, w).equal(second(F.linear, x, w))
+
+
 def test_opcheck():
     x, w, bias = (it.requires_grad_() for it in (randn(8, 64), weights(32, 64), randn(32)))
     sm100emit.linear(x, w)  # the ops are registered on first use

@@ -1,5 +1,6 @@
 """A job bound to tensors' strides and device: worked out once, and then only addresses change."""
 
+import itertools
 import math
 import os
 import re
@@ -45,6 +46,12 @@ def strides_in(tensor: Tensor | None, operand: Operand) -> tuple[Strides, bool] 
     return None
 
 
+def without_promise(keywords: str) -> str:
+    """Weights that were just copied or converted here are not constant, whatever the caller's are."""
+    lines = keywords.split("\n")
+    return "\n".join(it for it in lines if not it.lower().startswith("weights_constant="))
+
+
 def is_simulated() -> bool:
     return os.environ.get("SM100EMIT_DRIVER") == "sim"
 
@@ -82,6 +89,8 @@ class Call:
             copied.append(fit is None)
         *self.copied, self.out_is_copied = copied
         self.copies = any(copied)
+        if any(it.slot in WEIGHTS for it in itertools.compress(job.operands, copied)):
+            keywords = without_promise(keywords)
         promised = re.search("weights_constant=(true|yes|1)", keywords, re.IGNORECASE)
         self.constants = [bool(promised) and it.slot in WEIGHTS for it in job.operands]
         text = "\n".join([keywords, *words(config)])

@@ -1,6 +1,7 @@
 """Gradients of `linear` and `swiglu`. The sums before an activation are recomputed, not kept."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -9,12 +10,6 @@ from torch.nn import functional
 
 ACTIVATION_OF = {"swiglu": "silu", "geglu": "gelu", "geglu_tanh": "gelu_tanh"}
 APPROXIMATIONS = {"gelu": "none", "gelu_tanh": "tanh"}
-
-
-def product(x: Tensor, w: Tensor) -> Tensor:
-    """x @ w.T"""
-    result: Tensor = torch.ops.sm100emit.linear(x, w, None, None, "none", "", "")
-    return result
 
 
 def activate(z: Tensor, activation: str) -> Tensor:
@@ -69,7 +64,10 @@ def save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
     ctx.save_for_backward(x, w, bias)
 
 
-def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+def backward(
+    product: Callable[[Tensor, Tensor], Tensor], ctx: Any, grad: Tensor
+) -> tuple[Tensor | None, ...]:
+    """`product(x, w)` is x @ w.T."""
     x, w, bias = ctx.saved_tensors
     by_row = by_bias = grad
     if ctx.epilogue != "none":

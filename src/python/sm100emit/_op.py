@@ -16,7 +16,7 @@ from torch._C import (
 from torch.autograd import forward_ad
 from torch.compiler import is_dynamo_compiling
 
-from ._call import Call, Tensors, check_devices
+from ._call import Call, Tensors, check_devices, without_promise
 from ._jobs import Job, need
 from ._native import signature
 from ._text import words
@@ -51,6 +51,20 @@ class Op:
         )
         self.definition.register_fake(self.fake)
         self.overload = getattr(torch.ops.sm100emit, describe.__name__).default
+        self.recorded: Callable[..., Tensor] | None = None
+
+    def differentiate(self, save: Callable[..., None], backward: Callable[..., Any]) -> None:
+        """An eager call goes through a plain autograd function, which costs the host less."""
+        self.definition.register_autograd(backward, setup_context=save)
+
+        def forward(ctx: Any, *arguments: Any) -> Tensor:
+            result = self.implementation(*arguments)
+            save(ctx, arguments, result)
+            return result
+
+        methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
+        function: Any = type(self.describe.__name__.title(), (torch.autograd.Function,), methods)
+        self.recorded = function.apply
 
     def run(
         self,
@@ -71,6 +85,8 @@ class Op:
             return self.dispatch(tensors, scalars, keywords, out)
         layouts = signature(tensors, out, PLAIN, is_grad_enabled())
         if layouts is None:
+            if self.recorded and out is None and signature(tensors, None, PLAIN, False):
+                return self.recorded(*tensors, *scalars, keywords)
             return self.dispatch(tensors, scalars, keywords, out)
         key = (layouts, scalars, keywords)
         call = self.calls.get(key) or self.prepare(key, tensors, scalars, keywords, out)
@@ -106,6 +122,8 @@ class Op:
         if forward_ad._current_level >= 0:
             raise NotImplementedError("sm100emit has no forward-mode gradients")
         arguments = [autocast(named[it]) if it in self.autocast else named[it] for it in self.names]
+        if any(new is not old for new, old in zip(arguments[1:], tensors[1:], strict=True)):
+            keywords = without_promise(keywords)
         result: Tensor = self.overload(*arguments, *scalars, keywords)
         if out is None:
             return result

@@ -1,5 +1,7 @@
 """The PyTorch ops. Weights are [N, K], as torch.nn.Linear keeps them; keywords are config keys."""
 
+from functools import partial
+
 import torch
 from torch import Tensor
 
@@ -12,9 +14,6 @@ _grouped_mm = Op(_jobs.grouped_mm, "x", "w")
 _moe = Op(_jobs.moe, "x", "w13", "w2")
 _mlp = Op(_jobs.mlp, "x", "w_gate_up", "w_down", "norm_weight", "residual")
 _rms_norm = Op(_jobs.rms_norm)
-
-_linear.definition.register_autograd(_gradients.backward, setup_context=_gradients.save)
-_sharding.register()
 
 ACTIVATIONS = ("silu", "gelu", "gelu_tanh", "relu")
 GATINGS = ("swiglu", "geglu", "geglu_tanh", "swiglu_clamped")
@@ -121,3 +120,7 @@ def mlp(
 def rms_norm(x: Tensor, weight: Tensor, eps: float = 1e-6, **config: object) -> Tensor:
     """x / sqrt(mean(x * x) + eps) * weight, over the last dimension."""
     return _rms_norm.run((x, weight), (eps,), config)
+
+
+_linear.differentiate(_gradients.save, partial(_gradients.backward, linear))
+_sharding.register()

@@ -149,6 +149,6 @@ class Patch:
 
 def patch(model: nn.Module, **config: object) -> Patch:
     """Makes a model's inference run on these kernels, in place. Keywords are config keys."""
-    report = Patch(model, {"weights_constant": True, **config})
+    report = Patch(model, config)
     torch.cuda.empty_cache()  # of the blocks that the stacked weights left
     return report
