@@ -60,7 +60,7 @@ TESTS = $(script_tests) $(c_tests) $(late_tests)
 AM_TESTS_ENVIRONMENT = export top_srcdir='$(abs_srcdir)' top_builddir='$(abs_builddir)' CC='$(CC)';
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(srcdir)/build-aux/tap-driver.sh
 
-EXTRA_DIST = $(script_tests) $(late_tests) tests/tap.h tests/tap.sh \
+EXTRA_DIST = $(script_tests) $(late_tests) tests/tap.h tests/tap.py tests/tap.sh \
     .clang-format .clang-tidy CHANGELOG.md LICENSE README.md dev doc pyproject.toml
 CLEANFILES = $(noinst_DATA)
 

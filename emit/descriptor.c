@@ -35,7 +35,7 @@ Val descriptor_base(const Kernel *k, Side side, Val first_row)
 
 Val descriptor_stage(Val base, Cursor at)
 {
-    return mad(at.stage, stage_bytes(at.k->g) / UNIT, base);
+    return mad(at.stage, quot(at.k->stage_bytes, UNIT), base);
 }
 
 Val descriptor(Emit *e, const Gemm *g, Side side, Val stage, int row, int depth)

@@ -13,8 +13,7 @@ Val descriptor_stage(Val base, Cursor at);
 /* The whole descriptor, `row` rows and `depth` values of k further into the stage. */
 Val descriptor(Emit *e, const Gemm *g, Side side, Val stage, int row, int depth);
 
-/* For rows of 16 bytes that lie one after another: a shared address as a low word, and the whole.
- */
+/* For rows of 16 bytes, one after another: a shared address as a low word, and the whole. */
 Val descriptor_address(Val address);
 Val unswizzled_descriptor(Emit *e, Val low, int offset);
 

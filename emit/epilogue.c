@@ -1,5 +1,4 @@
-/* The order of the epilogue's work. emit/finish.c has its arithmetic and emit/store.c its stores.
- */
+/* The order of the epilogue's work. finish.c has its arithmetic, and store.c its stores. */
 #include "emit/epilogue.h"
 
 #include "emit/split_k.h"
@@ -21,7 +20,8 @@ Finisher epilogue_open(Emit *e, const Kernel *k)
     f.features = ptx_let(e, "features", in_outputs(g, weight_side(g), k->n));
     if (plan->path == STORE_TMA) {
         int each = plan->buffers * plan->staging_bytes;
-        f.staging = ptx_var(e, "staging", mad(k->warp, each, reserved(k, plan->staging)));
+        f.staging =
+            ptx_var(e, "staging", mad(quot(k->warp, plan->crew), each, reserved(k, plan->staging)));
         if (plan->buffers == 2)
             f.other_staging =
                 ptx_let(e, "other_staging", bxor(f.staging, add(f.staging, plan->staging_bytes)));
@@ -132,6 +132,13 @@ Fragment step_of(const Gemm *g, Val sums, Val row, Val column, int step)
     return (Fragment){slice(sums, first, count), {row, add(column, 2 * first)}};
 }
 
+Val step_has_tokens(const Gemm *g, const Tile *tile, Fragment step)
+{
+    if (!g->schedule.elastic)
+        return V(true);
+    return lt(add(tile->origin[COLUMNS], step.corner[COLUMNS]), tile->token_end);
+}
+
 int word_count(const Gemm *g, int width)
 {
     return output_count(g, width) * type_bits(g->epilogue.type) / 32;
@@ -142,7 +149,7 @@ Val declare_words(Emit *e, const Gemm *g, int width)
     return ptx_declare(e, "out", g->epilogue.type == TYPE_F32 ? F32 : S32, word_count(g, width));
 }
 
-void finish_and_store(Emit *e, const Finisher *f, const Tile *tile, Fragment step)
+static void finish_and_store(Emit *e, const Finisher *f, const Tile *tile, Fragment step)
 {
     SCOPE(e) {
         Val words = declare_words(e, f->k->g, fragment_width(step));
@@ -160,7 +167,8 @@ void epilogue_take_sums(Emit *e, const Finisher *f, const Tile *tile, Val sums, 
         if (g->split.ways > 1)
             split_send(e, f->k, tile, step);
         else
-            finish_and_store(e, f, tile, step);
+            IF(e, step_has_tokens(g, tile, step))
+                finish_and_store(e, f, tile, step);
     }
 }
 
@@ -180,56 +188,4 @@ void epilogue_close(Emit *e, const Finisher *f)
 {
     if (f->k->g->epilogue.path == STORE_TMA && !split_leaves_kernel(f->k))
         op(e, "cp.async.bulk.wait_group.read 0;");
-}
-
-Reach lane_reach(Emit *e, const Finisher *f, const Tile *tile, Fragment step)
-{
-    enum { PLENTY = 1 << 20 };
-    const Kernel *k = f->k;
-    const Gemm *g = k->g;
-    Reach reach;
-    for (Side side = 0; side < SIDES; side++) {
-        bool is_tokens = side == token_side(g);
-        Val corner = in_outputs(g, side, add(tile->origin[side], step.corner[side]));
-        Val first = ptx_let(e, is_tokens ? "token" : "feature", add(corner, lane_offset(k, side)));
-        bool no_edge = !is_tokens && is_constant(k->n) && k->n.k % cluster_span(g, side) == 0;
-        reach.first[side] = first;
-        Val left = no_edge ? V(PLENTY) : sub(is_tokens ? tile->token_end : f->features, first);
-        reach.left[side] = ptx_let(e, is_tokens ? "tokens_left" : "features_left", left);
-    }
-    return reach;
-}
-
-Val slot_is_inside(const Gemm *g, const Reach *reach, Side side, int slot)
-{
-    return lt(slot_offset(g, side, slot), reach->left[side]);
-}
-
-Val token_addresses(Emit *e, const Gemm *g, View tensor, const Tile *tile, const Reach *reach,
-                    int width)
-{
-    Side tokens = token_side(g);
-    REGS(e, row, U64, slot_count(g, tokens, width));
-    set(e, at(row, 0),
-        address_of(tensor, tile->batch, reach->first[tokens], reach->first[weight_side(g)]));
-    for (int i = 1; i < row.count; i++) {
-        int bytes_per_stride = slot_offset(g, tokens, i) * type_bits(tensor.type) / 8;
-        set(e, at(row, i), mad(tensor.row_stride, bytes_per_stride, at(row, 0)));
-    }
-    return row;
-}
-
-Val output_is_inside(const Gemm *g, const Reach *reach, int output)
-{
-    Output o = output_at(g, output);
-    return both(slot_is_inside(g, reach, ROWS, o.slot[ROWS]),
-                slot_is_inside(g, reach, COLUMNS, o.slot[COLUMNS]));
-}
-
-Val output_address(const Gemm *g, Val token_addresses, int output)
-{
-    Output o = output_at(g, output);
-    int feature = slot_offset(g, weight_side(g), o.slot[weight_side(g)]);
-    return add(at(token_addresses, o.slot[token_side(g)]),
-               feature * type_bits(g->epilogue.type) / 8);
 }

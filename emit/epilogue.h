@@ -34,13 +34,20 @@ void epilogue_close(Emit *e, const Finisher *f);
  */
 int step_count(const Gemm *g, int width);
 Fragment step_of(const Gemm *g, Val sums, Val row, Val column, int step);
+/* False for a step that lies past the end of an elastic tile. */
+Val step_has_tokens(const Gemm *g, const Tile *tile, Fragment step);
 int word_count(const Gemm *g, int width);
 Val declare_words(Emit *e, const Gemm *g, int width);
 void fetch_residual(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Val words);
 void finish_step(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Val words);
 void store_step(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Val words);
+
+/* The ways out that store_step picks from, beside its own. */
+void stage_step(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Val words);
 void scatter_step(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Val words);
-void finish_and_store(Emit *e, const Finisher *f, const Tile *tile, Fragment step);
+/* Stores output i, and the next too if `run` is 2. */
+void store_outputs(Emit *e, const Gemm *g, const char *space, Val address, Val words, int i,
+                   int run);
 
 /* Where a lane's first output of a step lies in C, and how many more are inside from there. */
 typedef struct {
@@ -48,6 +55,9 @@ typedef struct {
 } Reach;
 
 Reach lane_reach(Emit *e, const Finisher *f, const Tile *tile, Fragment step);
+/* Swapped, a word holds two tokens. Transposing each 8×8 block gives it two neighbours in a row. */
+void turn_words(Emit *e, Val words);
+void turn_reach(Emit *e, const Kernel *k, Reach *reach);
 Val slot_is_inside(const Gemm *g, const Reach *reach, Side side, int slot);
 Val output_is_inside(const Gemm *g, const Reach *reach, int output);
 

@@ -66,10 +66,12 @@ void fetch_residual(Emit *e, const Finisher *f, const Tile *tile, Fragment step,
 {
     const Gemm *g = f->k->g;
     DataType type = g->epilogue.type;
-    int width = fragment_width(step), run = g->epilogue.paired ? 2 : 1;
+    int width = fragment_width(step), run = g->epilogue.paired || g->epilogue.turns_pairs ? 2 : 1;
     IF(e, g->epilogue.use_residual)
         SCOPE(e) {
             Reach reach = lane_reach(e, f, tile, step);
+            if (g->epilogue.turns_pairs)
+                turn_reach(e, f->k, &reach);
             Val rows = token_addresses(e, g, f->residual, tile, &reach, width);
             for (int i = 0; i < output_count(g, width); i += run) {
                 Val address = output_address(g, rows, i), inside = output_is_inside(g, &reach, i);
@@ -149,6 +151,10 @@ void finish_step(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Va
         if (plan->use_bias || plan->scatters || g->scaling == SCALING_ROW)
             s.reach = lane_reach(e, f, tile, step);
         Terms terms = load_terms(e, &s);
+        if (plan->use_residual && plan->turns_pairs) {
+            turn_words(e, words);
+            sync_warp(e); /* the residual may be the output, which other lanes will write */
+        }
         Val x = plan->function == EPILOGUE_NONE ? V(0) : ptx_declare(e, "x", F32, 2);
         for (int i = 0; i < output_count(g, s.width); i += 2) {
             Val low = compute(e, g, &terms, step.sums, i, at(x, 0));

@@ -37,8 +37,7 @@ Val lane_offset(const Kernel *k, Side side);
 /* A position in the accumulator as one in the output, where a gate and its up count once. */
 Val in_outputs(const Gemm *g, Side side, Val position);
 
-/* Of two lanes `distance` apart, the lower ends with both firsts and the upper with both seconds.
- */
+/* Of two lanes `distance` apart, the lower ends with both firsts, the upper with both seconds. */
 void trade(Emit *e, Val first, Val second, Val is_upper, int distance);
 
 /* Brings each gate and its up into one lane, where the loads could not. */

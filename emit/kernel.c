@@ -17,7 +17,7 @@ Kernel kernel_open(Emit *e, const Entry *entry, const Gemm *g)
     section(e, "Where this thread stands");
     LET(e, thread, special(e, "%tid.x"));
     comment(e, "The shuffle shows the assembler that a warp's threads agree on its number.");
-    LET(e, warp, expr(e, S32, "shfl.sync.idx.b32 $, $, 0, 31, 0xFFFFFFFF;", quot(thread, WARP)));
+    LET(e, warp, uniform(e, quot(thread, WARP)));
     LET(e, lane, rem(thread, WARP));
     LET(e, smem, special(e, "dynamic_shared"));
     LET(e, cta_x, rem(special(e, "%ctaid.x"), cluster.m));
@@ -37,10 +37,12 @@ Kernel kernel_open(Emit *e, const Entry *entry, const Gemm *g)
         .m = param(e, entry, "M"),
         .n = param(e, entry, "N"),
         .depth = param(e, entry, "K"),
+        .stages = V(g->ring.stages),
+        .stage_bytes = V(stage_bytes(g)),
     };
     k.rank = ptx_let(e, "rank", rank_at(&k, cta_x, cta_y));
     if (!g->schedule.groups)
-        k.tile_count = ptx_let(e, "tile_count", dense_tile_count(e, &k));
+        count_dense_tiles(e, &k);
     return k;
 }
 
@@ -65,9 +67,9 @@ bool set_up_begin(Emit *e, const Kernel *k)
 
     ptx_open_if(e, eq(k->warp, 0));
     ptx_open_if(e, elected(e));
-    init_barriers(e, k, g->ring.full, g->ring.stages, V(g->ring.full_arrivals));
+    init_barriers(e, k, g->ring.full, g->ring.most_stages, V(g->ring.full_arrivals));
     LET(e, readers, arrivals_when_empty(k));
-    init_barriers(e, k, g->ring.empty, g->ring.stages, readers);
+    init_barriers(e, k, g->ring.empty, g->ring.most_stages, readers);
     if (g->split.in_cluster)
         split_set_up(e, k);
     return true;

@@ -15,7 +15,7 @@ typedef struct {
     Val run;   /* how many tiles in a row it takes at a time */
     Val batch; /* or group */
     Val origin[SIDES];
-    Val token_end;      /* M, or where the group ends */
+    Val token_end;      /* M, or where the group or the elastic tile ends */
     Val k_begin, k_end; /* in stages */
 } Tile;
 
@@ -27,7 +27,9 @@ struct Kernel {
     Val place[SIDES], slice, rank; /* in the cluster */
     Val m, n, depth;               /* the caller's M, N and K */
     Val tile_count;
-    bool is_reducer; /* the second launch of a split through workspace */
+    Val elastic_tiles;       /* of each batch */
+    Val stages, stage_bytes; /* of the ring */
+    bool is_reducer;         /* the second launch of a split through workspace */
 
     /* For targets that find work by other means than a stride: sets tile->index. */
     void (*next_tile)(Emit *e, const Kernel *k, const Tile *tile);

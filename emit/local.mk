@@ -8,6 +8,8 @@ libinternal_la_SOURCES += \
 	emit/copier.h \
 	emit/descriptor.c \
 	emit/descriptor.h \
+	emit/elastic.c \
+	emit/elastic.h \
 	emit/emit.h \
 	emit/entry.c \
 	emit/entry.h \
@@ -28,11 +30,14 @@ libinternal_la_SOURCES += \
 	emit/producer.c \
 	emit/producer.h \
 	emit/ptx.h \
+	emit/reach.c \
 	emit/repack.c \
 	emit/ring.c \
 	emit/ring.h \
 	emit/rowwise/chunk.c \
 	emit/rowwise/chunk.h \
+	emit/rowwise/rms_norm.c \
+	emit/rowwise/rms_norm.h \
 	emit/rowwise/row_pass.c \
 	emit/rowwise/scales.c \
 	emit/rowwise/scales.h \
@@ -55,10 +60,12 @@ libinternal_la_SOURCES += \
 	emit/sm80/sm80.h \
 	emit/sm90/backlog.c \
 	emit/sm90/kernel.c \
+	emit/sm90/norm_loader.c \
 	emit/sm90/sm90.h \
 	emit/sm90/wgmma.c \
 	emit/split_k.c \
 	emit/split_k.h \
+	emit/staging.c \
 	emit/statement.c \
 	emit/store.c \
 	emit/sync.c \

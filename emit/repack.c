@@ -1,5 +1,4 @@
-/* Copies unaligned operands into aligned workspace. A warp takes one segment of a line at a time.
- */
+/* Copies unaligned operands into aligned workspace. A warp takes a segment of a line at a time. */
 #include "emit/copier.h"
 #include "emit/rowwise/worker.h"
 

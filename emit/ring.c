@@ -18,7 +18,7 @@ static void begin_lap(Emit *e, Cursor c)
 void advance(Emit *e, Cursor c)
 {
     set(e, c.stage, add(c.stage, 1));
-    WHEN(e, eq(c.stage, c.k->g->ring.stages)) {
+    WHEN(e, eq(c.stage, c.k->stages)) {
         set(e, c.stage, 0);
         begin_lap(e, c);
     }
@@ -26,7 +26,7 @@ void advance(Emit *e, Cursor c)
 
 void skip_stages(Emit *e, Cursor c, Val count)
 {
-    int stages = c.k->g->ring.stages;
+    Val stages = c.k->stages;
     set(e, c.stage, add(c.stage, count));
     set(e, c.phase, bxor(c.phase, rem(quot(c.stage, stages), 2)));
     set(e, c.stage, rem(c.stage, stages));
@@ -57,7 +57,7 @@ Val slot(Cursor c, int i)
 Val slot_address(Cursor c, int i)
 {
     const Gemm *g = c.k->g;
-    return mad(c.stage, stage_bytes(g), add(c.k->ring, i * g->ring.tile_bytes));
+    return mad(c.stage, c.k->stage_bytes, add(c.k->ring, i * g->ring.tile_bytes));
 }
 
 Val slot_scales(Cursor c, int i)
@@ -111,7 +111,7 @@ bool stage_loop_next(Emit *e, StageLoop *loop)
 void drain(Emit *e, Cursor writer)
 {
     comment(e, "Stay until every stage is back, so that no peer signals a CTA that has gone.");
-    FOR(e, lap, 0, writer.k->g->ring.stages, 1) {
+    FOR(e, lap, 0, writer.k->stages, 1) {
         await(e, empty(writer), writer.phase);
         advance(e, writer);
     }

@@ -11,19 +11,6 @@ static void add_outputs(Emit *e, DataType type, Val address, Val words, int i, i
            run == 2 ? at(words, i / 2) : half_of(e, at(words, i / 2), i % 2));
 }
 
-/* Swapped, a word holds two tokens. Transposing each 8×8 block gives it two neighbours in a row. */
-static void turn_pairs(Emit *e, const Kernel *k, Val words, Reach *reach)
-{
-    for (int i = 0; i < words.count; i++)
-        op(e, "movmatrix.sync.aligned.m8n8.trans.b16 $, $;", at(words, i), at(words, i));
-    for (Side side = 0; side < SIDES; side++) {
-        LET(e, shift, sub(lane_offset(k, !side), lane_offset(k, side)));
-        reach->first[side] = ptx_let(e, "first", add(reach->first[side], shift));
-        if (!is_constant(reach->left[side]))
-            reach->left[side] = ptx_let(e, "left", sub(reach->left[side], shift));
-    }
-}
-
 void scatter_step(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Val words)
 {
     const Gemm *g = f->k->g;
@@ -32,8 +19,10 @@ void scatter_step(Emit *e, const Finisher *f, const Tile *tile, Fragment step, V
     int width = fragment_width(step), run = g->epilogue.paired || turns ? 2 : 1;
     View names = view(f->k->entry, TENSOR_TOPK_IDS, TYPE_I32);
     Reach reach = lane_reach(e, f, tile, step);
-    if (turns)
-        turn_pairs(e, f->k, words, &reach);
+    if (turns) {
+        turn_words(e, words);
+        turn_reach(e, f->k, &reach);
+    }
 
     REGS(e, target, S32, slot_count(g, tokens, width));
     REGS(e, row, U64, target.count);

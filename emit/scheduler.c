@@ -1,5 +1,6 @@
 #include "emit/scheduler.h"
 
+#include "emit/elastic.h"
 #include "emit/groups.h"
 
 /* Slices of K that are tiles of their own, and not shared out within a cluster. */
@@ -27,10 +28,22 @@ Val tiles_across(const Kernel *k)
     return mul(spans(k, weight_side(k->g), k->n), slices_in_index(k));
 }
 
-Val dense_tile_count(Emit *e, const Kernel *k)
+static Val clusters_in(Emit *e, const Kernel *k, const char *ctas)
 {
-    Val per_batch = mul(spans(k, token_side(k->g), k->m), tiles_across(k));
-    return mul(per_batch, param(e, k->entry, "batches"));
+    return quot(special(e, ctas), k->g->cluster.m);
+}
+
+void count_dense_tiles(Emit *e, Kernel *k)
+{
+    const Gemm *g = k->g;
+    Val tiles = mul(spans(k, token_side(g), k->m), tiles_across(k));
+    if (g->schedule.elastic) {
+        tiles = elastic_tile_count(e, k, tiles, tiles_across(k), clusters_in(e, k, "%nctaid.x"));
+        tiles = k->elastic_tiles = ptx_let(e, "tiles_a_batch", tiles);
+    }
+    k->tile_count = ptx_let(e, "tile_count", mul(tiles, param(e, k->entry, "batches")));
+    if (g->ring.most_stages > g->ring.stages)
+        elastic_divide_ring(e, k, tiles_across(k));
 }
 
 /*
@@ -84,23 +97,28 @@ void locate_tile(Emit *e, const Kernel *k, Tile *tile)
     count[weights] = ptx_let(e, "weight_tiles", spans(k, weights, k->n));
     Val sweep = sweep_length(k);
     index = mad(quot(index, mul(sweep, slices_in_index(k))), sweep, rem(index, sweep));
+    Val skipped = V(0);
     if (!g->schedule.groups) {
-        LET(e, per_batch, mul(count[ROWS], count[COLUMNS]));
+        LET(e, per_batch,
+            g->schedule.elastic ? k->elastic_tiles : mul(count[ROWS], count[COLUMNS]));
         tile->batch = ptx_let(e, "batch", quot(index, per_batch));
         index = sub(index, mul(tile->batch, per_batch));
+        if (g->schedule.elastic)
+            skipped = elastic_enter_part(e, per_batch, &index, count);
     }
     rasterize(e, g, ptx_let(e, "place", index), count, position);
+    position[weights] = add(position[weights], skipped);
 
     for (Side side = 0; side < SIDES; side++) {
         Val cta = mad(position[side], along(g->cluster, side), k->place[side]);
         Val origin = mad(cta, along(g->tile, side), side == tokens ? first_token : V(0));
-        tile->origin[side] = ptx_let(e, side == tokens ? "first_token" : "first_weight", origin);
+        if (side == tokens && g->schedule.elastic)
+            elastic_take_share(e, tile, first_token, ptx_let(e, "share", cta),
+                               mul(count[side], g->cluster.n));
+        else
+            tile->origin[side] =
+                ptx_let(e, side == tokens ? "first_token" : "first_weight", origin);
     }
-}
-
-static Val clusters_in(Emit *e, const Kernel *k, const char *ctas)
-{
-    return quot(special(e, ctas), k->g->cluster.m);
 }
 
 /* A whole sweep, unless that would leave CTAs idle. */

@@ -33,6 +33,6 @@ Val is_last_tile(Emit *e, const Kernel *k, const Tile *tile);
 
 /* Tiles that one row of tiles has: across the weights, and through the slices of K. */
 Val tiles_across(const Kernel *k);
-Val dense_tile_count(Emit *e, const Kernel *k);
+void count_dense_tiles(Emit *e, Kernel *k);
 
 #endif

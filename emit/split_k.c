@@ -113,11 +113,19 @@ void split_send(Emit *e, const Kernel *k, const Tile *tile, Fragment f)
 
 static void sum_unit(Emit *e, const Finisher *f, const Tile *tile, Val unit, Val slices)
 {
-    const Gemm *g = f->k->g;
+    const Kernel *k = f->k;
+    const Gemm *g = k->g;
     int width = g->epilogue.step.width;
     LET(e, source, slices);
+    LET(e, unit_row, mul(quot(unit, units_across(g)), FRAGMENT_ROWS));
+    LET(e, unit_column, mul(rem(unit, units_across(g)), width));
     REGS(e, total, F32, width / 2);
     REGS(e, part, F32, VECTOR);
+    Fragment step = {total, {unit_row, unit_column}};
+    Val words = declare_words(e, g, width);
+    fetch_residual(e, f, tile, step, words); /* while the slices are still on their way */
+    if (g->split.in_cluster)
+        await_peers(e, reserved(k, g->split.landed), V(0));
     for (int s = 0; s < g->split.ways; s++)
         for (int i = 0; i < total.count; i += VECTOR) {
             op(e, "ld.$.v4.f32 {$}, [$];", g->split.in_cluster ? "shared" : "global",
@@ -126,9 +134,8 @@ static void sum_unit(Emit *e, const Finisher *f, const Tile *tile, Val unit, Val
             for (int j = 0; s && j < VECTOR; j++)
                 set(e, at(total, i + j), add(at(total, i + j), at(part, j)));
         }
-    LET(e, unit_row, mul(quot(unit, units_across(g)), FRAGMENT_ROWS));
-    LET(e, unit_column, mul(rem(unit, units_across(g)), width));
-    finish_and_store(e, f, tile, (Fragment){total, {unit_row, unit_column}});
+    finish_step(e, f, tile, step, words);
+    store_step(e, f, tile, step, words);
 }
 
 void split_sum_own_units(Emit *e, const Finisher *f, const Tile *tile)
@@ -139,7 +146,6 @@ void split_sum_own_units(Emit *e, const Finisher *f, const Tile *tile)
     sync_warp(e);
     WHEN(e, eq(k->lane, 0))
         arrive(e, reserved(k, g->split.landed));
-    await_peers(e, reserved(k, g->split.landed), V(0));
     LET(e, owned, units_owned(k));
     FOR(e, nth, k->warp, owned, g->warps.epilogue)
         sum_unit(e, f, tile, mad(nth, g->split.ways, k->slice),

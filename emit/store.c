@@ -1,12 +1,11 @@
-/* The ways out: from registers to global memory, or through shared memory and TMA. */
+/* The way out from registers, straight to global memory. */
 #include "emit/epilogue.h"
 #include "emit/numbers.h"
 
 enum { LANE_ROWS = 2 };
 
-/* Stores output i, and the next too if `run` is 2. */
-static void store_outputs(Emit *e, const Gemm *g, const char *space, Val address, Val words, int i,
-                          int run)
+void store_outputs(Emit *e, const Gemm *g, const char *space, Val address, Val words, int i,
+                   int run)
 {
     if (g->epilogue.type == TYPE_F32)
         op(e, run == 2 ? "st.$.v2.f32 [$], {$};" : "st.$.f32 [$], $;", space, address,
@@ -122,98 +121,16 @@ static void store_from_registers(Emit *e, const Finisher *f, const Tile *tile, F
                 store_outputs(e, g, "global", output_address(g, rows, i), words, i, run);
 }
 
-/* A position in the staging buffer, as a byte offset before the swizzle. */
-static Val in_box(const Gemm *g, StoreBox box, const Val position[SIDES])
-{
-    Val element = mad(position[token_side(g)], box.features, position[weight_side(g)]);
-    return mul(element, type_bits(g->epilogue.type) / 8);
-}
-
-static Val staged_at(const Finisher *f, StoreBox box, Val offset)
-{
-    Val twist = box.swizzle ? band(shr(offset, 3), box.swizzle - 16) : V(0);
-    return add(f->staging, bxor(offset, twist));
-}
-
-static Val offset_of_output(const Gemm *g, StoreBox box, int i)
-{
-    Output o = output_at(g, i);
-    return in_box(g, box,
-                  (Val[]){V(slot_offset(g, ROWS, o.slot[ROWS])),
-                          V(slot_offset(g, COLUMNS, o.slot[COLUMNS]))});
-}
-
-/* Each word is part of an 8×8 matrix. Lane l gives the address of line l%8 of matrix l/8. */
-static void stage_matrices(Emit *e, const Finisher *f, StoreBox box, Val words)
-{
-    const Kernel *k = f->k;
-    const Gemm *g = k->g;
-    int high = slot_count(g, ROWS, box.width);
-    Val matrix = quot(k->lane, 8);
-    Val position[SIDES] = {mul(rem(matrix, high), 8), mul(quot(matrix, high), 8)};
-    position[token_side(g)] = add(position[token_side(g)], rem(k->lane, 8));
-    LET(e, line, in_box(g, box, position));
-    for (int i = 0, count; i < words.count; i += count) {
-        count = words.count - i >= 4 ? 4 : words.count - i >= 2 ? 2 : 1;
-        op(e, "stmatrix.sync.aligned.m8n8.x$$.shared.b16 [$], {$};", count,
-           g->swapped ? ".trans" : "",
-           staged_at(f, box, add(line, offset_of_output(g, box, 2 * i))), slice(words, i, count));
-    }
-}
-
-static void stage_outputs(Emit *e, const Finisher *f, StoreBox box, Val words)
-{
-    const Kernel *k = f->k;
-    const Gemm *g = k->g;
-    int run = g->swapped || g->epilogue.gate_block == 1 ? 1 : 2;
-    LET(e, first, in_box(g, box, (Val[]){lane_offset(k, ROWS), lane_offset(k, COLUMNS)}));
-    for (int i = 0; i < output_count(g, box.width); i += run)
-        store_outputs(e, g, "shared", staged_at(f, box, add(first, offset_of_output(g, box, i))),
-                      words, i, run);
-}
-
-/* Each warp has buffers and stores of its own, so no warp waits for another. */
-static void store_by_tma(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Val words)
-{
-    const Kernel *k = f->k;
-    const Gemm *g = k->g;
-    const EpiloguePlan *plan = &g->epilogue;
-    bool is_tail = fragment_width(step) < plan->step.width;
-    StoreBox box = is_tail ? plan->tail : plan->step;
-    Val corner[SIDES];
-    for (Side side = 0; side < SIDES; side++)
-        corner[side] = in_outputs(g, side, add(tile->origin[side], step.corner[side]));
-
-    op(e, "cp.async.bulk.wait_group.read $;", plan->buffers - 1);
-    sync_warp(e);
-    if (plan->type == TYPE_F32 || plan->gate_block == 1)
-        stage_outputs(e, f, box, words);
-    else
-        stage_matrices(e, f, box, words);
-    op(e, "fence.proxy.async.shared::cta;");
-    sync_warp(e);
-    IF(e, elected(e)) {
-        op(e, "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [$, {$, $, $}], [$];",
-           param(e, k->entry, is_tail ? "c_tail_map" : "c_map"), corner[weight_side(g)],
-           corner[token_side(g)], g->schedule.groups ? V(0) : tile->batch, f->staging);
-        op(e, "cp.async.bulk.commit_group;");
-    }
-    if (plan->buffers == 2)
-        set(e, f->staging, bxor(f->staging, f->other_staging));
-}
-
 void store_step(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Val words)
 {
     const Gemm *g = f->k->g;
     Val by_tma = V(g->epilogue.path == STORE_TMA);
-    /* TMA would run on into the next group's rows, or into the padding after a ragged row. */
-    if (g->schedule.groups)
-        by_tma = both(by_tma, ends_within(tile, step, token_side(g), tile->token_end));
+    /* TMA would run on into the padding after a ragged row. */
     if (g->epilogue.ragged_rows)
         by_tma = both(by_tma, ends_within(tile, step, weight_side(g), f->k->n));
     SCOPE(e) {
         IF(e, by_tma)
-            store_by_tma(e, f, tile, step, words);
+            stage_step(e, f, tile, step, words);
         ELSE(e)
             (g->epilogue.scatters ? scatter_step : store_from_registers)(e, f, tile, step, words);
     }

@@ -1,5 +1,10 @@
 #include "emit/sync.h"
 
+Val uniform(Emit *e, Val v)
+{
+    return expr(e, S32, "shfl.sync.idx.b32 $, $, 0, 31, 0xFFFFFFFF;", v);
+}
+
 Val elected(Emit *e)
 {
     return expr(e, PRED, "elect.sync _|$, 0xFFFFFFFF;");

@@ -4,6 +4,12 @@
 
 #include "emit/ptx.h"
 
+/* The CTA's named barriers. 0 is sync_cta's. */
+enum { FIRST_TURN_BARRIER = 1, FIRST_CREW_BARRIER = 3 };
+
+/* A value that all lanes have. The shuffle shows the assembler that they agree. */
+Val uniform(Emit *e, Val v);
+
 /* True in one lane of a converged warp, always the same. */
 Val elected(Emit *e);
 

@@ -1,5 +1,7 @@
 #include "emit/tma.h"
 
+#include "emit/elastic.h"
+
 /* Which of the side's sharers this CTA is. */
 static Val own_turn(const Kernel *k, Side side)
 {
@@ -52,6 +54,13 @@ static void stop_at_edge(Emit *e, const Kernel *k, TmaLoader *l)
     l->first_row = ptx_let(e, "token_row", sub(min(own_row, edge_row), l->first_line));
 }
 
+static void stop_with_tile(Emit *e, const Tile *tile, TmaLoader *l)
+{
+    const Operand *o = l->operand;
+    l->lines = ptx_let(e, "token_lines", elastic_lines(o, sub(tile->token_end, l->first_row)));
+    l->bytes_short = ptx_let(e, "bytes_short", mul(sub(o->lines, l->lines), K_TILE_BYTES));
+}
+
 TmaLoader tma_loader(Emit *e, const Kernel *k, const Tile *tile, Side side)
 {
     const Gemm *g = k->g;
@@ -65,7 +74,10 @@ TmaLoader tma_loader(Emit *e, const Kernel *k, const Tile *tile, Side side)
     Val sharer = own_turn(k, side);
     l.sends = is_sender(o, sharer);
     if (o->senders > 1)
-        l.first_line = ptx_let(e, "first_line", mul(sharer, o->lines / o->senders));
+        l.first_line = ptx_let(e, "first_line",
+                               mul(sharer, o->elastic ? o->box_lines : o->lines / o->senders));
+    if (o->elastic)
+        stop_with_tile(e, tile, &l);
     if (o->has_edge_map)
         stop_at_edge(e, k, &l);
     if (o->sharers > 1)
@@ -117,13 +129,16 @@ static void for_each_box(Emit *e, const TmaLoader *l, Val k_tile, Val slot, cons
     WHEN(e, l->sends)
         for (int panel = 0; panel < o->panels; panel++)
             for (int first = 0; first < o->lines / o->senders; first += o->box_lines) {
-                Val line = add(l->first_line, first), box = coordinates(e, l, k_tile, panel, line);
+                Val line = add(l->first_line, o->elastic ? first * o->senders : first);
+                Val box = coordinates(e, l, k_tile, panel, line);
                 Val target = mad(add(line, panel * o->lines), o->swizzle, add(slot, o->offset));
-                if (barrier)
-                    load_box(e, l, target, box, *barrier);
-                else
-                    op(e, "cp.async.bulk.prefetch.tensor.$d.L2.global [$, {$}];", rank_of(l),
-                       l->map, box);
+                WHEN(e, o->elastic && first ? lt(line, l->lines) : V(true)) {
+                    if (barrier)
+                        load_box(e, l, target, box, *barrier);
+                    else
+                        op(e, "cp.async.bulk.prefetch.tensor.$d.L2.global [$, {$}];", rank_of(l),
+                           l->map, box);
+                }
             }
 }
 

@@ -12,7 +12,8 @@ typedef struct {
     Val sends, first_line;
     Val receivers; /* a mask of ranks */
     Val policy;
-    Val bytes_short; /* of each K tile, from all its senders, at the edge of M */
+    Val lines;       /* of an elastic tile, that are loaded */
+    Val bytes_short; /* of each K tile, from all its senders, where the tokens end early */
 } TmaLoader;
 
 TmaLoader tma_loader(Emit *e, const Kernel *k, const Tile *tile, Side side);

@@ -2,7 +2,7 @@
 
 #include "emit/numbers.h"
 
-enum { WORD_BYTES = 4 };
+enum { WORD_BYTES = 4, LINE_BYTES = 128 };
 
 Row row_open(Emit *e, const char *name, View tensor, RowFormat format, Val index, Val length)
 {
@@ -71,6 +71,13 @@ void load_chunk(Emit *e, Val words, const Row *row, Val column)
 void store_chunk(Emit *e, Val words, const Row *row, Val column)
 {
     move_chunk(e, store_piece, words, row, column);
+}
+
+void prefetch_row(Emit *e, View tensor, Val index, Val length, Val thread, int threads)
+{
+    int per_line = LINE_BYTES * 8 / type_bits(tensor.type);
+    FOR(e, column, mul(thread, per_line), length, threads * per_line)
+        op(e, "prefetch.global.L2 [$];", address_of(tensor, 0, index, column));
 }
 
 Val chunk_value(Emit *e, DataType type, Val words, int i)

@@ -31,6 +31,9 @@ static inline Val chunk_at(Val words, DataType type, int i)
 void load_chunk(Emit *e, Val words, const Row *row, Val column);
 void store_chunk(Emit *e, Val words, const Row *row, Val column);
 
+/* So many threads bring a row as far as L2. */
+void prefetch_row(Emit *e, View tensor, Val index, Val length, Val thread, int threads);
+
 /* For bf16, f16 and f32. */
 Val chunk_value(Emit *e, DataType type, Val words, int i);
 

@@ -1,6 +1,6 @@
 /* The row-wise kernel: RMSNorm, quantization, or both. */
-#include "emit/numbers.h"
 #include "emit/rowwise/chunk.h"
+#include "emit/rowwise/rms_norm.h"
 #include "emit/rowwise/scales.h"
 
 enum { SUM_WORD, PEAK_WORD };
@@ -10,13 +10,18 @@ typedef struct {
     const Worker *w;
     const RowPass *plan;
     const Scaler *scaler;
-    Val index;
+    Val index, is_live;
     Row from, to, weights;
     Val first; /* this thread's first column */
     Val held, held_weights;
     Val total;         /* of the sweep under way */
     Val norm, to_code; /* factors, once they are known */
 } Pass;
+
+static bool is_padded(const RowPass *plan)
+{
+    return plan->scale_layout == SCALES_TILED && !plan->picks;
+}
 
 static int segment_length(const Worker *w, const RowPass *plan)
 {
@@ -51,24 +56,9 @@ static void hold_segment(Emit *e, Pass *p, Val segment_begin, bool with_weights)
         p->held_weights = load_segment(e, p, "weight", &p->weights);
 }
 
-/* Rounds as Hugging Face does: after the weight, and before it too unless it has an offset. */
-static void normalize(Emit *e, const Pass *p)
+static void normalize_held(Emit *e, const Pass *p)
 {
-    DataType type = p->plan->from.type;
-    float offset = p->plan->norm_offset;
-    for (int i = 0; i < p->held.count; i++) {
-        Val word = at(p->held, i), y[2];
-        for (int half = 0; half < 2; half++)
-            y[half] = mul(unpack(e, type, word, half), p->norm);
-        if (offset == 0)
-            set(e, word, pack(e, type, y[0], y[1]));
-        for (int half = 0; half < 2; half++) {
-            Val weight = unpack(e, type, at(p->held_weights, i), half);
-            y[half] = offset == 0 ? mul(unpack(e, type, word, half), weight)
-                                  : mul(y[half], add(weight, offset));
-        }
-        set(e, word, pack(e, type, y[0], y[1]));
-    }
+    normalize(e, p->plan->from.type, p->held, p->norm, p->held_weights, p->plan->norm_offset);
 }
 
 typedef void Visit(Emit *e, const Pass *p, int chunk);
@@ -92,18 +82,15 @@ static void sweep(Emit *e, const Pass *p, Visit *visit)
         Pass again = *p;
         hold_segment(e, &again, segment, normalizes);
         if (normalizes)
-            normalize(e, &again);
+            normalize_held(e, &again);
         visit_chunks(e, &again, visit);
     }
 }
 
-static void add_squares(Emit *e, const Pass *p, int chunk)
+static void square_chunk(Emit *e, const Pass *p, int chunk)
 {
-    REG(e, value, F32);
-    for (int i = 0; i < CHUNK_VALUES; i++) {
-        set(e, value, value_of(e, p, p->held, chunk, i));
-        set(e, p->total, mad(value, value, p->total));
-    }
+    DataType type = p->plan->from.type;
+    add_squares(e, type, chunk_at(p->held, type, chunk), p->total);
 }
 
 static void raise_peak(Emit *e, const Pass *p, int chunk)
@@ -118,13 +105,11 @@ static void find_norm(Emit *e, Pass *p)
 {
     comment(e, "The reciprocal of the row's root mean square");
     p->total = ptx_var(e, "squares", V(0.0));
-    sweep(e, p, add_squares);
+    sweep(e, p, square_chunk);
     reduce_cta(e, p->w, OP_ADD, p->total, SUM_WORD);
-    Val mean = quot(p->total, expr(e, F32, "cvt.rn.f32.s32 $, $;", p->scaler->length));
-    p->norm = ptx_let(
-        e, "norm", expr(e, F32, "rsqrt.approx.f32 $, $;", add(mean, param(e, p->w->entry, "eps"))));
+    p->norm = ptx_let(e, "norm", reciprocal_rms(e, p->w->entry, p->total, p->scaler->length));
     if (p->plan->resident)
-        normalize(e, p);
+        normalize_held(e, p);
 }
 
 static void find_row_scale(Emit *e, Pass *p)
@@ -133,7 +118,8 @@ static void find_row_scale(Emit *e, Pass *p)
     p->total = ptx_var(e, "peak", V(0.0));
     sweep(e, p, raise_peak);
     reduce_cta(e, p->w, OP_MAX, p->total, PEAK_WORD);
-    p->to_code = find_scale(e, p->scaler, p->total, p->index, V(1), V(0), eq(p->w->thread, 0));
+    p->to_code = find_scale(e, p->scaler, p->total, p->index, V(1), V(0),
+                            both(p->is_live, eq(p->w->thread, 0)));
 }
 
 static Val find_block_scale(Emit *e, const Pass *p, int chunk, int lanes)
@@ -160,22 +146,16 @@ static void write_chunk(Emit *e, const Pass *p, int chunk)
     store_values(e, codes, &p->to, column_of(p, chunk));
 }
 
-/* Rows from `live_rows` on only pad the tiles of scales, and count as empty. */
-static void open_rows(Emit *e, Pass *p, Val live_rows)
+/* Rows from `live_rows` on only pad the tiles of scales or the last CTA, and count as empty. */
+static void open_rows(Emit *e, Pass *p, Val source, Val live_rows)
 {
     const RowPass *plan = p->plan;
     const Entry *entry = p->w->entry;
-    Val length = p->scaler->length, source = p->index;
-    Val is_live = plan->scale_layout == SCALES_TILED ? lt(p->index, live_rows) : V(true);
-    if (plan->gathers) {
-        source = ptx_var(e, "token", V(0));
-        WHEN(e, is_live)
-            op(e, "ld.global.b32 $, [$];", source,
-               address_of(view(entry, TENSOR_ROW_INDEX, TYPE_I32), 0, 0, p->index));
-    }
+    Val length = p->scaler->length;
+    p->is_live = is_padded(plan) || plan->teams > 1 ? lt(p->index, live_rows) : V(true);
     ROW(e, from, view(entry, TENSOR_A, plan->from.type), plan->from, source, length);
     ROW(e, to, view(entry, TENSOR_C, plan->to.type), plan->to, p->index, length);
-    from.length = to.length = ptx_let(e, "length", choose(is_live, length, 0));
+    from.length = to.length = ptx_let(e, "length", choose(p->is_live, length, 0));
     p->from = from;
     p->to = to;
 }
@@ -196,20 +176,19 @@ static void pass_row(Emit *e, Pass p, Val segment)
 
 static Row open_weights(Emit *e, const Worker *w, const RowPass *plan)
 {
-    enum { PER_LINE = 64 };
     View vector = view(w->entry, TENSOR_NORM_WEIGHT, plan->from.type);
     ROW(e, weights, vector, plan->from, 0, param(e, w->entry, "K"));
     comment(e, "The norm's weights come as far as L2 before the wait.");
-    FOR(e, column, mul(w->thread, PER_LINE), weights.length, w->threads * PER_LINE)
-        op(e, "prefetch.global.L2 [$];", address_of(vector, 0, 0, column));
+    prefetch_row(e, vector, V(0), weights.length, w->thread, w->threads);
     return weights;
 }
 
-void row_pass_kernel(Emit *e, const Worker *w, const RowPass *plan)
+void row_pass_kernel(Emit *e, const Worker *cta, const RowPass *plan)
 {
+    const Worker team = worker_team(e, cta, plan->teams), *w = &team;
     Pass p = {.w = w, .plan = plan};
     if (plan->normalizes)
-        p.weights = open_weights(e, w, plan);
+        p.weights = open_weights(e, cta, plan);
     worker_await_inputs(e, w);
     Scaler scaler = scaler_open(e, w, plan);
     p.scaler = &scaler;
@@ -220,16 +199,23 @@ void row_pass_kernel(Emit *e, const Worker *w, const RowPass *plan)
     Val end = view(w->entry, TENSOR_OFFSETS, TYPE_I32).data;
     LET(e, live_rows,
         plan->stops ? expr(e, S32, "ld.global.b32 $, [$];", end) : param(e, w->entry, "M"));
-    int multiple = plan->scale_layout == SCALES_TILED ? SCALE_TILE_ROWS : 1;
+    int multiple = is_padded(plan) ? SCALE_TILE_ROWS : 1;
     LET(e, segments, plan->whole_rows ? V(1) : cdiv(scaler.length, segment_length(w, plan)));
-    LET(e, items, mul(mul(cdiv(live_rows, multiple), multiple), segments));
+    LET(e, items, mul(cdiv(mul(cdiv(live_rows, multiple), multiple), plan->teams), segments));
 
-    section(e,
-            plan->whole_rows ? "A CTA takes a row at a time" : "A CTA takes a segment at a time");
+    section(e, "Each team of $ threads takes a $ at a time", w->threads,
+            plan->whole_rows ? "row" : "segment");
     FOR_ITEMS(e, item, items)
     {
-        p.index = ptx_let(e, "row", quot(item, segments));
-        open_rows(e, &p, live_rows);
-        pass_row(e, p, rem(item, segments));
+        Val nth_team = plan->teams > 1 ? quot(cta->thread, w->threads) : V(0);
+        LET(e, nth, mad(quot(item, segments), plan->teams, nth_team));
+        /* In the order of the tokens, each is read from DRAM once for all its picks. */
+        Val position = address_of(view(w->entry, TENSOR_ROW_INDEX, TYPE_I32), 0, 0, nth);
+        p.index =
+            ptx_let(e, "row", plan->picks ? expr(e, S32, "ld.global.b32 $, [$];", position) : nth);
+        IF(e, plan->picks ? ge(p.index, 0) : V(true)) {
+            open_rows(e, &p, quot(nth, MAX(plan->picks, 1)), live_rows);
+            pass_row(e, p, rem(item, segments));
+        }
     }
 }

@@ -25,6 +25,18 @@ void worker_close(Emit *e, const Worker *w)
         release_next_kernel(e);
 }
 
+Worker worker_team(Emit *e, const Worker *w, int teams)
+{
+    Worker team = *w;
+    if (teams == 1)
+        return team;
+    team.threads /= teams;
+    team.thread = ptx_let(e, "in_team", rem(w->thread, team.threads));
+    team.warp = quot(team.thread, WARP);
+    team.slots = mad(sub(w->warp, team.warp), WARP_SLOT_BYTES, w->slots);
+    return team;
+}
+
 void reduce_lanes(Emit *e, Operator combine, Val v, int lanes)
 {
     for (int distance = lanes / 2; distance; distance /= 2) {
@@ -35,8 +47,8 @@ void reduce_lanes(Emit *e, Operator combine, Val v, int lanes)
 
 void reduce_cta(Emit *e, const Worker *w, Operator combine, Val v, int word)
 {
-    reduce_lanes(e, combine, v, WARP);
-    if (w->threads == WARP)
+    reduce_lanes(e, combine, v, MIN(w->threads, WARP));
+    if (w->threads <= WARP)
         return;
     LET(e, totals, add(w->slots, 4 * word));
     WHEN(e, eq(w->lane, 0))

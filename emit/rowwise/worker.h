@@ -19,6 +19,9 @@ Worker worker_open(Emit *e, const Entry *entry, PdlLevel overlap);
 void worker_await_inputs(Emit *e, const Worker *w);
 void worker_close(Emit *e, const Worker *w);
 
+/* This thread's team, one of so many, as a worker of its own. All still meet at barriers. */
+Worker worker_team(Emit *e, const Worker *w, int teams);
+
 #define FOR_ITEMS(e, name, count) \
     FOR(e, name, special(e, "%ctaid.x"), count, special(e, "%nctaid.x"))
 

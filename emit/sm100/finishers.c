@@ -1,5 +1,4 @@
-/* The epilogue warps: each takes 16 lanes of an accumulator to the epilogue that all targets share.
- */
+/* The epilogue warps: each takes 16 lanes of an accumulator to the shared epilogue. */
 #include "emit/block_scales.h"
 #include "emit/epilogue.h"
 #include "emit/scheduler.h"

@@ -1,6 +1,9 @@
 /* Deferred stores: a finished tile leaves while the tensor cores work on the next. */
 #include "emit/sm90/sm90.h"
 
+/* K tiles that the residual has to reach L2 in, before the first step asks for it. */
+enum { RESIDUAL_LEAD = 3 };
+
 static int steps_across(const Gemm *g)
 {
     return step_count(g, g->tile.n);
@@ -30,12 +33,12 @@ Backlog backlog_open(Emit *e, const Consumer *c, const Finisher *f)
     Backlog b = {.consumer = c, .finisher = f, .tile.token_end = c->k->m};
     b.words = declare_words(e, g, 2 * c->sums.count);
     /* Before the first tile there is nothing to store, but there may be a residual to fetch. */
-    b.next_step = ptx_var(e, "next_step", V(g->epilogue.use_residual ? 0 : steps(g)));
-    b.is_filled = g->epilogue.use_residual ? ptx_var(e, "is_filled", ne(b.next_step, 0)) : V(true);
+    b.next_step = ptx_var(e, "next_step", V(g->epilogue.use_residual ? -RESIDUAL_LEAD : steps(g)));
+    b.is_filled = g->epilogue.use_residual ? ptx_var(e, "is_filled", gt(b.next_step, 0)) : V(true);
     b.tile.batch = ptx_var(e, "held_batch", V(0));
     b.tile.origin[ROWS] = ptx_var(e, "held_row", V(0));
     b.tile.origin[COLUMNS] = ptx_var(e, "held_column", V(0));
-    if (g->schedule.groups)
+    if (has_inner_edges(g))
         b.tile.token_end = ptx_var(e, "held_end", V(0));
     return b;
 }
@@ -45,15 +48,16 @@ void backlog_fill(Emit *e, const Backlog *b, const Tile *tile)
     const Gemm *g = b->consumer->k->g;
     for (int n = 0; n < steps(g); n++) {
         Fragment step = nth_step(b->consumer, n);
-        finish_step(e, b->finisher, tile, step, words_of(b, step));
+        IF(e, step_has_tokens(g, tile, step))
+            finish_step(e, b->finisher, tile, step, words_of(b, step));
     }
-    set(e, b->next_step, 0);
+    set(e, b->next_step, g->epilogue.use_residual ? -RESIDUAL_LEAD : 0);
     if (g->epilogue.use_residual)
-        set(e, b->is_filled, eq(b->next_step, 0));
+        set(e, b->is_filled, le(b->next_step, 0));
     set(e, b->tile.batch, tile->batch);
     for (Side side = 0; side < SIDES; side++)
         set(e, b->tile.origin[side], tile->origin[side]);
-    if (g->schedule.groups)
+    if (has_inner_edges(g))
         set(e, b->tile.token_end, tile->token_end);
 }
 
@@ -63,7 +67,7 @@ static void store_next(Emit *e, const Backlog *b, const Tile *tile)
     for (int n = 0; n < steps(b->consumer->k->g); n++) {
         Fragment step = nth_step(b->consumer, n);
         IF(e, eq(b->next_step, n)) {
-            IF(e, b->is_filled)
+            IF(e, both(b->is_filled, step_has_tokens(b->consumer->k->g, &b->tile, step)))
                 store_step(e, b->finisher, &b->tile, step, words_of(b, step));
             if (tile)
                 fetch_residual(e, b->finisher, tile, step, words_of(b, step));

@@ -4,7 +4,7 @@
 #include "emit/sm90/sm90.h"
 #include "emit/tma.h"
 
-enum { FIRST_TURN_BARRIER = 1, WARPGROUP = WARPGROUP_WARPS * WARP };
+enum { WARPGROUP = WARPGROUP_WARPS * WARP };
 
 /* Each CTA that loads into our stages must hear that we are done. Lane i tells the ith of them. */
 typedef struct {
@@ -114,6 +114,9 @@ static void consumer(Emit *e, const Kernel *k)
     FOR_TURNS(e, tile, k) {
         IF(e, plan->ping_pong ? eq(rem(tile.turn, 2), group) : V(true)) {
             learn_tile(e, get, &tile);
+            if (g->schedule.elastic)
+                c.tokens =
+                    ptx_let(e, "tokens", uniform(e, sub(tile.token_end, tile.origin[COLUMNS])));
             await_inputs(e, k);
             epilogue_begin_tile(e, &finisher, &tile);
             (plan->promotes ? promoting_loop : main_loop)(e, &c, &tile, get, releases, backlog);
@@ -152,6 +155,9 @@ void sm90_kernel(Emit *e, Kernel *k)
         if (plan->scale_warp)
             IF(e, eq(k->warp, plan->scale_warp))
                 scale_loader(e, k);
+        if (plan->first_norm_warp)
+            IF(e, ge(k->warp, plan->first_norm_warp))
+                norm_loader(e, k);
         join_cluster(e, k);
     }
     ELSE(e) {

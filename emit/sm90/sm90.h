@@ -13,6 +13,7 @@ typedef struct {
     Val sums;               /* for each 64 of its rows, the tile's whole width */
     Val first_row;          /* of this warp's 16, within the tile */
     Val descriptors[SIDES]; /* of the ring's first slot */
+    Val tokens;             /* of the elastic tile in hand */
 } Consumer;
 
 /* `first_row` is the warpgroup's, within the tile. */
@@ -29,6 +30,9 @@ static inline Val block_sums(const Consumer *c, int block)
 void multiply_stage(Emit *e, const Consumer *c, Cursor at, Val is_first);
 /* For FP8: multiplies one stage, and adds its products to the sums in true fp32. */
 void multiply_and_promote(Emit *e, const Consumer *c, Cursor at);
+
+/* The role that loads the tokens under norm_in_loads. */
+void norm_loader(Emit *e, const Kernel *k);
 
 /* Finished outputs, which wait in registers and leave a step at a time. */
 typedef struct {

@@ -17,13 +17,15 @@ Consumer consumer_open(Emit *e, const Kernel *k, Val first_row)
 
 /* Where one MMA reads, within a stage. */
 typedef struct {
+    Cursor at;
     Val stage[SIDES];
+    Val continues; /* the stage adds to the sums */
     int row, column, depth;
 } Source;
 
 static Source stage_source(Emit *e, const Consumer *c, Cursor at)
 {
-    Source s = {0};
+    Source s = {.at = at};
     s.stage[ROWS] = ptx_let(e, "rows", descriptor_stage(c->descriptors[ROWS], at));
     s.stage[COLUMNS] = ptx_let(e, "columns", descriptor_stage(c->descriptors[COLUMNS], at));
     return s;
@@ -33,33 +35,59 @@ static void wgmma(Emit *e, const Gemm *g, Val sums, Source s, Val accumulates)
 {
     const Operand *a = &g->operands[ROWS], *b = &g->operands[COLUMNS];
     static const char *const transposes[] = {", 0, 0", ", 0, 1", ", 1, 0", ", 1, 1"};
-    op(e, "wgmma.mma_async.sync.aligned.m64n$k$.f32.$.$ {$}, $, $, $, 1, 1$;", g->mma.n, g->mma.k,
-       type_name(a->type), type_name(b->type), sums,
+    op(e, "wgmma.mma_async.sync.aligned.m64n$k$.f32.$.$ {$}, $, $, $, 1, 1$;", 2 * sums.count,
+       g->mma.k, type_name(a->type), type_name(b->type), sums,
        descriptor(e, g, ROWS, s.stage[ROWS], s.row, s.depth),
        descriptor(e, g, COLUMNS, s.stage[COLUMNS], s.column, s.depth), accumulates,
        type_bits(a->type) == 16 ? transposes[2 * !a->k_major + !b->k_major] : "");
 }
 
-static Val sums_at(const Consumer *c, Source s)
+static Val sums_at(const Consumer *c, Source s, int width)
 {
-    return slice(block_sums(c, s.row / WGMMA_ROWS), s.column / 2, c->k->g->mma.n / 2);
+    return slice(block_sums(c, s.row / WGMMA_ROWS), s.column / 2, width / 2);
 }
 
-void multiply_stage(Emit *e, const Consumer *c, Cursor at, Val is_first)
+typedef void Multiply(Emit *e, const Consumer *c, Source s, int width);
+
+/* An MMA's width is part of the instruction, so an elastic tile branches to the one that fits. */
+static void at_width(Emit *e, const Consumer *c, Source s, Multiply *multiply, int least, int most)
+{
+    if (least == most) {
+        multiply(e, c, s, most);
+        return;
+    }
+    int middle = (least + most) / 2 / ELASTIC_GRAIN * ELASTIC_GRAIN;
+    IF(e, gt(c->tokens, middle))
+        at_width(e, c, s, multiply, middle + ELASTIC_GRAIN, most);
+    ELSE(e)
+        at_width(e, c, s, multiply, least, middle);
+}
+
+static void at_tile_width(Emit *e, const Consumer *c, Source s, Multiply *multiply)
 {
     const Gemm *g = c->k->g;
-    Source s = stage_source(e, c, at);
-    LET(e, continues, negation(is_first));
+    at_width(e, c, s, multiply, g->schedule.elastic ? ELASTIC_GRAIN : g->mma.n, g->mma.n);
+}
+
+static void add_to_sums(Emit *e, const Consumer *c, Source s, int width)
+{
+    const Gemm *g = c->k->g;
     op(e, "wgmma.fence.sync.aligned;");
     for (s.depth = 0; s.depth < g->ring.k_group * g->tile.k; s.depth += g->mma.k)
         for (s.row = 0; s.row < g->sm90.rows; s.row += WGMMA_ROWS)
             for (s.column = 0; s.column < g->tile.n; s.column += g->mma.n)
-                wgmma(e, g, sums_at(c, s), s, s.depth ? V(1) : continues);
+                wgmma(e, g, sums_at(c, s, width), s, s.depth ? V(1) : s.continues);
     op(e, "wgmma.commit_group.sync.aligned;");
 }
 
-/* The tensor cores keep only about 14 bits of an FP8 sum, so no more than a K tile is left to them.
- */
+void multiply_stage(Emit *e, const Consumer *c, Cursor at, Val is_first)
+{
+    Source s = stage_source(e, c, at);
+    s.continues = ptx_let(e, "continues", negation(is_first));
+    at_tile_width(e, c, s, add_to_sums);
+}
+
+/* The tensor cores keep only about 14 bits of an FP8 sum, so they get no more than a K tile. */
 static void multiply_k_tile(Emit *e, const Gemm *g, Val products, Source s)
 {
     op(e, "wgmma.fence.sync.aligned;");
@@ -68,20 +96,37 @@ static void multiply_k_tile(Emit *e, const Gemm *g, Val products, Source s)
     op(e, "wgmma.commit_group.sync.aligned;");
 }
 
-void multiply_and_promote(Emit *e, const Consumer *c, Cursor at)
+/* A stage's `nth` MMA, counting across the tile, then down it, then along K. */
+static Source nth_part(const Gemm *g, Source s, int nth)
+{
+    int across = g->tile.n / g->mma.n, down = g->sm90.rows / WGMMA_ROWS;
+    s.column = nth % across * g->mma.n;
+    s.row = nth / across % down * WGMMA_ROWS;
+    s.depth = nth / (across * down) * g->tile.k;
+    return s;
+}
+
+/* With registers for more than one product, the next runs while this one is added. */
+static void promote_to_sums(Emit *e, const Consumer *c, Source stage, int width)
 {
     const Gemm *g = c->k->g;
-    Source s = stage_source(e, c, at);
-    REGS(e, product, F32, g->mma.n / 2);
-    for (int i = 0; i < g->ring.k_group; i++)
-        for (s.row = 0; s.row < g->sm90.rows; s.row += WGMMA_ROWS)
-            for (s.column = 0; s.column < g->tile.n; s.column += g->mma.n)
-                SCOPE(e) {
-                    s.depth = i * g->tile.k;
-                    multiply_k_tile(e, g, product, s);
-                    Fragment part = {product, {add(c->first_row, s.row), V(s.column)}};
-                    BlockScales scales = read_scales(e, c->k, slot_scales(at, i), part);
-                    op(e, "wgmma.wait_group.sync.aligned 0;");
-                    add_scaled(e, g, &scales, sums_at(c, s), product);
-                }
+    int parts = promoted_parts(g), buffers = g->sm90.products, each = width / 2, issued = 0;
+    REGS(e, product, F32, buffers * each);
+    for (int nth = 0; nth < parts; nth++)
+        SCOPE(e) {
+            for (; issued < MIN(nth + buffers, parts); issued++)
+                multiply_k_tile(e, g, slice(product, issued % buffers * each, each),
+                                nth_part(g, stage, issued));
+            Source s = nth_part(g, stage, nth);
+            Fragment part = {slice(product, nth % buffers * each, each),
+                             {add(c->first_row, s.row), V(s.column)}};
+            BlockScales scales = read_scales(e, c->k, slot_scales(s.at, s.depth / g->tile.k), part);
+            op(e, "wgmma.wait_group.sync.aligned $;", issued - nth - 1);
+            add_scaled(e, g, &scales, sums_at(c, s, width), part.sums);
+        }
+}
+
+void multiply_and_promote(Emit *e, const Consumer *c, Cursor at)
+{
+    at_tile_width(e, c, stage_source(e, c, at), promote_to_sums);
 }

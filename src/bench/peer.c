@@ -5,7 +5,7 @@
 
 #include "src/base/math.h"
 
-enum { WORKSPACE_BYTES = 32 << 20, FULL_ALIGNMENT = 256 };
+enum { WORKSPACE_BYTES = 32 << 20, BEST_ALIGNMENT = 256 };
 
 static Status check(const Peer *peer, const char *call, cublasStatus_t status, Error *err)
 {
@@ -142,7 +142,7 @@ static Status point_at_vectors(const Peer *peer, const Problem *problem, Error *
 static uint32_t alignment_of(const Array *x)
 {
     int64_t strides = (x->line_stride | x->batch_stride) * type_bits(x->type) / 8;
-    return (uint32_t)power_of_two_in((int64_t)x->offset | strides, FULL_ALIGNMENT);
+    return (uint32_t)power_of_two_in((int64_t)x->offset | strides, BEST_ALIGNMENT);
 }
 
 static Status find_algorithms(Peer *peer, const Array *arrays, Error *err)

@@ -185,14 +185,14 @@ typedef struct {
 static Status read_map_field(MapFields *map, Piece value, Error *err)
 {
     static const char types[] = "u8|u16|u32|s32|u64|s64|f16|f32|f64|bf16|f32_ftz|tf32|tf32_ftz|"
-                                "16u4_align8b|16u4_align16b|16u6_align16b";
+                                "16u4_align8b";
     const struct {
         const char *key, *choices;
         int *result;
         uint64_t *numbers;
     } fields[] = {
         {"type", types, &map->type, NULL},
-        {"swizzle", "0|32|64|128|128_atom32", &map->swizzle, NULL},
+        {"swizzle", "0|32|64|128", &map->swizzle, NULL},
         {"fill", "zero|nan", &map->fill, NULL},
         {"size", NULL, &map->rank, map->sizes},
         {"stride", NULL, &map->stride_count, map->strides},

@@ -112,6 +112,8 @@
       "SM90 and mma.sync: groups of four warps that multiply.") \
     X(PING_PONG, int, ping_pong, AUTO, BOOLEAN, \
       "SM90: two consumers take turns on whole tiles.") \
+    X(ELASTIC_TILES, int, elastic_tiles, AUTO, BOOLEAN, \
+      "SM90, swapped: tiles narrow at run time, to share the tokens evenly among the SMs.") \
     X(PARTITIONED_MULTICAST, int, partitioned_multicast, AUTO, BOOLEAN, \
       "True: each CTA sends a slice of a shared tile. False: one sends it all.") \
     X(NUM_SPLIT_K, int, num_split_k, AUTO, RANGE(1, 16), \
@@ -150,6 +152,8 @@
       "The same for B.") \
     X(GATHER_IN_LOADS, int, gather_in_loads, AUTO, BOOLEAN, \
       "For moe: the first product fetches the tokens itself, with no sorted copy.") \
+    X(NORM_IN_LOADS, int, norm_in_loads, AUTO, BOOLEAN, \
+      "For mlp on SM90: the first product normalizes the tokens itself, which saves a launch.") \
     X(PDL_LEVEL, int, pdl_level, AUTO, WORDS(pdl_levels), \
       "Programmatic dependent launch, also as 0 to 3. The last is never automatic.") \
     X(NUM_PREFETCH_TILES, int, num_prefetch_tiles, AUTO, RANGE(0, 64), \

@@ -70,6 +70,8 @@ typedef struct {
     int left, right; /* earlier terms; or the constant, or the Arg, in `left` */
 } TermNode;
 
+enum { FULL_ALIGNMENT = 16 }; /* bytes: the most that any kernel has use for */
+
 /* A tensor that the caller passes, in its order in memory: `columns` is the contiguous side. */
 typedef struct {
     bool used;

@@ -5,15 +5,36 @@ enum { WIDEST_STEP = 64, WIDEST_STAGED_ROW = 128, TMA_GRAIN = 16 };
 
 static StoreBox store_box(const Gemm *g, int width)
 {
-    int halving = g->epilogue.gate_block ? 2 : 1;
+    int halving = g->epilogue.gate_block ? 2 : 1, crew = g->epilogue.crew;
     StoreBox box = {
         .width = width,
-        .tokens = g->swapped ? width : FRAGMENT_ROWS,
-        .features = (g->swapped ? FRAGMENT_ROWS : width) / halving,
+        .tokens = g->swapped && crew == 1 ? width : FRAGMENT_ROWS,
+        .features = (g->swapped ? crew * FRAGMENT_ROWS : width) / halving,
     };
     int row_bytes = box.features * type_bits(g->epilogue.type) / 8;
     box.swizzle = row_bytes >= 32 && is_power_of_two(row_bytes) ? row_bytes : 0;
     return box;
+}
+
+static bool has_ragged_rows(const Config *c)
+{
+    int piece = TMA_GRAIN * 8 / type_bits(c->c_type) * (epilogue_is_gated(c->epilogue) ? 2 : 1);
+    return c->n == AUTO ? c->gate_up_layout != LAYOUT_BLOCKS8 : c->n % piece != 0;
+}
+
+bool rows_suit_crews(const Config *c)
+{
+    int row_bytes = WGMMA_ROWS * type_bits(c->c_type) / (epilogue_is_gated(c->epilogue) ? 16 : 8);
+    return row_bytes <= WIDEST_STAGED_ROW && !has_ragged_rows(c);
+}
+
+/* A warpgroup's warps hold neighbouring rows, and each then stores 16 of the step's tokens. */
+static int crew_size(const Planning *p, int width)
+{
+    const Gemm *g = p->gemm;
+    bool in_step = g->family == FAMILY_SM90 && g->swapped && g->split.ways == 1;
+    bool divides = width % FRAGMENT_ROWS == 0 && g->tile.n % FRAGMENT_ROWS == 0;
+    return in_step && divides && rows_suit_crews(p->config) ? WARPGROUP_WARPS : 1;
 }
 
 /* Why TMA cannot store these boxes, or NULL. */
@@ -63,6 +84,7 @@ static Status resolve_step(Planning *p)
                       grain, MIN(span, WIDEST_STEP),
                       must_divide ? ", and under split-K it divides the tile" : "",
                       g->swapped ? width : height, g->swapped ? height : width);
+    g->epilogue.crew = crew_size(p, asked_width);
     g->epilogue.step = store_box(g, asked_width);
     g->epilogue.tail = store_box(g, span % asked_width);
     return SM100EMIT_OK;
@@ -72,14 +94,15 @@ static void reserve_staging(Planning *p)
 {
     Gemm *g = p->gemm;
     EpiloguePlan *ep = &g->epilogue;
-    int bytes = ep->step.tokens * ep->step.features * type_bits(ep->type) / 8;
+    int tokens = g->swapped ? ep->step.width : FRAGMENT_ROWS, crews = g->warps.epilogue / ep->crew;
+    int bytes = tokens * ep->step.features * type_bits(ep->type) / 8;
     int pattern = MAX(8 * MAX(ep->step.swizzle, ep->tail.swizzle), 128);
     int steps = g->tile.m / FRAGMENT_ROWS * CEIL_DIV(g->tile.n, ep->step.width);
     /* Deferred steps are a K tile apart, which is time enough for the last one to leave. */
     bool back_to_back = steps > g->warps.epilogue && p->config->defer_stores != true;
     ep->buffers = back_to_back ? 2 : 1;
     ep->staging_bytes = ROUND_UP(bytes, pattern);
-    ep->staging = reserve_shared(g, g->warps.epilogue * ep->buffers * ep->staging_bytes, pattern);
+    ep->staging = reserve_shared(g, crews * ep->buffers * ep->staging_bytes, pattern);
 }
 
 Status resolve_epilogue(Planning *p)
@@ -99,9 +122,10 @@ Status resolve_epilogue(Planning *p)
     ep->type = c->c_type;
     bool even_rows = c->n != AUTO && c->n % 2 == 0 && c->c_alignment >= type_bits(ep->type) / 4;
     ep->paired = even_rows && !g->swapped && ep->gate_block != 1;
-    ep->turns_pairs = even_rows && g->swapped && ep->scatters && ep->type != TYPE_F32;
-    bool rows_in_words = !g->swapped && ep->gate_block != 1 && type_bits(ep->type) == 16;
-    ep->widest_store = rows_in_words ? CEIL_DIV(c->c_alignment, 4) : 0;
+    bool in_words = type_bits(ep->type) == 16 && ep->gate_block != 1;
+    ep->turns_pairs = even_rows && g->swapped && in_words;
+    ep->widest_store = in_words && !g->swapped ? CEIL_DIV(c->c_alignment, 4) : 0;
+    ep->ragged_rows = has_ragged_rows(c);
     TRY(resolve_step(p));
 
     const char *obstacle = tma_obstacle(p);
@@ -112,8 +136,6 @@ Status resolve_epilogue(Planning *p)
     if (c->store_path == STORE_TMA && obstacle)
         return REFUSE(p, FIELD_STORE_PATH, "%s; try store_path = register", obstacle);
     ep->path = c->store_path;
-    int piece = TMA_GRAIN * 8 / type_bits(ep->type) * (ep->gate_block ? 2 : 1);
-    ep->ragged_rows = c->n == AUTO ? ep->layout != LAYOUT_BLOCKS8 : c->n % piece != 0;
     if (ep->path == STORE_TMA)
         reserve_staging(p);
     return SM100EMIT_OK;

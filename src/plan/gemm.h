@@ -21,9 +21,11 @@ enum {
     FRAGMENT_ROWS = 16, /* of the accumulators that a warp hands to the epilogue at a time */
     BARRIER_BYTES = 8,
     NOTE_BYTES = 16,
+    ELASTIC_GRAIN = 16, /* tokens by which an elastic tile narrows */
+    ELASTIC_BOX = 32,   /* and that one of its loads brings, at most */
 };
 
-typedef enum { LOADER_TMA, LOADER_COPY } Loader;
+typedef enum { LOADER_TMA, LOADER_COPY, LOADER_NORM } Loader;
 
 /* Copying threads cover a K tile in rounds of `down` lines, and a line in strips of `across`. */
 typedef struct {
@@ -54,6 +56,7 @@ typedef struct {
     int sharers;    /* CTAs that multicast it to each other */
     int senders;    /* the first so many of them each load an equal share of the lines */
     int box_lines;
+    bool elastic; /* the senders take turns box by box, and stop where the tile's tokens do */
     /* TMA takes three times as long to fill a row with zeros, so a box that M cuts is smaller. */
     bool has_edge_map;
     bool evict_first;
@@ -63,6 +66,8 @@ typedef struct {
 /* Stages of `k_group` K tiles each, at the start of shared memory. Other offsets follow them. */
 typedef struct {
     int stages, k_group;
+    int most_stages; /* more than `stages` if narrow elastic tiles divide the ring more finely */
+    int spare_bytes; /* that only they can use */
     int tile_bytes;  /* of one K tile of both operands */
     int scale_bytes; /* that go with one K tile, kept apart at `scales` */
     int scale_rows;  /* block128: a scale for each token, then one for each so many weight rows */
@@ -89,6 +94,7 @@ typedef struct {
     int band;        /* cluster tiles abreast across the raster direction; 0 for none */
     bool one_tile;   /* each cluster computes the tile of its own index and exits */
     bool persistent; /* clusters stride over the tiles; if neither, the target finds them work */
+    bool elastic;    /* a tile takes an even share of the tokens, which may be less than fits */
     int groups;      /* experts, each with its own range of tokens; 0 if dense */
     int group_table;
     /*
@@ -106,7 +112,7 @@ typedef struct {
     int landed, vacant; /* barriers */
 } SplitK;
 
-/* What one warp stores by one TMA instruction: 16 rows by `width` columns of the accumulator. */
+/* What one warp stores by one TMA instruction, in a step that is `width` columns wide. */
 typedef struct {
     int width;
     int tokens, features;
@@ -117,20 +123,20 @@ typedef struct {
     Epilogue function;
     float limit, alpha, up_offset; /* of the clamped SwiGLU */
     GateUpLayout layout;
-    int gate_block; /* along the tile, so many gates alternate with their ups: 8, 1, or 0 for none
-                     */
+    int gate_block; /* so many gates alternate with their ups in a tile: 8, 1, or 0 for none */
     bool use_bias, use_residual, use_alpha;
     DataType type;
     bool scatters;    /* each row is weighted, and added atomically to the row that it names */
-    int widest_store; /* words of a row that a lane may collect from its neighbours and store as one
-                       */
-    bool turns_pairs; /* swapped outputs change lanes first, so that neighbours are added as one */
+    int widest_store; /* words of a row that a lane may collect from others and store as one */
+    bool turns_pairs; /* swapped outputs change lanes, so that neighbours in a row move as one */
     bool paired;      /* a thread's two neighbouring outputs move as one */
 
     StorePath path;
     bool ragged_rows; /* a row of C may end within a 16-byte piece, all of which TMA would write */
     StoreBox step, tail; /* the tail, if it has a width, follows the last whole step */
-    int staging, staging_bytes, buffers; /* each warp has `buffers` of `staging_bytes` */
+    /* Swapped, a warp has only 16 outputs of a row, so neighbours pool theirs for longer rows. */
+    int crew;
+    int staging, staging_bytes, buffers; /* each crew has `buffers` of `staging_bytes` */
 } EpiloguePlan;
 
 typedef struct {
@@ -192,6 +198,12 @@ static inline int cluster_span(const Gemm *g, Side side)
     return along(g->tile, side) * along(g->cluster, side);
 }
 
+/* Whether a tile's tokens may end where another tile's begin, and not only at M. */
+static inline bool has_inner_edges(const Gemm *g)
+{
+    return g->schedule.groups || g->schedule.elastic;
+}
+
 static inline bool is_multicast(const Gemm *g)
 {
     return g->operands[ROWS].sharers * g->operands[COLUMNS].sharers > 1;
@@ -215,7 +227,13 @@ static inline int stage_bytes(const Gemm *g)
 
 static inline int ring_bytes(const Gemm *g)
 {
-    return g->ring.stages * stage_bytes(g);
+    return g->ring.stages * stage_bytes(g) + g->ring.spare_bytes;
+}
+
+/* The products that a Hopper consumer promotes in one stage. */
+static inline int promoted_parts(const Gemm *g)
+{
+    return g->ring.k_group * (g->sm90.rows / WGMMA_ROWS) * (g->tile.n / g->mma.n);
 }
 
 /* Split-K sums a tile in units of one epilogue step. */

@@ -118,6 +118,22 @@ static void place_partial_sums(Gemm *g)
     split->vacant = reserve_shared(g, BARRIER_BYTES, BARRIER_BYTES);
 }
 
+/* In a dense product all elastic tiles are about as wide, so narrow ones make room for more. */
+static void stretch_ring(Gemm *g, int left_bytes, int bytes_a_stage, bool takes_all)
+{
+    enum { MOST_STAGES = 10, PATTERN_BYTES = 1024 };
+    RingPlan *ring = &g->ring;
+    const Operand *tokens = &g->operands[token_side(g)];
+    ring->most_stages = ring->stages;
+    if (!tokens->elastic || g->schedule.groups || ring->k_group > 1 || ring->scale_bytes ||
+        ring->unrolled || tokens->panels > 1)
+        return;
+    int more = MIN(MAX(MOST_STAGES - ring->stages, 0), left_bytes / bytes_a_stage);
+    ring->most_stages += more;
+    if (more && takes_all)
+        ring->spare_bytes = (left_bytes - more * bytes_a_stage) / PATTERN_BYTES * PATTERN_BYTES;
+}
+
 static Status resolve_ring(Planning *p, const FamilyPlanner *family)
 {
     enum { SCALE_ALIGNMENT = 128 };
@@ -155,12 +171,15 @@ static Status resolve_ring(Planning *p, const FamilyPlanner *family)
                       "or a smaller tile",
                       g->split.buffer_bytes, ring_bytes(g));
 
-    ring->scales = reserve_shared(g, c->num_pipeline_stages * ring->scale_bytes, 1);
-    ring->notes = reserve_shared(g, ring->stages * note, NOTE_BYTES);
-    ring->full = reserve_shared(g, ring->stages * BARRIER_BYTES, BARRIER_BYTES);
-    ring->empty = reserve_shared(g, ring->stages * BARRIER_BYTES, BARRIER_BYTES);
     SETTLE(p, unroll_stages, FIELD_UNROLL_STAGES, false, "a rolled ring compiles sooner");
     ring->unrolled = c->unroll_stages;
+    stretch_ring(g, room - ring->stages * stage, 2 * BARRIER_BYTES + note,
+                 c->num_pipeline_stages == fit);
+
+    ring->scales = reserve_shared(g, c->num_pipeline_stages * ring->scale_bytes, 1);
+    ring->notes = reserve_shared(g, ring->most_stages * note, NOTE_BYTES);
+    ring->full = reserve_shared(g, ring->most_stages * BARRIER_BYTES, BARRIER_BYTES);
+    ring->empty = reserve_shared(g, ring->most_stages * BARRIER_BYTES, BARRIER_BYTES);
     return SM100EMIT_OK;
 }
 

@@ -136,6 +136,10 @@ static void pass_operands(Planning *p, Launch *launch)
         } else {
             pass_tensor(p, launch, tensor, BY_ROW | by_batch(p, tensor));
         }
+        if (o->loader == LOADER_NORM) {
+            pass_tensor(p, launch, TENSOR_NORM_WEIGHT, 0);
+            contract_add_param(&p->plan->contract, launch, "eps", PARAM_F32, argument(p, ARG_EPS));
+        }
     }
 }
 
@@ -162,10 +166,10 @@ static void pass_outputs(Planning *p, Launch *launch)
     const EpiloguePlan *ep = &g->epilogue;
     if (ep->path == STORE_TMA)
         add_output_map(p, launch, "c_map", ep->step);
-    if (ep->path == STORE_TMA && ep->tail.width)
+    if (ep->path == STORE_TMA && ep->tail.width && ep->crew == 1)
         add_output_map(p, launch, "c_tail_map", ep->tail);
-    /* Steps at an edge where TMA cannot stop leave from registers. */
-    if (ep->path == STORE_REGISTER || g->schedule.groups || ep->ragged_rows)
+    /* Threads store the steps at an edge where TMA cannot stop. */
+    if (ep->path == STORE_REGISTER || has_inner_edges(g) || ep->ragged_rows)
         pass_tensor(p, launch, TENSOR_C, BY_ROW | by_batch(p, TENSOR_C));
     if (ep->use_bias)
         pass_tensor(p, launch, TENSOR_BIAS, by_batch(p, TENSOR_BIAS));
@@ -207,17 +211,27 @@ Term slice_count(Planning *p, int tiles)
 }
 
 /* For groups this is a bound: each may end in a partial tile, but no tile is empty. */
-static Term cluster_tiles(Planning *p)
+static Term cluster_tiles(Planning *p, int token_span)
 {
     const Gemm *g = p->gemm;
     Contract *c = &p->plan->contract;
     Term m = argument(p, ARG_M);
-    Term tokens = term_by(c, TERM_CEIL_DIV, m, cluster_span(g, token_side(g)));
+    Term tokens = term_by(c, TERM_CEIL_DIV, m, token_span);
     Term weights = term_by(c, TERM_CEIL_DIV, argument(p, ARG_N), cluster_span(g, weight_side(g)));
     weights = term_op(c, TERM_MUL, weights, slice_count(p, p->slice_tiles));
     if (g->schedule.groups)
         tokens = term_op(c, TERM_MIN, m, term_by(c, TERM_ADD, tokens, g->schedule.groups - 1));
     return term_op(c, TERM_MUL, term_op(c, TERM_MUL, tokens, weights), batch_count(p, TENSOR_C));
+}
+
+/* Elastic tiles narrow until every cluster has one, so there is work for as many as can run. */
+static Term elastic_clusters(Planning *p, Term widest_tiles)
+{
+    enum { MOST_SMS = 1024 };
+    const Gemm *g = p->gemm;
+    Term narrowest_tiles = cluster_tiles(p, ELASTIC_GRAIN * g->cluster.n);
+    return term_op(&p->plan->contract, TERM_MIN, narrowest_tiles,
+                   term_by(&p->plan->contract, TERM_MAX, widest_tiles, MOST_SMS));
 }
 
 static void name_launch(const Planning *p, Launch *launch, const char *what)
@@ -233,11 +247,12 @@ static void name_launch(const Planning *p, Launch *launch, const char *what)
     if (g->split.ways > 1)
         snprintf(split, sizeof split, "_split%d", g->split.ways);
     snprintf(launch->entry, sizeof launch->entry,
-             "sm%d_%s%s%s%s_%s_%s_%dx%dx%d_%dx%d%s%s_%dstages%s", p->target->capability,
+             "sm%d_%s%s%s%s_%s_%s_%dx%dx%d_%dx%d%s%s_%dstages%s%s", p->target->capability,
              p->role ? p->role : config_word(FIELD_KIND, c->kind), what, c->use_bias ? "_bias" : "",
              function, type_name(c->a_type), type_name(c->c_type), g->tile.m * g->cta_group,
              g->tile.n, g->tile.k, g->cluster.m, g->cluster.n, g->cta_group == 2 ? "_2sm" : "",
-             split, c->num_pipeline_stages, g->swapped ? "_swap" : "");
+             split, c->num_pipeline_stages, g->swapped ? "_swap" : "",
+             g->schedule.elastic ? "_elastic" : "");
 }
 
 static Launch *add_launch(Planning *p, StepKind kind)
@@ -272,7 +287,9 @@ void add_gemm_launches(Planning *p)
     const FamilyPlanner *family = family_planner(g->family);
     Contract *c = &p->plan->contract;
     bool through_workspace = g->split.ways > 1 && !g->split.in_cluster;
-    Term tiles = cluster_tiles(p);
+    Term tiles = cluster_tiles(p, cluster_span(g, token_side(g)));
+    if (g->schedule.elastic && !g->schedule.groups)
+        tiles = elastic_clusters(p, tiles);
 
     if (g->split.in_cluster)
         p->plan->ptx_version = MAX(p->plan->ptx_version, 81); /* st.async */

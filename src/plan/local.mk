@@ -8,6 +8,7 @@ libinternal_la_SOURCES += \
 	src/plan/gemm.h \
 	src/plan/kernel.c \
 	src/plan/launch.c \
+	src/plan/layers/feed_forward.c \
 	src/plan/layers/flatmm.c \
 	src/plan/layers/layer.c \
 	src/plan/layers/layer.h \

@@ -72,11 +72,12 @@ static void share_out(const Planning *p, Side side)
     while (o->lines % (o->senders * grain))
         o->senders--;
     int share = o->lines / o->senders;
-    o->box_lines = MIN(share, MAX_BOX_SIDE);
+    o->elastic = g->schedule.elastic && side == token_side(g);
+    o->box_lines = MIN(share, o->elastic ? ELASTIC_BOX : MAX_BOX_SIDE);
     while (share % o->box_lines)
         o->box_lines -= grain;
     g->ring.tma_bytes += o->bytes;
-    o->has_edge_map = g->family == FAMILY_SM90 && side == token_side(g) && !g->schedule.groups &&
+    o->has_edge_map = g->family == FAMILY_SM90 && side == token_side(g) && !has_inner_edges(g) &&
                       o->k_major && o->rows > FEW_ROWS && o->box_lines == share;
 }
 
@@ -102,7 +103,9 @@ Status resolve_operands(Planning *p)
         TRY(side == ROWS ? lay_out(p, side, &c->a_swizzle, FIELD_A_SWIZZLE)
                          : lay_out(p, side, &c->b_swizzle, FIELD_B_SWIZZLE));
         o->sharers = 1;
-        if (g->family == FAMILY_SM80 || needs_copier(p, o == tokens ? TENSOR_A : TENSOR_B))
+        if (o == tokens && c->norm_in_loads == true)
+            o->loader = LOADER_NORM;
+        else if (g->family == FAMILY_SM80 || needs_copier(p, o == tokens ? TENSOR_A : TENSOR_B))
             o->loader = LOADER_COPY;
         else
             share_out(p, side);

@@ -25,7 +25,7 @@ static Status plan_product(Planning *p)
     TRY(not_applicable(p, &c->top_k, FIELD_TOP_K, AUTO, "only an MoE layer routes tokens"));
     TRY(refuse_fields(p, FIELD_ID_TYPE, FIELD_NORM_OFFSET));
     TRY(refuse_fields(p, FIELD_ATOMICS, FIELD_ATOMICS));
-    TRY(refuse_fields(p, FIELD_GATHER_IN_LOADS, FIELD_GATHER_IN_LOADS));
+    TRY(refuse_fields(p, FIELD_GATHER_IN_LOADS, FIELD_NORM_IN_LOADS));
     TRY(plan_gemm(p));
     declare_gemm_tensors(p);
     return SM100EMIT_OK;

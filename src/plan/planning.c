@@ -53,13 +53,31 @@ Status refuse_hopper_fields(Planning *p)
 {
     const char *hopper = "it is for sm_90a";
     TRY(not_applicable(p, &p->config->ping_pong, FIELD_PING_PONG, false, hopper));
+    TRY(not_applicable(p, &p->config->elastic_tiles, FIELD_ELASTIC_TILES, false, hopper));
     return not_applicable(p, &p->config->defer_stores, FIELD_DEFER_STORES, false, hopper);
+}
+
+static Status refuse_blackwell_types(const Planning *p)
+{
+    const Config *c = p->config;
+    const char *target = config_word(FIELD_TARGET, c->target);
+    bool is_fp8 = type_bits(c->a_type) == 8;
+    if (c->scaling >= SCALING_MXFP8)
+        return REFUSE(p, FIELD_SCALING, "%s needs sm_100a; %s has tensor, row and block128",
+                      config_word(FIELD_SCALING, c->scaling), target);
+    if (is_fp8 && (c->transpose_a || !c->transpose_b))
+        return REFUSE(p, c->transpose_a ? FIELD_TRANSPOSE_A : FIELD_TRANSPOSE_B,
+                      "on %s, FP8 needs A as [M,K] and B as [N,K]", target);
+    if (c->fast_accum && (!is_fp8 || c->scaling == SCALING_BLOCK128))
+        return REFUSE(p, FIELD_FAST_ACCUM, "it is for FP8 without block scales; leave it out");
+    return SM100EMIT_OK;
 }
 
 Status refuse_blackwell_fields(Planning *p)
 {
     Config *c = p->config;
     const char *blackwell = "it needs sm_100a";
+    TRY(refuse_blackwell_types(p));
     if (c->cta_group == 1)
         c->cta_group = AUTO;
     if (c->num_accum_pipeline_stages == 1)

@@ -63,6 +63,9 @@ void pass_scale_chunks(Planning *p, Launch *launch, Side side, int blocks);
 /* Sets shared memory aside after the ring, and returns its offset from the ring's end. */
 int reserve_shared(Gemm *g, int bytes, int alignment);
 
+/* Whether a swapped warpgroup can stage its outputs together. See EpiloguePlan.crew. */
+bool rows_suit_crews(const Config *c);
+
 /* Lays out a K tile's block128 scales. */
 void plan_block_scales(Gemm *g);
 
@@ -128,6 +131,24 @@ typedef struct {
 
 const FamilyPlanner *family_planner(Family family);
 extern const FamilyPlanner sm80_planner, sm90_planner, sm100_planner;
+
+/* For proposals, which keep whatever the user has said. */
+static inline void prefer(int *choice, int value)
+{
+    if (*choice == AUTO)
+        *choice = value;
+}
+
+static inline bool allows(int asked, int value)
+{
+    return asked == AUTO || asked == value;
+}
+
+/* Before Blackwell: whether each K tile of FP8 is summed from zero, then added in true fp32. */
+static inline bool promotes_fp8(const Config *c)
+{
+    return type_bits(c->a_type) == 8 && !c->fast_accum;
+}
 
 /* Sizes for steering choices. One that the config leaves open is taken to be large. */
 static inline int size_or_large(int size)

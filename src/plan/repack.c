@@ -4,8 +4,6 @@
  */
 #include "src/plan/layers/layer.h"
 
-enum { FULL_ALIGNMENT = 16 };
-
 static int *choice_for(Config *c, Tensor operand)
 {
     return operand == TENSOR_A ? &c->repack_a : &c->repack_b;

@@ -2,8 +2,6 @@
 
 #include "src/base/math.h"
 
-enum { FULL_ALIGNMENT = 16 };
-
 /* Enough to tell a stride's alignment for any type, and whether it was left to the default. */
 static uint64_t stride_bits(int64_t stride)
 {

@@ -38,7 +38,6 @@
     X(cuMemcpyHtoD, _v2, (CUdeviceptr to, const void *from, size_t bytes))                        \
     X(cuMemcpyDtoH, _v2, (void *to, CUdeviceptr from, size_t bytes))                              \
     X(cuMemcpyDtoD, _v2, (CUdeviceptr to, CUdeviceptr from, size_t bytes))                        \
-    X(cuMemcpyDtoDAsync, _v2, (CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream))  \
     X(cuMemsetD8, _v2, (CUdeviceptr to, unsigned char value, size_t count))                       \
     X(cuMemsetD8Async, , (CUdeviceptr to, unsigned char value, size_t count, CUstream stream))    \
     X(cuStreamCreate, , (CUstream *stream, unsigned flags))                                       \

@@ -1,5 +1,4 @@
-/* Whether tensors share memory. "No" is always right; a contrived layout may get a needless "yes".
- */
+/* Whether tensors share memory. "No" is always right; an odd layout may get a needless "yes". */
 #ifndef RUNTIME_OVERLAP_H
 #define RUNTIME_OVERLAP_H
 

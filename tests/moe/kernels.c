@@ -19,6 +19,7 @@ typedef struct {
 static const Example examples[] = {
     {"Llama's norm", ROWWISE "use_norm=1", {5, .k = 4096}},
     {"Gemma's norm, on odd rows", ROWWISE "use_norm=1 norm_offset=1 a_type=f16", {3, .k = 1001}},
+    {"many short rows", ROWWISE "use_norm=1 scaling=row", {301, .k = 72}},
     {"a row too long to hold", ROWWISE "use_norm=1 scaling=row", {3, .k = 40000}},
     {"rows of no values", ROWWISE "use_norm=1 scaling=row", {3, .k = 0}},
     {"a given scale", ROWWISE "scaling=tensor c_type=e5m2", {4, 0, 300, .arrangement = AWKWARD}},
@@ -30,8 +31,11 @@ static const Example examples[] = {
     {"nvfp4", ROWWISE "scaling=nvfp4 scale_layout=tiled", {5, .k = 330}},
 
     {"a whole block", MLP "use_norm=1 use_residual=1 gate_up_layout=halves", {16, 384, .k = 256}},
+    {"the norm inside the first product, for several tiles in turn",
+     MLP "use_norm=1 norm_offset=1 use_residual=1 max_sms=2",
+     {13, 200, 1000, .arrangement = ARRANGE_IN_PLACE}},
     {"a ragged block", MLP "use_bias=1 epilogue=geglu_tanh", {67, 75, 91, .arrangement = AWKWARD}},
-    {"a block in FP8", MLP "scaling=row use_norm=1", {9, 144, .k = 272}},
+    {"a block in FP8", MLP "scaling=row use_norm=1", {9, 144, 272, .inputs = INPUTS_INTEGERS}},
 
     {"one token", MOE "gate_up_layout=halves", {1, 128, .k = 256}},
     {"no tokens", MOE, {0, 64, .k = 64}},
@@ -48,7 +52,9 @@ static const Example examples[] = {
     {"gpt-oss's experts",
      MOE "epilogue=swiglu_clamped swiglu_limit=1 use_bias=1 transpose_b=0",
      {9, 72, .k = 72}},
-    {"FP8 block scales", MOE "scaling=block128", {9, 144, 272, .arrangement = AWKWARD}},
+    {"FP8 block scales",
+     MOE "scaling=block128",
+     {9, 144, 272, .inputs = INPUTS_INTEGERS, .arrangement = AWKWARD}},
     {"FP4 experts", MOE "scaling=mxfp4", {9, 96, .k = 160}},
     {"atomics", MOE "atomics=1 use_bias=1 use_residual=1", {90, 72, 136, .arrangement = AWKWARD}},
 
@@ -65,6 +71,7 @@ static const Example examples[] = {
 static const Example large_examples[] = {
     {"Qwen3-0.6B's block", MLP "use_norm=1 use_residual=1", {16, 3072, .k = 1024}},
     {"4,096 tokens", "kind=moe num_experts=128 top_k=8", {4096, 256, 512, .arrangement = AWKWARD}},
+    {"elastic tiles", "kind=moe num_experts=8 top_k=2", {2100, 1024, 1024, .arrangement = AWKWARD}},
     {"a million picks", "kind=moe num_experts=64 top_k=16", {65536, 16, .k = 16}},
     {"many runs", "kind=flatmm_sn num_experts=16 top_k=4", {512, 2048, .k = 768}},
 };
@@ -75,7 +82,7 @@ static bool target_has(const char *words)
     Config config = config_of(words);
     if (config.scaling >= SCALING_MXFP4)
         return info->family == FAMILY_SM100;
-    if (config.kind == KIND_FLATMM_SN || (config.kind == KIND_MOE && config.scaling))
+    if (config.kind == KIND_FLATMM_SN)
         return info->family != FAMILY_SM80;
     if (config.atomics)
         return info->capability >= 90;

@@ -20,6 +20,9 @@ static const Refusal refusals[] = {
     {"kind=mlp top_k=2", "top_k:", "leave it out"},
     {"kind=mlp gate_up_layout=blocks8 N=100", "N:", "try 104"},
     {"kind=mlp swapAB=true", "swapAB:", "gate_up_layout"},
+    {"kind=mlp norm_in_loads=1", "norm_in_loads:", "use_norm"},
+    {"kind=mlp use_norm=1 norm_in_loads=1 K=2048", "norm_in_loads:", "at most 1024"},
+    {"kind=mlp use_norm=1 norm_in_loads=1 K=512 mma_shape=64x64x16", "norm_in_loads:", "swapped"},
     {"kind=moe num_experts=8", "top_k:", "must say"},
     {MOE "scaling=row gather_in_loads=1", "gather_in_loads:", "quantizes"},
     {MOE "atomics=1 batch_invariant=1", "atomics:", "order"},
@@ -116,6 +119,19 @@ static void test_table(void)
     table_free(&table);
 }
 
+static void test_tuned_first_product(void)
+{
+    static const char rows[] = "[row]\nM=16\nN=6144\nK=1024\nepilogue=swiglu\nswapAB=true\n"
+                               "gate_up_layout=pairs\nmma_shape=64x24x16\nnum_split_k=2\n";
+    Table table = {0};
+    Config config = config_of_words("target=sm_90a kind=mlp M=16 N=3072 K=1024 use_norm=1");
+    bool planned = !table_read(&table, rows, strlen(rows), "table", NULL) &&
+                   !plan_make(&plan, &config, &(PlanOptions){.table = &table}, NULL);
+    ok(planned && !plan.config.norm_in_loads && plan.steps[1].gemm.mma.n == 24,
+       "a row for the first product stands, and the norm is a kernel of its own");
+    table_free(&table);
+}
+
 static void test_chain(const char *words, int launches)
 {
     must_plan("sm_90a", words);
@@ -132,7 +148,10 @@ int main(void)
     test_identities("sm_100a");
     test_workspace();
     test_table();
-    test_chain("kind=mlp M=16 N=3072 K=1024 use_norm=1 use_residual=1", 3);
+    test_tuned_first_product();
+    test_chain("kind=mlp M=16 N=3072 K=1024 use_norm=1 use_residual=1", 2);
+    test_chain("kind=mlp M=16 N=3072 K=1024 use_norm=1 batch_invariant=1", 3);
+    test_chain("kind=mlp M=17 N=3072 K=1024 use_norm=1", 3);
     test_chain(MOE "M=1 N=1024 K=2048 gather_in_loads=1", 4);
     return done_testing();
 }

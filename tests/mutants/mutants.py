@@ -41,6 +41,12 @@ KERNELS = [
         f"{SM90} mma_shape=64x32x16 block_tile_shape=128x32x64 cluster_shape=2x1x1 store_path=tma",
     ),
     (
+        "sm90 elastic",
+        "150x640x256 200x640x64",
+        f"{SM90} kind=grouped num_experts=4 mma_shape=64x32x16 block_tile_shape=64x32x64"
+        " cluster_shape=2x1x1 swapAB=true elastic_tiles=true N=640",
+    ),
+    (
         "sm90 split-K in a cluster",
         "64x256x640",
         f"{SM90} mma_shape=64x256x16 block_tile_shape=64x256x64 cluster_shape=1x1x1"

@@ -73,6 +73,8 @@ int main(void)
     kernels_in_sweep("target=sm_90a N=1024 K=8192 batch_invariant=true", &split);
     is_int(split, 1, "but not when the bits must not depend on M");
 
+    plan_words(&plan, "target=sm_90a M=2350 N=4096 K=4096");
+    ok(plan.config.elastic_tiles, "a large odd M takes elastic tiles");
     plan_words(&plan, "target=sm_90a M=4 N=4096 K=4096");
     ok(plan.config.swap_ab, "few rows are swapped");
     plan_words(&plan, "target=sm_90a M=4 N=4096 K=4096 swapAB=false cluster_shape=1x2x1 "

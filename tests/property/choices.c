@@ -59,7 +59,9 @@ static bool draw_sm90(Draw *draw, Tile *tile)
     c->ctas_per_sm = c->num_consumer == 1 && one_in(draw, 3) ? 2 : AUTO;
     int down = PICK(draw, 1, 1, 2);
     int across = PICK(draw, 1, 1, 1, 2, 3);
-    int width = draw_width(draw, across > 1 && columns_are_contiguous(c) ? 16 : 8);
+    c->elastic_tiles = whole && c->swap_ab && !c->transpose_a && across == 1 && one_in(draw, 2);
+    bool in_sixteens = c->elastic_tiles || (across > 1 && columns_are_contiguous(c));
+    int width = draw_width(draw, in_sixteens ? 16 : 8);
     int rows = 64 * down * (c->ping_pong ? 1 : c->num_consumer);
     c->mma_shape = (Shape){64, width, k_depth(c, 32)};
     c->block_tile_shape = (Shape){rows, width * across, k_depth(c, K_TILE_BYTES)};

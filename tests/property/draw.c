@@ -35,8 +35,7 @@ static void draw_types(Draw *draw)
         c->scale_layout = PICK(draw, SCALES_STRIDED, SCALES_TILED);
         c->a_type = c->scaling == SCALING_MXFP8 ? TYPE_E4M3 : TYPE_E2M1;
     } else if (has(draw, FEATURE_FP8)) {
-        bool has_blocks = family_of(draw) != FAMILY_SM80;
-        c->scaling = between(draw, SCALING_NONE, has_blocks ? SCALING_BLOCK128 : SCALING_ROW);
+        c->scaling = between(draw, SCALING_NONE, SCALING_BLOCK128);
         c->a_type = PICK(draw, TYPE_E4M3, TYPE_E4M3, TYPE_E5M2);
         c->fast_accum =
             family_of(draw) == FAMILY_SM90 && c->scaling != SCALING_BLOCK128 && one_in(draw, 4);

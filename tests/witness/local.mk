@@ -1,7 +1,6 @@
 script_tests += tests/witness/witnesses.py
 late_tests += tests/witness/loop_lengths.py
 EXTRA_DIST += \
-    tests/tap.py \
     tests/witness/blackwell_configs.txt \
     tests/witness/catalog.py \
     tests/witness/cutlass_gemm.cu \

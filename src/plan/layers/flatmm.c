@@ -15,7 +15,7 @@ static Status refuse_other_fields(Planning *p)
         {FIELD_FAST_ACCUM, FIELD_FAST_ACCUM},
         {FIELD_FIRST_CHOICE, FIELD_BLOCK_TILE_SHAPE - 1},
         {FIELD_BLOCK_TILE_SHAPE + 1, FIELD_UNROLL_STAGES - 1},
-        {FIELD_GATHER_IN_LOADS, FIELD_GATHER_IN_LOADS},
+        {FIELD_GATHER_IN_LOADS, FIELD_NORM_IN_LOADS},
     };
     if (p->target->family == FAMILY_SM80)
         return REFUSE(p, FIELD_TARGET, "flatmm_sn needs sm_90a or sm_100a; kind = moe runs here");

@@ -5,8 +5,6 @@
 
 #include "src/base/hash.h"
 
-enum { FULL_ALIGNMENT = 16 };
-
 Buffer callers_buffer(Planning *p, Tensor tensor)
 {
     const TensorSpec *spec = &p->plan->contract.tensors[tensor];
@@ -98,17 +96,22 @@ Term last_offset(Planning *p, const Activations *x)
                    (p->config->num_experts - 1) * (int)sizeof(int32_t));
 }
 
-Planning *open_product(Inner *inner, Planning *layer, const char *role, const Activations *x,
-                       Size weight_rows, Buffer out)
+void unset_layer_fields(Config *config)
 {
     static const Field of_layers[] = {
         FIELD_M_END,    FIELD_TOP_K,          FIELD_ID_TYPE,      FIELD_TOPK_WEIGHT_TYPE,
         FIELD_USE_NORM, FIELD_NORM_OFFSET,    FIELD_USE_RESIDUAL, FIELD_USE_EXPERT_MAP,
         FIELD_ATOMICS,  FIELD_GATHER_IN_LOADS};
+    for (int i = 0; i < COUNT_OF(of_layers); i++)
+        unset_field(config, of_layers[i]);
+}
+
+Planning *open_product(Inner *inner, Planning *layer, const char *role, const Activations *x,
+                       Size weight_rows, Buffer out)
+{
     Planning *p = inner_open(inner, layer, x->offsets ? KIND_GROUPED : KIND_GEMM, role);
     Config *c = p->config;
-    for (int i = 0; i < COUNT_OF(of_layers); i++)
-        unset_field(c, of_layers[i]);
+    unset_layer_fields(c);
     p->options.no_workspace = true; /* partial sums would outgrow the rows themselves */
 
     bind_size(p, ARG_M, x->rows);
@@ -175,7 +178,8 @@ Launch *add_worker(Planning *p, const Step *choices, int threads, Term items)
     launch->clusters = items;
     launch->ctas_per_sm = MIN(THREADS_PER_SM / threads, MOST_CTAS);
     launch->dependent = step->overlap != PDL_OFF;
-    p->plan->hash = hash_bytes(&threads, sizeof threads, p->plan->hash);
+    int steered[] = {threads, choices->kind == STEP_SORT ? choices->sort.unroll : 0}; /* by M */
+    p->plan->hash = hash_bytes(steered, sizeof steered, p->plan->hash);
     return launch;
 }
 

@@ -29,6 +29,7 @@ typedef struct {
 
 Planning *inner_open(Inner *inner, const Planning *layer, Kind kind, const char *role);
 void unset_field(Config *config, Field field);
+void unset_layer_fields(Config *config); /* those that mean nothing to its products */
 void bind_tensor(Planning *p, Tensor tensor, Buffer buffer);
 
 /* A size as the kernels get it, and as the config gives it, which may be AUTO. */
@@ -46,6 +47,7 @@ typedef struct {
     Size rows, columns;
     Buffer values, scales;
     const Buffer *row_index; /* if not NULL, row i is yet to be fetched from this row of `values` */
+    const Buffer *positions; /* the inverse of that, for each of each token's picks */
     const Buffer *offsets;   /* if not NULL, the rows are grouped by expert */
 } Activations;
 
@@ -64,7 +66,9 @@ void declare_weights(Planning *p, Weights w, Term rows, Term depth);
 
 /* What `mlp` and `moe` share. */
 Status resolve_feed_forward(Planning *p);
-Status add_gate_and_up(Planning *layer, Activations *x);
+Planning *open_gate_and_up(Inner *inner, Planning *layer,
+                           Activations *x); /* x becomes its output */
+void quantize_hidden(Planning *layer, Activations *hidden);
 Planning *open_down(Inner *inner, Planning *layer, const Activations *hidden, Buffer out);
 
 /* Opens the product of `x` with the layer's weights; plan_inner_product then plans it. */
@@ -75,8 +79,7 @@ Status plan_inner_product(Planning *p);
 /* Has an open product add each row, times its weight, to the row of C that `tokens` names. */
 void scatter_outputs(Planning *p, Buffer tokens, Buffer weights);
 
-/* Sorts [rows][columns] keys into `bins`. Gives each bin's end, and each key's row in that order.
- */
+/* Sorts [rows][columns] keys into `bins`. Gives each bin's end, and the keys' rows in order. */
 typedef struct {
     Buffer offsets, row_index;
     Buffer positions, weights; /* if the sort writes them */

@@ -1,138 +1,96 @@
-/* The gated feed-forward block: [norm,] gate and up, down. An expert is one too. */
+/* The MLP block: [norm,] gate and up, down. The suggestions here were measured on an H100. */
 #include "src/plan/layers/layer.h"
 
-static Status resolve_types(Planning *p)
+enum { FEW_TOKENS = 16 };
+
+/* Why the first product cannot apply the norm, or NULL. */
+static const char *norm_obstacle(const Planning *p)
 {
     const Config *c = p->config;
-    settle_types(p);
-    if (type_bits(c->a_type) != 16)
-        return REFUSE(p, FIELD_A_TYPE,
-                      "a layer takes bf16 or f16 and quantizes it itself; b_type is the weights'");
-    if (c->c_type != c->a_type)
-        return REFUSE(p, FIELD_C_TYPE, "a layer's output has its input's type; try %s",
-                      type_name(c->a_type));
-    if (c->scaling == SCALING_TENSOR || c->scaling == SCALING_NVFP4)
-        return REFUSE(p, FIELD_SCALING,
-                      "a layer finds its activations' scales as it goes; try row, block128, mxfp8 "
-                      "or mxfp4");
-    if (c->scaling == SCALING_NONE && c->b_type != c->a_type)
-        return REFUSE(p, FIELD_B_TYPE, "weights have A's type, %s, unless scaling is set",
-                      type_name(c->a_type));
-    return require_quantizer(p, c->b_type, FIELD_B_TYPE);
+    if (p->target->family != FAMILY_SM90)
+        return "it is for sm_90a";
+    if (c->scaling != SCALING_NONE)
+        return "the kernel that quantizes the tokens normalizes them as well";
+    if (c->k <= 0 || c->k > NORM_MOST_VALUES / FEW_TOKENS || c->k % CHUNK_VALUES)
+        return "it needs a K that is given, a multiple of 8 and at most 1024";
+    if (MIN(c->a_alignment, c->b_alignment) < 16 || !c->transpose_b)
+        return "it needs tokens and weights in rows of K that are aligned to 16 bytes";
+    return NULL;
 }
 
-static Status resolve_sizes(Planning *p)
+static bool names_a_choice(const Config *c)
+{
+    for (Field field = FIELD_FIRST_CHOICE; field < FIELD_COUNT; field++)
+        if (config_is_set(c, field) && field != FIELD_PDL_LEVEL)
+            return true;
+    return false;
+}
+
+static bool has_tuned_up(const Planning *p)
+{
+    Config up = *p->config;
+    up.kind = KIND_GEMM;
+    up.n = up.n == AUTO ? AUTO : 2 * up.n;
+    unset_layer_fields(&up);
+    return table_find(p->options.table, &up);
+}
+
+static Status resolve_norm(Planning *p)
 {
     Config *c = p->config;
-    Contract *contract = &p->plan->contract;
-    SETTLE(p, epilogue, FIELD_EPILOGUE, EPILOGUE_SWIGLU, "the default");
-    if (!epilogue_is_gated(c->epilogue))
-        return REFUSE(p, FIELD_EPILOGUE, "a layer is gated; try swiglu or geglu");
-    if (c->swap_ab != true) /* if it is, the product explains why the layout must be named */
-        SETTLE(p, gate_up_layout, FIELD_GATE_UP_LAYOUT, LAYOUT_PAIRS, "the default");
+    if (!c->use_norm)
+        return not_applicable(p, &c->norm_in_loads, FIELD_NORM_IN_LOADS, false,
+                              "it needs use_norm");
+    const char *obstacle = norm_obstacle(p);
+    if (obstacle && c->norm_in_loads == true)
+        return REFUSE(p, FIELD_NORM_IN_LOADS, "%s; leave it out", obstacle);
 
-    contract->k_multiple = c->b_type == TYPE_E2M1 ? 2 : 1;
-    contract->n_multiple = c->gate_up_layout == LAYOUT_BLOCKS8 ? 8 : contract->k_multiple;
-    if (c->n > MAX_SIZE / 2)
-        return REFUSE(p, FIELD_N, "gate and up rows together can be at most %d", MAX_SIZE);
-    if (c->n != AUTO && c->n % contract->n_multiple)
-        return REFUSE(p, FIELD_N, "these weights need a multiple of %d; try %d",
-                      contract->n_multiple, ROUND_UP(c->n, contract->n_multiple));
-
-    /* One alignment covers the rows of both weights, of which some are K long. */
-    int other = c->n == AUTO ? 0 : c->transpose_b ? c->n : 2 * c->n;
-    settle_alignment(p, &c->a_alignment, FIELD_A_ALIGNMENT, c->a_type, c->k);
-    settle_alignment(p, &c->b_alignment, FIELD_B_ALIGNMENT, c->b_type, MAX(c->k, 0) | other);
-    settle_alignment(p, &c->c_alignment, FIELD_C_ALIGNMENT, c->c_type, c->k);
+    /* Every CTA repeats the work. It adds the squares in another order than the norm's kernel. */
+    bool pays = size_or_large(c->m) <= FEW_TOKENS;
+    bool is_free = !c->batch_invariant && !names_a_choice(c) && !has_tuned_up(p);
+    bool fuses = !obstacle && pays && is_free;
+    SETTLE(p, norm_in_loads, FIELD_NORM_IN_LOADS, fuses,
+           fuses ? "with so few tokens, it saves a launch" : "the norm is a kernel of its own");
     return SM100EMIT_OK;
 }
 
-void declare_weights(Planning *p, Weights w, Term rows, Term depth)
-{
-    const Config *c = p->config;
-    Contract *contract = &p->plan->contract;
-    TensorSpec *t = contract->tensors;
-    Term one = term_constant(contract, 1),
-         experts = term_constant(contract, MAX(c->num_experts, 1));
-    declare_tensor(p, w.values, c->b_type, experts, c->transpose_b ? rows : depth,
-                   c->transpose_b ? depth : rows);
-    t[w.values].alignment = c->b_alignment;
-    t[w.values].constant = c->weights_constant;
-    if (c->use_bias)
-        declare_tensor(p, w.bias, c->c_type, experts, one, rows)->alignment =
-            MIN(c->c_alignment, type_bits(c->c_type) / 4);
-    if (c->scaling != SCALING_NONE)
-        t[w.scales] = scale_spec(p, true, experts, rows, depth);
-    t[w.values].per_expert = t[w.bias].per_expert = t[w.scales].per_expert = c->kind != KIND_MLP;
-}
-
-Status resolve_feed_forward(Planning *p)
-{
-    const Config *c = p->config;
-    Contract *contract = &p->plan->contract;
-    TRY(refuse_gemm_extras(p));
-    TRY(require_order(p));
-    TRY(resolve_types(p));
-    TRY(resolve_sizes(p));
-
-    Term one = term_constant(contract, 1);
-    Term m = argument(p, ARG_M), n = argument(p, ARG_N), k = argument(p, ARG_K);
-    declare_tensor(p, TENSOR_A, c->a_type, one, m, k)->alignment = c->a_alignment;
-    declare_tensor(p, TENSOR_C, c->c_type, one, m, k)->alignment = c->c_alignment;
-    contract->tensors[TENSOR_C].written = true;
-    if (c->use_residual)
-        declare_tensor(p, TENSOR_RESIDUAL, c->c_type, one, m, k)->alignment = c->c_alignment;
-    if (c->use_norm)
-        declare_tensor(p, TENSOR_NORM_WEIGHT, c->a_type, one, one, k)->alignment = c->a_alignment;
-    declare_weights(p, (Weights){TENSOR_B, TENSOR_BIAS, TENSOR_SCALE_B},
-                    term_by(contract, TERM_MUL, n, 2), k);
-    declare_weights(p, (Weights){TENSOR_B2, TENSOR_BIAS2, TENSOR_SCALE_B2}, k, n);
-    return SM100EMIT_OK;
-}
-
-/* Measured on an H100: behind a long first product, the second gains by starting at once. */
+/* Behind a long first product, the second gains by starting at once. */
 static void suggest_early_release(Planning *p)
 {
-    enum { FEW_TOKENS = 64, LONG_BYTES = 32 << 20 };
+    enum { SOME_TOKENS = 64, LONG_BYTES = 32 << 20 };
     Config *c = p->config;
     int64_t weights = (int64_t)size_or_large(c->n) * size_or_large(c->k);
     bool is_long = weights >= (int64_t)LONG_BYTES * 8 / type_bits(c->b_type);
-    if (p->target->family == FAMILY_SM90 && c->mma_shape.m == AUTO && c->kind == KIND_GEMM &&
-        is_long && size_or_large(c->m) <= FEW_TOKENS && !table_find(p->options.table, c))
+    if (p->target->family == FAMILY_SM90 && c->mma_shape.m == AUTO && is_long &&
+        size_or_large(c->m) <= SOME_TOKENS && !table_find(p->options.table, c))
         SETTLE(p, pdl_level, FIELD_PDL_LEVEL, PDL_AT_BEGINNING, NULL);
 }
 
-Status add_gate_and_up(Planning *layer, Activations *x)
+/* The tokens arrive all at once, so the ring holds all of K. */
+static void suggest_whole_ring(Planning *p)
 {
-    const Config *c = layer->config;
-    bool dense = c->kind == KIND_MLP;
-    Size width = size_of(layer, ARG_N);
-    Buffer hidden = scratch_matrix(layer, c->a_type, x->rows.term, width.term);
-    Inner inner;
-    Planning *p = open_product(&inner, layer, dense ? "mlp_up" : "moe_up", x,
-                               size_times(layer, width, 2), hidden);
-    suggest_early_release(p);
-    TRY(plan_inner_product(p));
-    *x = (Activations){x->rows, width, hidden, .offsets = x->offsets};
-    if (c->scaling != SCALING_NONE)
-        add_row_pass(layer, dense ? "mlp_quantize" : "moe_quantize", x, false);
-    return SM100EMIT_OK;
+    enum { PREFETCHED = 6 };
+    Config *c = p->config;
+    SETTLE(p, k_group_size, FIELD_K_GROUP_SIZE, NORM_K_GROUP, NULL);
+    if (c->mma_shape.m != AUTO)
+        return;
+    int k_tiles = ROUND_UP(CEIL_DIV(c->k, k_tile_depth(c)), NORM_K_GROUP);
+    SETTLE(p, num_pipeline_stages, FIELD_NUM_PIPELINE_STAGES, MAX(k_tiles, 2 * NORM_K_GROUP), NULL);
+    if (c->pdl_level != PDL_OFF)
+        SETTLE(p, num_prefetch_tiles, FIELD_NUM_PREFETCH_TILES, PREFETCHED, NULL);
 }
 
-Planning *open_down(Inner *inner, Planning *layer, const Activations *hidden, Buffer out)
+/* Such a ring leaves no room beside it, so the next product starts with fewer, fuller CTAs. */
+static void suggest_few_slices(Planning *p)
 {
-    const char *role = layer->config->kind == KIND_MLP ? "mlp_down" : "moe_down";
-    Planning *p = open_product(inner, layer, role, hidden, size_of(layer, ARG_K), out);
-    for (Field field = FIELD_EPILOGUE; field <= FIELD_SWIGLU_UP_OFFSET; field++)
-        unset_field(p->config, field);
-    bind_tensor(p, TENSOR_B, callers_buffer(layer, TENSOR_B2));
-    bind_tensor(p, TENSOR_BIAS, callers_buffer(layer, TENSOR_BIAS2));
-    bind_tensor(p, TENSOR_SCALE_B, callers_buffer(layer, TENSOR_SCALE_B2));
-
-    /* It starts after the first product's wait, so whatever came before that one is done. */
-    p->config->weights_constant = true;
-    p->offsets_ready = hidden->offsets && layer->config->n > 0; /* else that one may not run */
-    return p;
+    enum { SLICE_TILES = 12, FEWEST = 4 };
+    Config *c = p->config;
+    int slices = CEIL_DIV(size_or_large(c->k), SLICE_TILES * k_tile_depth(c));
+    if (c->mma_shape.m != AUTO || c->batch_invariant || c->max_sms != AUTO || slices < FEWEST ||
+        slices > MAX_CLUSTER_SIZE)
+        return;
+    SETTLE(p, num_split_k, FIELD_NUM_SPLIT_K, slices, NULL);
+    SETTLE(p, pdl_level, FIELD_PDL_LEVEL, PDL_AT_END, NULL);
 }
 
 Status plan_mlp(Planning *p)
@@ -142,14 +100,25 @@ Status plan_mlp(Planning *p)
     TRY(refuse_fields(p, FIELD_ATOMICS, FIELD_ATOMICS));
     TRY(refuse_fields(p, FIELD_GATHER_IN_LOADS, FIELD_GATHER_IN_LOADS));
     TRY(resolve_feed_forward(p));
+    TRY(resolve_norm(p));
 
     Activations x = {size_of(p, ARG_M), size_of(p, ARG_K), .values = callers_buffer(p, TENSOR_A)};
-    if (c->use_norm || c->scaling != SCALING_NONE)
+    if ((c->use_norm && !c->norm_in_loads) || c->scaling != SCALING_NONE)
         add_row_pass(p, c->use_norm ? "mlp_norm" : "mlp_prepare", &x, c->use_norm);
-    TRY(add_gate_and_up(p, &x));
 
     Inner inner;
+    Planning *up = open_gate_and_up(&inner, p, &x);
+    if (c->norm_in_loads == true) {
+        up->config->norm_offset = c->norm_offset;
+        suggest_whole_ring(up);
+    }
+    suggest_early_release(up);
+    TRY(plan_inner_product(up));
+    quantize_hidden(p, &x);
+
     Planning *down = open_down(&inner, p, &x, callers_buffer(p, TENSOR_C));
     down->config->use_residual = c->use_residual;
+    if (c->norm_in_loads == true)
+        suggest_few_slices(down);
     return plan_inner_product(down);
 }

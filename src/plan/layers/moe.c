@@ -3,7 +3,7 @@
 
 Sorted add_sort(Planning *layer, Sort sort, Buffer keys, Size rows, int columns, Term bins)
 {
-    enum { UNROLL = 4, MOST_THREADS = 1024 };
+    enum { FEWEST_EACH = 4, MOST_EACH = 16, MOST_THREADS = 1024 };
     Contract *c = &layer->plan->contract;
     Size count = size_times(layer, rows, columns);
     Sorted sorted;
@@ -12,8 +12,9 @@ Sorted add_sort(Planning *layer, Sort sort, Buffer keys, Size rows, int columns,
 
     Inner inner;
     Planning *p = inner_open(&inner, layer, layer->config->kind, "sort");
-    int threads = threads_for(size_or_large(count.given), UNROLL, MOST_THREADS);
-    sort.unroll = UNROLL;
+    int threads = threads_for(size_or_large(count.given), FEWEST_EACH, MOST_THREADS);
+    /* Each round of loads waits for L2, so many keys take few long rounds. */
+    sort.unroll = size_or_large(count.given) > FEWEST_EACH * MOST_THREADS ? MOST_EACH : FEWEST_EACH;
     Launch *launch =
         add_worker(p, &(Step){STEP_SORT, .sort = sort}, threads, term_by(c, TERM_ADD, bins, 1));
     bind_tensor(p, TENSOR_TOPK_IDS, keys);
@@ -129,6 +130,7 @@ static Status add_scattering_down(Planning *layer, const Activations *hidden, co
 Status plan_moe(Planning *p)
 {
     const Config *c = p->config;
+    TRY(refuse_fields(p, FIELD_NORM_IN_LOADS, FIELD_NORM_IN_LOADS));
     TRY(resolve_routing(p));
     TRY(resolve_feed_forward(p));
     if (c->atomics && c->c_type == TYPE_BF16 && p->target->capability < 90)
@@ -136,15 +138,17 @@ Status plan_moe(Planning *p)
 
     Size tokens = size_of(p, ARG_M);
     Sort sort = {c->id_type, c->topk_weight_type, .mapped = c->use_expert_map,
-                 .inverts = !c->atomics, .carries_weights = c->atomics};
+                 .inverts = !c->atomics || !c->gather_in_loads, .carries_weights = c->atomics};
     Sorted sorted = add_sort(p, sort, callers_buffer(p, TENSOR_TOPK_IDS), tokens, c->top_k,
                              term_constant(&p->plan->contract, c->num_experts));
 
-    Activations x = {size_times(p, tokens, c->top_k), size_of(p, ARG_K),
+    Activations x = {size_times(p, tokens, c->top_k),       size_of(p, ARG_K),
                      .values = callers_buffer(p, TENSOR_A), .row_index = &sorted.row_index,
-                     .offsets = &sorted.offsets};
+                     .positions = &sorted.positions,        .offsets = &sorted.offsets};
     if (!c->gather_in_loads)
         add_row_pass(p, "moe_gather", &x, c->use_norm);
-    TRY(add_gate_and_up(p, &x));
+    Inner inner;
+    TRY(plan_inner_product(open_gate_and_up(&inner, p, &x)));
+    quantize_hidden(p, &x);
     return (c->atomics ? add_scattering_down : add_down_and_combine)(p, &x, &sorted);
 }

@@ -4,6 +4,7 @@
 #include "src/plan/layers/layer.h"
 
 enum { USUAL_CHUNKS = 2, MOST_CHUNKS = 8, SEGMENT_THREADS = 128, ROW_THREADS = 512 };
+enum { FEWEST_THREADS = 4, TEAMS_THREADS = 384 };
 
 /* Tiled scales are written to the end of their tiles, so the kernel covers more than there is. */
 static Term padded(Planning *p, Arg arg, int multiple)
@@ -20,7 +21,7 @@ static void pass_rows(Planning *p, Launch *launch, const RowPass *pass)
     pass_tensor(p, launch, TENSOR_C, BY_ROW);
     contract_add_param(c, launch, "M", PARAM_S32, argument(p, ARG_M));
     contract_add_param(c, launch, "K", PARAM_S32, argument(p, ARG_K));
-    if (pass->gathers)
+    if (pass->picks)
         pass_tensor(p, launch, TENSOR_ROW_INDEX, 0);
     if (pass->stops)
         pass_tensor(p, launch, TENSOR_OFFSETS, 0);
@@ -44,7 +45,7 @@ static void add_row_launch(Planning *p)
         .from = {c->a_type, c->a_alignment},
         .to = {c->c_type, c->c_alignment},
         .whole_rows = c->use_norm || c->scaling == SCALING_ROW,
-        .gathers = p->bindings[TENSOR_ARG(TENSOR_ROW_INDEX, PART_DATA)] != UNBOUND,
+        .picks = p->bindings[TENSOR_ARG(TENSOR_ROW_INDEX, PART_DATA)] != UNBOUND ? c->top_k : 0,
         .stops = p->bindings[TENSOR_ARG(TENSOR_OFFSETS, PART_DATA)] != UNBOUND,
         .normalizes = c->use_norm,
         .norm_offset = c->norm_offset,
@@ -54,6 +55,14 @@ static void add_row_launch(Planning *p)
     int row_chunks = CEIL_DIV(size_or_large(c->k), CHUNK_VALUES);
     int threads =
         threads_for(row_chunks, USUAL_CHUNKS, pass.whole_rows ? ROW_THREADS : SEGMENT_THREADS);
+    bool in_teams = pass.whole_rows && !pass.picks;
+    /* A short row that has no blocks to scale needs only part of a warp. */
+    while (in_teams && c->scaling <= SCALING_ROW && threads <= WARP && threads > FEWEST_THREADS &&
+           threads >= 2 * row_chunks)
+        threads /= 2;
+    pass.teams = 1;
+    while (in_teams && 2 * pass.teams * threads <= TEAMS_THREADS)
+        pass.teams *= 2;
     int needed = CEIL_DIV(row_chunks, threads);
     pass.resident = pass.whole_rows && c->k != AUTO && needed <= MOST_CHUNKS;
     pass.chunks = pass.resident ? needed : MIN(needed, USUAL_CHUNKS);
@@ -61,8 +70,11 @@ static void add_row_launch(Planning *p)
     Term segments =
         term_by(contract, TERM_CEIL_DIV, argument(p, ARG_K), threads * pass.chunks * CHUNK_VALUES);
     Term items = padded(p, ARG_M, SCALE_TILE_ROWS);
-    items = pass.whole_rows ? items : term_op(contract, TERM_MUL, items, segments);
-    pass_rows(p, add_worker(p, &(Step){STEP_ROW_PASS, .row_pass = pass}, threads, items), &pass);
+    items = pass.whole_rows ? term_by(contract, TERM_CEIL_DIV, items, pass.teams)
+                            : term_op(contract, TERM_MUL, items, segments);
+    pass_rows(p,
+              add_worker(p, &(Step){STEP_ROW_PASS, .row_pass = pass}, pass.teams * threads, items),
+              &pass);
     if (type_bits(c->c_type) == 8 && p->target->capability < 90)
         p->plan->ptx_version = MAX(p->plan->ptx_version, 81);
 }
@@ -77,13 +89,13 @@ void add_row_pass(Planning *layer, const char *role, Activations *x, bool normal
     bind_size(p, ARG_M, x->rows);
     bind_size(p, ARG_K, x->columns);
     bind_tensor(p, TENSOR_A, x->values);
-    if (x->row_index)
-        bind_tensor(p, TENSOR_ROW_INDEX, *x->row_index);
-    if (x->offsets)
+    if (x->positions)
+        bind_tensor(p, TENSOR_ROW_INDEX, *x->positions);
+    else if (x->offsets)
         bind_tensor(p, TENSOR_OFFSETS, (Buffer){.parts[PART_DATA] = last_offset(p, x)});
 
     c->c_type = c->b_type == TYPE_E5M2 ? TYPE_E4M3 : c->b_type;
-    x->row_index = NULL;
+    x->row_index = x->positions = NULL;
     x->values = scratch_matrix(p, c->c_type, x->rows.term, x->columns.term);
     if (c->scaling != SCALING_NONE)
         x->scales = scratch_buffer(p, scale_spec(p, false, 0, x->rows.term, x->columns.term));

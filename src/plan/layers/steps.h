@@ -23,13 +23,14 @@ typedef struct {
     RowFormat operands[2];
 } Repack;
 
-/* Copies rows, and on the way may gather, normalize and quantize them. */
+/* Copies rows, and on the way may sort, normalize and quantize them. */
 typedef struct {
     RowFormat from, to;
     int chunks;      /* that a thread holds at once; a CTA's together are a segment */
     bool whole_rows; /* a CTA takes a row, not a segment, since it needs a total of the row */
+    int teams;       /* or a row for each of so many teams, since starting a CTA takes time */
     bool resident;   /* a row is one segment, and so is read only once */
-    bool gathers;    /* row i comes from row_index[i] */
+    int picks;       /* if not 0, row i / picks goes to row_index[i], unless that is negative */
     bool stops;      /* at the row that `offsets` holds */
     bool normalizes;
     float norm_offset;

@@ -100,8 +100,7 @@ static bool is_usual(const Planning *p, const Tiling *t)
 
 static bool is_allowed(const Config *c, const Tiling *t)
 {
-    return (c->cta_group == AUTO || c->cta_group == t->cta_group) &&
-           (c->swap_ab == AUTO || c->swap_ab == t->swapped) &&
+    return allows(c->cta_group, t->cta_group) && allows(c->swap_ab, t->swapped) &&
            (t->rows == TENSOR_LANES || !is_microscaled(c)) &&
            t->columns % sm100_width_grain(c, t->cta_group, t->swapped) == 0;
 }
@@ -134,12 +133,6 @@ static int list_tilings(const Planning *p, Tiling *out)
     return count;
 }
 
-static void suggest(int *member, int value)
-{
-    if (*member == AUTO)
-        *member = value;
-}
-
 /* Idle SMs take slices of K, as many as fit in clusters that all run at once. */
 static int slices(const Planning *p, const Tiling *t)
 {
@@ -161,30 +154,30 @@ static Config with_tiling(const Config *asked, const Tiling *t)
     c.swap_ab = t->swapped;
     if (c.cluster_shape.m == AUTO)
         c.cluster_shape = (Shape){t->cta_group, 1, 1};
-    suggest(&c.pdl_level, PDL_AT_END);
+    prefer(&c.pdl_level, PDL_AT_END);
     return c;
 }
 
 /* With few tokens the weights are read once, and start before the kernel ahead is done. */
 static void stream_weights(const Config *asked, Config *c)
 {
-    suggest(&c->evict_weights, c->mma_shape.n >= token_bucket(c));
+    prefer(&c->evict_weights, c->mma_shape.n >= token_bucket(c));
     if (c->weights_constant && asked->pdl_level == AUTO)
         c->pdl_level = PDL_AT_BEGINNING;
     else if (c->pdl_level == PDL_AT_END)
-        suggest(&c->num_prefetch_tiles, PREFETCHED_TILES);
+        prefer(&c->num_prefetch_tiles, PREFETCHED_TILES);
 }
 
 static Config with_all_rules(const Planning *p, const Tiling *t)
 {
     Config c = with_tiling(p->config, t);
-    suggest(&c.num_split_k, slices(p, t));
+    prefer(&c.num_split_k, slices(p, t));
     if (t->ctas <= usable_sms(p) && c.max_sms == AUTO && c.kind != KIND_GROUPED)
-        suggest(&c.num_clc_pipeline_stages, 0);
+        prefer(&c.num_clc_pipeline_stages, 0);
     if (2 * tensor_columns(t) <= SHORT_K_TILE && k_tiles(&c) % 2 == 0)
-        suggest(&c.k_group_size, 2);
+        prefer(&c.k_group_size, 2);
     if (token_bucket(&c) > 2048)
-        suggest(&c.block_swizzle_size, 8); /* a wave is then about square, and shares the most */
+        prefer(&c.block_swizzle_size, 8); /* a wave is then about square, and shares the most */
     if (t->swapped && c.kind != KIND_GROUPED && !needs_copier(p, TENSOR_B))
         stream_weights(p->config, &c);
     return c;

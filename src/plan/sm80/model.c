@@ -1,5 +1,4 @@
-/* Automatic choices for the mma.sync kernel: a few tiles and splits, ranked by a rough clock count.
- */
+/* Automatic choices for mma.sync: a few tiles and splits, ranked by a rough clock count. */
 #include <stdlib.h>
 
 #include "src/plan/sm80/planner.h"
@@ -80,21 +79,15 @@ static double estimate(const Planning *p, const Tiling *t, int split)
     return overlapped + partials * memory + (split > 1) * LAUNCH_CLOCKS;
 }
 
-static bool agrees(int said, int value)
-{
-    return said == AUTO || said == value;
-}
-
 static bool suits(const Planning *p, const Tiling *t)
 {
     const Config *c = p->config;
     int stage = (t->rows + t->columns) * K_TILE_BYTES;
     int stages = MAX(c->num_pipeline_stages, 2 * MAX(c->k_group_size, 1));
     /* Promotion needs registers for each sum, and loads below four bytes for each line. */
-    bool promotes = type_bits(c->a_type) == 8 && !c->fast_accum;
-    bool is_cramped = (promotes && t->rows * t->columns / t->consumers >= 128 * 128) ||
+    bool is_cramped = (promotes_fp8(c) && t->rows * t->columns / t->consumers >= 128 * 128) ||
                       (sm80_grain(c) < 4 && (t->rows + t->columns) / t->consumers > 128);
-    return agrees(c->swap_ab, t->swapped) && !is_cramped &&
+    return allows(c->swap_ab, t->swapped) && !is_cramped &&
            stages * stage * MAX(c->ctas_per_sm, t->ctas_per_sm) < p->target->shared_bytes;
 }
 
@@ -120,20 +113,14 @@ static int rank_candidates(const Planning *p, Candidate *out)
     return count;
 }
 
-static void fill(int *member, int value)
-{
-    if (*member == AUTO)
-        *member = value;
-}
-
 /* What does not depend on the tile. */
 static Config plain_config(const Planning *p)
 {
     Config c = *p->config;
     c.mma_shape = sm80_instruction(&c);
-    fill(&c.block_swizzle_size, 8);
+    prefer(&c.block_swizzle_size, 8);
     if (p->target->capability >= 90)
-        fill(&c.pdl_level, PDL_AT_END);
+        prefer(&c.pdl_level, PDL_AT_END);
     return c;
 }
 
@@ -144,8 +131,8 @@ static Config config_of(const Planning *p, const Candidate *candidate)
     c.block_tile_shape = (Shape){t->rows, t->columns, k_tile_depth(&c)};
     c.swap_ab = t->swapped;
     c.num_split_k = candidate->split;
-    fill(&c.num_consumer, t->consumers);
-    fill(&c.ctas_per_sm, t->ctas_per_sm);
+    prefer(&c.num_consumer, t->consumers);
+    prefer(&c.ctas_per_sm, t->ctas_per_sm);
     return c;
 }
 

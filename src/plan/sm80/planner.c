@@ -14,19 +14,11 @@ static Status select_instruction(Planning *p)
 {
     const Config *c = p->config;
     const char *target = config_word(FIELD_TARGET, c->target);
-    bool is_fp8 = type_bits(c->a_type) == 8;
     Shape mma = sm80_instruction(c), asked = c->mma_shape;
     if (type_bits(c->a_type) < 16 && p->target->capability < FP8_CAPABILITY)
         return REFUSE(p, FIELD_A_TYPE, "%s multiplies bf16 and f16; FP8 needs sm_89 or later",
                       target);
-    if (c->scaling >= SCALING_MXFP8)
-        return REFUSE(p, FIELD_SCALING, "%s needs sm_100a; %s has tensor, row and block128",
-                      config_word(FIELD_SCALING, c->scaling), target);
-    if (is_fp8 && (c->transpose_a || !c->transpose_b))
-        return REFUSE(p, c->transpose_a ? FIELD_TRANSPOSE_A : FIELD_TRANSPOSE_B,
-                      "on %s, FP8 needs A as [M,K] and B as [N,K]", target);
-    if (c->fast_accum && (!is_fp8 || c->scaling == SCALING_BLOCK128))
-        return REFUSE(p, FIELD_FAST_ACCUM, "it is for FP8 without block scales; leave it out");
+    TRY(refuse_blackwell_fields(p));
     if (asked.m != mma.m || asked.n != mma.n || asked.k != mma.k)
         return REFUSE(p, FIELD_MMA_SHAPE,
                       "one mma.sync on %s is %dx%dx%d; try that, with block_tile_shape for the "
@@ -34,7 +26,7 @@ static Status select_instruction(Planning *p)
                       type_name(c->a_type), mma.m, mma.n, mma.k);
     p->gemm->mma = mma;
     p->gemm->cta_group = 1;
-    p->gemm->sm80.promotes = is_fp8 && !c->fast_accum;
+    p->gemm->sm80.promotes = promotes_fp8(c);
     return SM100EMIT_OK;
 }
 
@@ -61,7 +53,6 @@ static Status shape(Planning *p)
     Config *c = p->config;
     Gemm *g = p->gemm;
     TRY(refuse_hopper_fields(p));
-    TRY(refuse_blackwell_fields(p));
     TRY(select_instruction(p));
 
     int depth = k_tile_depth(c);

@@ -13,6 +13,7 @@ static const float LONE_PROMOTION = 0.0830F; /* 64 rows, with no one to overlap 
 static const float SHARED_ROW = 5.13e-4F;    /* written to or read from shared memory */
 static const float LOAD_LATENCY = 0.988F;
 static const float ROW_RECEIVED = 9.43e-4F, ROW_REQUESTED = 1.07e-4F;
+static const float ELASTIC_BOXES = 0.1F;   /* to issue them */
 static const float ROW_FROM_L2 = 3.62e-3F; /* when every SM asks for one of its own */
 static const float NEIGHBOURS = 11.3F;     /* SMs whose requests for the same row merge into one */
 /* For each byte: */
@@ -23,11 +24,13 @@ static const float IDLE_SMS = 0.192F, DEEP_RING = 0.0440F, UNEVEN_SMS = 0.1F;
 static const float LAST_EPILOGUE = 3.02F, LAST_ACTIVATION = 0.678F;
 static const float EPILOGUE = 3.19F, DEFERRED_EPILOGUE = 1.26F, HIDDEN_EPILOGUE = 1.0F;
 static const float ACTIVATION = 0.808F, SWAPPED_STORES = 0.918F, HALF_SECTOR_STORES = 1.68F;
-static const float RESIDUAL_LOADS = 2, PARTIAL_SUMS = 3.68F;
+static const float RESIDUAL_LOADS = 2, TURNED_RESIDUAL = 1.78F, PARTIAL_SUMS = 3.68F;
 /* Once: */
 static const float LAUNCH = 1.75F, WIDE_TILE = 0.0242F, MULTICAST = 0.404F,
                    CLUSTER_OF_FOUR = 0.0275F;
-static const float SPLIT = 0.177F, NEXT_TILE = 0.15F, REDUCING_LAUNCH = 3;
+static const float SPLIT = 0.177F, NEXT_TILE = 0.15F, REDUCING_LAUNCH = 3, ELASTIC_SET_UP = 2.34F;
+/* Even shares keep CTAs in step, so that more of their requests merge: */
+static const float ELASTIC_ALONE = 0.957F, ELASTIC_IN_CLUSTER = 0.99F;
 
 /* A gated activation counts 1. A plain one has twice the outputs. */
 static float epilogue_work(const Config *c)
@@ -37,6 +40,15 @@ static float epilogue_work(const Config *c)
     int loads = c->use_bias + c->use_residual + (c->scaling == SCALING_ROW);
     int unaligned_stores = c->c_alignment < 16 ? 4 : 0;
     return (float)(activation + unaligned_stores) + 0.5F * (float)loads;
+}
+
+/* Rounded up. The library does not link libm. */
+static int square_root(int64_t square)
+{
+    int root = 0;
+    while ((int64_t)root * root < square)
+        root++;
+    return root;
 }
 
 Workload workload_of(const Planning *p, int m)
@@ -50,20 +62,21 @@ Workload workload_of(const Planning *p, int m)
         .weights = size_or_large(c->n),
         .products = MAX(c->batch_size, 1),
         .k_tiles = CEIL_DIV(size_or_large(c->k), k_tile_depth(c)),
-        .promotes = type_bits(c->a_type) == 8 && !c->fast_accum,
+        .promotes = promotes_fp8(c),
         .gated = epilogue_is_gated(c->epilogue),
         .token_copier = needs_copier(p, TENSOR_A),
         .weight_copier = needs_copier(p, TENSOR_B),
         .token_alignment = loaded_alignment(c, TENSOR_A),
         .weight_alignment = loaded_alignment(c, TENSOR_B),
         .knows_weights = c->kind == KIND_GEMM || p->offsets_ready,
+        .rows_suit_crews = rows_suit_crews(c) && c->c_alignment == 16,
         .epilogue_work = epilogue_work(c),
     };
     if (c->kind == KIND_GROUPED) {
         w.products = MIN(m, c->num_experts);
         w.tokens = CEIL_DIV(m, w.products);
-        while ((int64_t)w.spread * w.spread < 3 * (int64_t)w.tokens)
-            w.spread++; /* a uniform spread with the variance of random routing */
+        /* A uniform spread with the variance of random routing. */
+        w.spread = square_root(3 * (int64_t)w.tokens);
     }
     for (int size = 1; size <= MAX_CLUSTER_SIZE; size++)
         w.resident[size] =
@@ -136,11 +149,13 @@ static float filling_time(const Workload *w, const Tiling *t, const float reques
     Side tokens = t->swapped ? COLUMNS : ROWS;
     int rows = t->tile[ROWS] + t->tile[COLUMNS];
     int staging_rows = (t->defers ? 64 : 128) * t->consumers;
-    int fit = (target_info(TARGET_SM90A)->shared_bytes / K_TILE_BYTES - staging_rows) / rows;
+    int fit = (target_info(TARGET_SM90A)->shared_bytes / K_TILE_BYTES - staging_rows) /
+              (t->tile[ROWS] + MAX(t->tile[COLUMNS], t->stage_columns));
     /* The stages that consumers are reading have no load in flight. */
     float in_flight = has_small_tiles(t) ? SMALL_TILE_RING - 3 : MAX((float)fit - 1.5F, 0.5F);
-    float by_tma =
-        (float)rows * ROW_RECEIVED + (requested[ROWS] + requested[COLUMNS]) * ROW_REQUESTED;
+    float by_tma = (float)rows * ROW_RECEIVED +
+                   (requested[ROWS] + requested[COLUMNS]) * ROW_REQUESTED +
+                   (t->elastic ? ELASTIC_BOXES : 0);
     float by_copiers = (float)t->tile[tokens] * copied_row(w->token_copier, w->token_alignment) +
                        (float)t->tile[!tokens] * copied_row(w->weight_copier, w->weight_alignment);
     return MAX(LOAD_LATENCY / in_flight, MAX(by_tma, by_copiers));
@@ -209,18 +224,60 @@ static float exposed_epilogue(const Workload *w, const Tiling *t)
     return stores + ACTIVATION * w->epilogue_work;
 }
 
-float estimate_time(const Workload *w, const Tiling *t)
+/*
+ * Where some groups take a tile more than others, the widths differ, and the CTA that draws the
+ * widest ones finishes last: by about two standard deviations of their sum.
+ */
+static int group_share(const Workload *w, const Tiling *t, int64_t tiles)
 {
-    int64_t tiles = cluster_tiles_of(w, t);
+    float shares = spans_along(w, t, COLUMNS), with_more = shares - (float)(int64_t)shares;
+    float mean = ((float)w->tokens + ELASTIC_GRAIN / 2.0F) / (shares * (float)t->cluster[COLUMNS]);
+    float variance = with_more * (1 - with_more) * mean * mean / (shares * shares);
+    float waves = (float)CEIL_DIV(tiles, resident_clusters(w, t));
+    return (int)mean + square_root((int64_t)(4 * variance / waves));
+}
+
+/* The fixed tiling that an elastic one runs like, and how many tiles it has. See emit/elastic.h. */
+static Tiling as_stretched(const Workload *w, Tiling t, int64_t *tiles)
+{
+    t.stage_columns = t.tile[COLUMNS];
+    if (w->config->kind == KIND_GROUPED) {
+        t.tile[COLUMNS] = MIN(group_share(w, &t, *tiles), t.tile[COLUMNS]);
+        return t;
+    }
+    int resident = resident_clusters(w, &t), grains = CEIL_DIV(w->tokens, ELASTIC_GRAIN);
+    int64_t across = (int64_t)spans_along(w, &t, ROWS) * w->products;
+    int64_t waves = CEIL_DIV(*tiles, resident), room = waves * resident;
+    int64_t shares = MAX(MIN(room / across, CEIL_DIV(grains, t.cluster[COLUMNS])), 1);
+    bool is_uneven = room / across == shares && room % across * (shares + 1) >= resident;
+    *tiles = is_uneven ? room : shares * across;
+
+    int widest = (int)CEIL_DIV(grains, shares * t.cluster[COLUMNS]) * ELASTIC_GRAIN;
+    int mean = (int)((double)grains * ELASTIC_GRAIN * (double)across / (double)*tiles /
+                     t.cluster[COLUMNS]);
+    t.tile[COLUMNS] = mean + (int)((widest - mean) / waves);
+    t.stage_columns = ROUND_UP(widest, ELASTIC_BOX);
+    return t;
+}
+
+/* Rows that leave in short pieces, and a residual that must be turned round. */
+static float awkward_stores(const Workload *w, const Tiling *t)
+{
+    bool is_whole = t->elastic || t->tile[COLUMNS] % FRAGMENT_ROWS == 0;
+    if (!t->swapped)
+        return is_whole ? 0 : HALF_SECTOR_STORES;
+    bool has_crews = is_whole && t->split == 1 && w->rows_suit_crews;
+    return (has_crews ? 0 : SWAPPED_STORES) + (w->config->use_residual ? TURNED_RESIDUAL : 0);
+}
+
+static float time_of(const Workload *w, const Tiling *t, int64_t tiles)
+{
     int resident = resident_clusters(w, t), multicast = t->cluster[ROWS] * t->cluster[COLUMNS];
     int64_t full_waves = (tiles - 1) / resident;
     float area = (float)(t->tile[ROWS] * t->tile[COLUMNS]) / FULL_TILE;
 
-    float narrow_stores = t->swapped              ? SWAPPED_STORES
-                          : t->tile[COLUMNS] % 16 ? HALF_SECTOR_STORES
-                                                  : 0;
-    float between = narrow_stores + exposed_epilogue(w, t);
-    float last = narrow_stores + LAST_EPILOGUE + LAST_ACTIVATION * w->epilogue_work;
+    float between = awkward_stores(w, t) + exposed_epilogue(w, t);
+    float last = awkward_stores(w, t) + LAST_EPILOGUE + LAST_ACTIVATION * w->epilogue_work;
     float ways = (float)t->split;
     float split = t->split == 1 ? 0 : SPLIT + PARTIAL_SUMS * area * (ways - 1) / ways;
 
@@ -232,6 +289,17 @@ float estimate_time(const Workload *w, const Tiling *t)
     return time + (has_small_tiles(t) ? 0 : WIDE_TILE) + (multicast > 1 ? MULTICAST : 0) +
            (multicast * t->split == 4 ? CLUSTER_OF_FOUR : 0) +
            (t->split > 1 && !splits_in_cluster(w, t) ? REDUCING_LAUNCH : 0);
+}
+
+float estimate_time(const Workload *w, const Tiling *t)
+{
+    int64_t tiles = cluster_tiles_of(w, t);
+    if (!t->elastic)
+        return time_of(w, t, tiles);
+    Tiling stretched = as_stretched(w, *t, &tiles);
+    float in_step = t->cluster[ROWS] * t->cluster[COLUMNS] > 1 ? ELASTIC_IN_CLUSTER : ELASTIC_ALONE;
+    return ELASTIC_SET_UP +
+           (w->config->kind == KIND_GROUPED ? 1 : in_step) * time_of(w, &stretched, tiles);
 }
 
 float least_time(const Workload *w, int sms)

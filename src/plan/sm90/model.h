@@ -16,15 +16,17 @@ typedef struct {
     bool promotes, gated;
     bool token_copier, weight_copier;
     int token_alignment, weight_alignment;
-    bool knows_weights;  /* before the kernel before it has ended */
+    bool knows_weights; /* before the kernel before it has ended */
+    bool rows_suit_crews;
     float epilogue_work; /* beyond a plain one, in gated activations */
 } Workload;
 
 typedef struct {
-    bool swapped, ping_pong, defers;
+    bool swapped, ping_pong, defers, elastic;
     int consumers;
     int tile[SIDES], cluster[SIDES];
     int split;
+    int stage_columns; /* that a stage has room for, if an elastic tile uses fewer */
     float microseconds;
 } Tiling;
 
@@ -54,6 +56,10 @@ float estimate_time(const Workload *w, const Tiling *t);
 float least_time(const Workload *w, int sms);
 
 /* The fastest tilings that keep the user's choices, fastest first. Returns how many. */
-int search_tilings(const Workload *w, Tiling *best, int capacity);
+int search_tilings(const Workload *w, bool tries_elastic, Tiling *best, int capacity);
+
+/* A few elastic tilings that between them suit any large M, or none if they do not suit at all. */
+enum { ELASTIC_KERNELS = 3 };
+int elastic_tilings(const Workload *w, Tiling out[ELASTIC_KERNELS]);
 
 #endif

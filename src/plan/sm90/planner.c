@@ -5,21 +5,14 @@ enum {
     /* What a consumer needs beside its accumulators. */
     WORKING_REGISTERS = 32,
     COMFORT = 24,
+    NORM_REGISTERS = 128,
 };
 
 static Status select_instruction(Planning *p)
 {
     const Config *c = p->config;
     Shape mma = c->mma_shape;
-    int bits = type_bits(c->a_type), depth = 256 / bits;
-    if (c->scaling >= SCALING_MXFP8)
-        return REFUSE(p, FIELD_SCALING, "%s needs sm_100a; sm_90a has tensor, row and block128",
-                      config_word(FIELD_SCALING, c->scaling));
-    if (bits == 8 && (c->transpose_a || !c->transpose_b))
-        return REFUSE(p, c->transpose_a ? FIELD_TRANSPOSE_A : FIELD_TRANSPOSE_B,
-                      "on sm_90a, FP8 needs A as [M,K] and B as [N,K]");
-    if (c->fast_accum && (bits != 8 || c->scaling == SCALING_BLOCK128))
-        return REFUSE(p, FIELD_FAST_ACCUM, "it is for FP8 without block scales; leave it out");
+    int depth = 256 / type_bits(c->a_type);
     if (mma.m != WGMMA_ROWS || mma.k != depth)
         return REFUSE(p, FIELD_MMA_SHAPE,
                       "one wgmma on %s is 64xNx%d; try 64x%dx%d, with block_tile_shape for more "
@@ -30,7 +23,26 @@ static Status select_instruction(Planning *p)
                       MIN(MAX(mma.n / 8 * 8, 8), 248), MIN(mma.n / 8 * 8 + 8, 256));
     p->gemm->mma = mma;
     p->gemm->cta_group = 1;
-    p->gemm->sm90.promotes = bits == 8 && !c->fast_accum;
+    p->gemm->sm90.promotes = promotes_fp8(c);
+    return SM100EMIT_OK;
+}
+
+static Status resolve_elastic(Planning *p)
+{
+    Config *c = p->config;
+    Gemm *g = p->gemm;
+    SETTLE(p, elastic_tiles, FIELD_ELASTIC_TILES, false, "every tile has the full width");
+    g->schedule.elastic = c->elastic_tiles;
+    if (!c->elastic_tiles)
+        return SM100EMIT_OK;
+    if (!g->swapped || c->transpose_a)
+        return REFUSE(p, FIELD_ELASTIC_TILES,
+                      "only the MMA's N can narrow, so they need swapAB, and A as [M,K]");
+    if (g->tile.n != g->mma.n || g->tile.n % ELASTIC_GRAIN)
+        return REFUSE(p, FIELD_ELASTIC_TILES,
+                      "a tile must be one MMA wide, and that a multiple of %d; try mma_shape = "
+                      "64x%dx%d",
+                      ELASTIC_GRAIN, MIN(ROUND_UP(g->tile.n, ELASTIC_GRAIN), 256), g->mma.k);
     return SM100EMIT_OK;
 }
 
@@ -66,14 +78,14 @@ static Status shape(Planning *p)
     g->sm90.ping_pong = c->ping_pong;
     SETTLE(p, defer_stores, FIELD_DEFER_STORES, false, "each tile is stored when it is done");
     g->sm90.defers_stores = c->defer_stores;
-    return SM100EMIT_OK;
+    return resolve_elastic(p);
 }
 
 int sm90_registers(const Config *c, bool swapped, int consumer_rows, int columns, int mma_columns,
                    bool defers)
 {
     int sums = consumer_rows / WGMMA_ROWS * columns / 2;
-    int partial = type_bits(c->a_type) == 8 && !c->fast_accum ? mma_columns / 2 : 0;
+    int partial = promotes_fp8(c) ? mma_columns / 2 : 0;
     int held = sums * type_bits(c->c_type) / (epilogue_is_gated(c->epilogue) ? 64 : 32);
     /* Along the columns, block scales vary with each token, and with weights now and then. */
     bool few_scales = columns % 32 == 0 && !epilogue_is_gated(c->epilogue);
@@ -105,7 +117,8 @@ static int consumer_needs(const Planning *p)
 {
     const Gemm *g = p->gemm;
     return sm90_registers(p->config, g->swapped, g->sm90.rows, g->tile.n, g->mma.n,
-                          g->sm90.defers_stores);
+                          g->sm90.defers_stores) +
+           (g->sm90.products - 1) * g->mma.n / 2;
 }
 
 static int producer_needs(const Gemm *g)
@@ -113,8 +126,19 @@ static int producer_needs(const Gemm *g)
     return g->scaling == SCALING_BLOCK128 ? 56 : g->warps.copiers ? COPIER_REGISTERS : 40;
 }
 
-/* Narrow copies are many, so they get a second warpgroup if the consumers can spare its registers.
- */
+/* A second product lets the tensor cores run on while the first is added. */
+static void count_products(Planning *p)
+{
+    Gemm *g = p->gemm;
+    Sm90 *s = &g->sm90;
+    s->products = 1;
+    int spare =
+        sm90_register_limit(s->consumers, g->ctas_per_sm, producer_needs(g)) - consumer_needs(p);
+    if (s->promotes && !uses_copier(g) && promoted_parts(g) > 1 && spare >= g->mma.n / 2)
+        s->products = 2;
+}
+
+/* Narrow copies are many, so they get a second warpgroup if the registers allow it. */
 static int copier_warps(const Planning *p)
 {
     const Gemm *g = p->gemm;
@@ -174,6 +198,26 @@ static void fit_stores(Planning *p)
         *widest = 0;
 }
 
+static Status add_norm_warps(Planning *p)
+{
+    Gemm *g = p->gemm;
+    g->sm90.norm_offset = p->config->norm_offset;
+    g->sm90.first_norm_warp = g->warps.count;
+    g->warps.count += NORM_WARPS;
+    g->ring.full_arrivals += NORM_WARPS;
+    bool is_held = g->swapped && g->tile.n * (int64_t)p->config->k <= NORM_MOST_VALUES;
+    bool has_registers = MAX(consumer_needs(p) + COMFORT, NORM_REGISTERS) <=
+                         registers_each(g->warps.count, g->ctas_per_sm);
+    if (!is_held || !has_registers || g->ring.k_group != NORM_K_GROUP || g->split.ways > 1 ||
+        g->schedule.elastic)
+        return REFUSE(
+            p, FIELD_NORM_IN_LOADS,
+            "it needs a small swapped tile with at most %d values of tokens, k_group_size "
+            "= %d and no split; leave the choices to the planner",
+            NORM_MOST_VALUES, NORM_K_GROUP);
+    return SM100EMIT_OK;
+}
+
 static Status roles(Planning *p)
 {
     Config *c = p->config;
@@ -182,10 +226,13 @@ static Status roles(Planning *p)
         return REFUSE(p, FIELD_DEFER_STORES, "split-K has no stores to defer; leave it out");
     if (g->sm90.ping_pong && g->schedule.one_tile)
         return REFUSE(p, FIELD_PING_PONG, "a CTA that computes one tile has no turns to take");
+    if (g->schedule.elastic && (g->split.ways > 1 || !g->schedule.persistent))
+        return REFUSE(p, FIELD_ELASTIC_TILES, "they are for persistent CTAs that do not split K");
     if (!g->sm90.promotes && c->num_pipeline_stages == g->ring.k_group)
         return REFUSE(p, FIELD_NUM_PIPELINE_STAGES,
                       "MMAs of two stages are in flight at once; try %d", 2 * g->ring.k_group);
 
+    count_products(p);
     g->warps.producer = g->warps.epilogue;
     g->warps.copiers = uses_copier(g) ? copier_warps(p) : 0;
     g->warps.count = g->warps.producer + MAX(g->warps.copiers, 1);
@@ -196,6 +243,8 @@ static Status roles(Planning *p)
     }
     if (g->scaling == SCALING_BLOCK128)
         plan_block_scales(g);
+    if (c->norm_in_loads == true)
+        TRY(add_norm_warps(p));
     g->ring.has_notes = g->schedule.persistent && g->ring.tma_bytes;
     g->ring.empty_arrivals = g->sm90.ping_pong ? WARPGROUP_WARPS : g->warps.epilogue;
     g->ring.sharer_arrivals = g->ring.empty_arrivals;

@@ -1,15 +1,15 @@
 /* From tilings to configs: the choices that follow from a tiling, and how few serve every M. */
 #include "src/plan/sm90/model.h"
 
-/* Tilings are searched only at these M, so that a layer never needs more kernels than this. */
-static const int anchors[] = {16,  32,  64,   128,  192,  256,  384,  512,
-                              640, 768, 1024, 1280, 1536, 2048, 3072, 4096};
-
-static void prefer(int *choice, int value)
-{
-    if (*choice == AUTO)
-        *choice = value;
-}
+/*
+ * Fixed tilings are searched only at these M, so that a layer never needs more than 16 kernels.
+ * Where elastic ones serve the larger M, the rest lie closer together.
+ */
+enum { MOST_KERNELS = 16, LARGE_M = 4096 };
+static const int all_fixed[MOST_KERNELS] = {16,  32,  64,   128,  192,  256,  384,  512,
+                                            640, 768, 1024, 1280, 1536, 2048, 3072, LARGE_M};
+static const int beside_elastic[MOST_KERNELS - ELASTIC_KERNELS] = {
+    16, 32, 64, 128, 192, 256, 384, 512, 640, 768, 1024, 2048, LARGE_M};
 
 static void set_tiling(Config *c, const Workload *w, const Tiling *t)
 {
@@ -23,6 +23,7 @@ static void set_tiling(Config *c, const Workload *w, const Tiling *t)
     c->num_consumer = t->consumers;
     c->ping_pong = t->ping_pong;
     c->defer_stores = t->defers;
+    c->elastic_tiles = t->elastic;
     c->num_split_k = t->split;
 }
 
@@ -45,6 +46,24 @@ static void set_ring(Config *c, const Workload *w, const Tiling *t, bool one_wav
     if (c->kind == KIND_GROUPED)
         depth = fit;
     c->num_pipeline_stages = MAX(MIN(depth, fit) / group, 2) * group;
+}
+
+/* A consumer with one FP8 product to a K tile takes two K tiles at a time, to overlap them. */
+static void pair_products(Config *c, const Workload *w, const Tiling *t)
+{
+    enum { LONG_K = 12, WIDEST = 128 };
+    bool has_one = t->consumers == 2 && t->tile[ROWS] == 2 * WGMMA_ROWS && !t->ping_pong;
+    bool is_open = c->k_group_size == AUTO && c->num_pipeline_stages == AUTO && c->ctas_per_sm <= 1;
+    if (!w->promotes || !has_one || !is_open || t->tile[COLUMNS] > WIDEST || t->elastic ||
+        w->k_tiles < LONG_K * t->split || w->token_copier || w->weight_copier)
+        return;
+    /* Beside block scales and the widest tile's staging, only two such stages would fit. */
+    bool is_tight = c->scaling == SCALING_BLOCK128 && t->tile[COLUMNS] == WIDEST && t->split == 1;
+    if (is_tight && (t->swapped || c->store_path == STORE_TMA))
+        return;
+    c->k_group_size = 2;
+    if (is_tight)
+        c->store_path = STORE_REGISTER;
 }
 
 /*
@@ -88,10 +107,10 @@ static Config config_of(const Workload *w, const Tiling *t)
     enum { TOKENS_THAT_STAY_IN_L2 = 1024, FEW_TOKENS = 32 };
     Config c = *w->config;
     /* The last anchor's kernel serves every larger M too. */
-    bool one_wave = cluster_tiles_of(w, t) <= resident_clusters(w, t) &&
-                    w->tokens < anchors[COUNT_OF(anchors) - 1];
+    bool one_wave = cluster_tiles_of(w, t) <= resident_clusters(w, t) && w->tokens < LARGE_M;
     set_tiling(&c, w, t);
     set_ring(&c, w, t, one_wave);
+    pair_products(&c, w, t);
     set_overlap(&c, w, t, one_wave);
     prefer(&c.raster_order, t->swapped ? RASTER_ALONG_N : RASTER_ALONG_M);
     prefer(&c.block_swizzle_size, !one_wave && w->tokens > TOKENS_THAT_STAY_IN_L2 ? 8 : 0);
@@ -108,44 +127,73 @@ static Config plain_config(const Workload *w)
     c.mma_shape = (Shape){WGMMA_ROWS, width, k_tile_depth(&c) / 4};
     if (c.cluster_shape.m == AUTO)
         c.cluster_shape = (Shape){1, 1, 1};
+    if (c.elastic_tiles == true || c.norm_in_loads == true)
+        prefer(&c.swap_ab, true);
     prefer(&c.pdl_level, PDL_AT_END);
     return c;
 }
 
-static int anchor(const Config *c, int i)
+/* The kernel that is expected to be fastest at the caller's own M, of those entered so far. */
+typedef struct {
+    Workload actual;
+    float least;
+    int count;
+    Config *winner;
+} Contest;
+
+static void enter(Contest *contest, const Workload *made_for, const Tiling *t)
 {
-    /* What counts in a grouped product is the rows of one group, and whether all have some. */
-    return c->kind == KIND_GROUPED ? 1 << MIN(i, 20) : anchors[MIN(i, COUNT_OF(anchors) - 1)];
+    float time = estimate_time(&contest->actual, t);
+    if (contest->count && time >= contest->least)
+        return;
+    contest->least = time;
+    contest->count = 1;
+    *contest->winner = config_of(made_for, t);
 }
 
-/* The best tiling of each anchor near M competes at M itself. */
+static void enter_best_at(Contest *contest, const Planning *p, int m)
+{
+    Workload w = workload_of(p, m);
+    Tiling t;
+    if (search_tilings(&w, p->config->kind == KIND_GROUPED, &t, 1))
+        enter(contest, &w, &t);
+}
+
+static void enter_dense(Contest *contest, const Planning *p, int m)
+{
+    enum { FEW_TOKENS = 128 };
+    const Config *c = p->config;
+    Workload large = workload_of(p, LARGE_M);
+    Tiling elastic[ELASTIC_KERNELS];
+    int elastic_count = elastic_tilings(&large, elastic);
+    const int *anchors = elastic_count ? beside_elastic : all_fixed;
+    int last = (elastic_count ? COUNT_OF(beside_elastic) : COUNT_OF(all_fixed)) - 1, above = 0;
+    while (anchors[above] < m && above < last)
+        above++;
+
+    /* Repacking varies with M too, so an unaligned problem keeps to its own anchor. */
+    bool is_exact =
+        anchors[above] == m || m <= FEW_TOKENS || MIN(c->a_alignment, c->b_alignment) < 16;
+    for (int i = above - !is_exact; i <= MIN(above + !is_exact, last); i++)
+        enter_best_at(contest, p, anchors[i]);
+    for (int i = 0; i < elastic_count && m > FEW_TOKENS; i++)
+        enter(contest, &large, &elastic[i]);
+}
+
 int sm90_propose(const Planning *p, Config *out, int capacity)
 {
-    const Config *c = p->config;
-    int m = size_or_large(c->m), above = 0, count = 0;
-    while (anchor(c, above) < m && anchor(c, above) < anchor(c, above + 1))
-        above++;
-    /* Repacking varies with M too, so an unaligned problem keeps to its own anchor. */
-    bool is_exact = anchor(c, above) == m || anchor(c, above) <= 128 || c->kind == KIND_GROUPED ||
-                    MIN(c->a_alignment, c->b_alignment) < 16;
-    int first = is_exact ? above : above - 1, last = is_exact ? above : above + 1;
-
-    Workload actual = workload_of(p, m);
-    float least = 0;
-    for (int i = first; i <= last && capacity > 1; i++) {
-        Workload w = workload_of(p, anchor(c, i));
-        Tiling t;
-        if (!search_tilings(&w, &t, 1))
-            continue;
-        float time = estimate_time(&actual, &t);
-        if (!count || time < least) {
-            least = time;
-            out[0] = config_of(&w, &t);
-            count = 1;
-        }
-    }
-    out[count] = plain_config(&actual);
-    return count + 1;
+    enum { MOST_GROUPED_ROWS = 1 << 20 };
+    int m = size_or_large(p->config->m), rows = 1;
+    Contest contest = {workload_of(p, m), .winner = out};
+    /* What counts in a grouped product is the rows of one group, and whether all have some. */
+    while (rows < MIN(m, MOST_GROUPED_ROWS))
+        rows *= 2;
+    if (capacity > 1 && p->config->kind == KIND_GROUPED)
+        enter_best_at(&contest, p, rows);
+    else if (capacity > 1)
+        enter_dense(&contest, p, m);
+    out[contest.count] = plain_config(&contest.actual);
+    return contest.count + 1;
 }
 
 /* Beside the model's best tilings, the choices that it makes by rule, made the other way. */
@@ -177,7 +225,7 @@ int sm90_explore(const Planning *p, Config *out, int capacity)
     enum { TILINGS = 24, VARIED = 2, MOST_VARIANTS = 4 };
     Workload w = workload_of(p, size_or_large(p->config->m));
     Tiling tilings[TILINGS];
-    int found = search_tilings(&w, tilings, MIN(capacity, TILINGS)), count = 0;
+    int found = search_tilings(&w, true, tilings, MIN(capacity, TILINGS)), count = 0;
     for (; count < found; count++)
         out[count] = config_of(&w, &tilings[count]);
     for (int i = 0; i < MIN(found, VARIED) && count + MOST_VARIANTS <= capacity; i++)

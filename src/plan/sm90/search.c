@@ -28,11 +28,6 @@ static void rank_tiling(Tiling *best, int *count, int capacity, const Tiling *t)
     best[place] = *t;
 }
 
-static bool allows(int asked, int value)
-{
-    return asked == AUTO || asked == value;
-}
-
 static bool fits_registers(const Workload *w, const Tiling *t)
 {
     const Config *c = w->config;
@@ -62,6 +57,8 @@ static int width_grain(const Workload *w, const Tiling *t)
     const Config *c = w->config;
     bool k_major = t->swapped ? !c->transpose_a : c->transpose_b;
     int extent = t->swapped ? w->tokens : w->weights;
+    if (t->elastic)
+        return ELASTIC_BOX;
     if (!k_major) /* narrow panels take many loads */
         return extent > 32 ? 64 : 16;
     if (!t->swapped && c->scaling == SCALING_BLOCK128)
@@ -71,7 +68,21 @@ static int width_grain(const Workload *w, const Tiling *t)
 
 static bool fits(const Workload *w, const Tiling *t)
 {
+    bool holds_tokens = t->swapped && t->consumers == 1 && t->split == 1 &&
+                        t->tile[COLUMNS] * (int64_t)w->config->k <= NORM_MOST_VALUES;
+    if (w->config->norm_in_loads == true && !holds_tokens)
+        return false;
+    if (t->elastic && mma_width(w, t) != t->tile[COLUMNS])
+        return false;
     return mma_width(w, t) % 8 == 0 && fits_registers(w, t) && fits_ring(w->config, t);
+}
+
+static void settle_deferral(const Workload *w, Tiling *t, bool one_wave)
+{
+    int asked = w->config->defer_stores;
+    t->defers = asked != AUTO ? asked : !one_wave && !t->ping_pong && t->split == 1 && !w->promotes;
+    if (t->defers && asked == AUTO && !fits_registers(w, t))
+        t->defers = false;
 }
 
 static void consider(Search *s, Tiling t)
@@ -80,16 +91,29 @@ static void consider(Search *s, Tiling t)
     const Config *c = w->config;
     bool one_wave = cluster_tiles_of(w, &t) <= resident_clusters(w, &t);
     /* A consumer that promotes needs the other to keep the tensor cores busy meanwhile. */
-    if ((one_wave || w->promotes) && t.ping_pong && c->ping_pong != true)
+    if ((one_wave || w->promotes || t.split > 1) && t.ping_pong && c->ping_pong != true)
         return;
-    t.defers = c->defer_stores != AUTO ? c->defer_stores
-                                       : !one_wave && !t.ping_pong && t.split == 1 && !w->promotes;
-    if (t.defers && c->defer_stores == AUTO && !fits_registers(w, &t))
-        t.defers = false;
+    settle_deferral(w, &t, one_wave);
     if (!fits(w, &t))
         return;
     t.microseconds = estimate_time(w, &t);
     rank_tiling(s->best, &s->count, s->capacity, &t);
+}
+
+/* A dense product's tile narrows by itself, and its ring deepens. A group's ring cannot. */
+static void search_elastic_widths(Search *s, Tiling t)
+{
+    enum { STREAMING_TOKENS = 1024, STREAMING_ROWS = 320, NARROWEST = 128 };
+    bool grouped = s->w->config->kind == KIND_GROUPED;
+    /* Small groups stream their weights from DRAM, for which four stages are too few. */
+    bool streams = grouped && s->w->tokens < STREAMING_TOKENS;
+    while (streams && t.tile[ROWS] + t.tile[COLUMNS] > STREAMING_ROWS &&
+           t.tile[COLUMNS] > ELASTIC_BOX)
+        t.tile[COLUMNS] -= ELASTIC_BOX;
+    do {
+        consider(s, t);
+        t.tile[COLUMNS] -= 2 * ELASTIC_BOX;
+    } while (grouped && t.tile[COLUMNS] >= NARROWEST);
 }
 
 static void search_widths(Search *s, Tiling t, int widest)
@@ -99,6 +123,10 @@ static void search_widths(Search *s, Tiling t, int widest)
     t.tile[COLUMNS] = widest;
     if (w->config->block_tile_shape.m != AUTO) {
         consider(s, t);
+        return;
+    }
+    if (t.elastic) {
+        search_elastic_widths(s, t);
         return;
     }
     int grain = width_grain(w, &t), resident = resident_clusters(w, &t);
@@ -139,7 +167,7 @@ static bool suits_cluster(const Workload *w, const Tiling *t)
         return false;
     /* Only TMA multicasts. A cluster along the tokens shares the weights. */
     if ((t->cluster[tokens] > 1 && w->weight_copier) ||
-        (t->cluster[!tokens] > 1 && w->token_copier))
+        (t->cluster[!tokens] > 1 && (w->token_copier || w->config->norm_in_loads == true)))
         return false;
     return (t->cluster[ROWS] - 1) * t->tile[ROWS] < (t->swapped ? w->weights : w->tokens) &&
            (t->cluster[COLUMNS] - 1) * 16 < (t->swapped ? w->tokens : w->weights);
@@ -154,8 +182,8 @@ static void search_splits(Search *s, Tiling t, int widest)
     int asked = c->num_split_k != AUTO                                 ? c->num_split_k
                 : c->cluster_shape.m != AUTO && c->cluster_shape.k > 1 ? c->cluster_shape.k
                                                                        : AUTO;
-    bool may_split =
-        !c->batch_invariant && c->max_sms == AUTO && !t.ping_pong && c->defer_stores != true;
+    bool may_split = !c->batch_invariant && c->max_sms == AUTO && !t.ping_pong && !t.elastic &&
+                     c->defer_stores != true;
     int most = asked != AUTO ? asked
                : may_split   ? MIN(MAX_CLUSTER_SIZE / area, w->k_tiles / FEWEST_K_TILES)
                              : 1;
@@ -169,15 +197,22 @@ static void search_splits(Search *s, Tiling t, int widest)
     }
 }
 
+static int widest_of(const Workload *w, Tiling t)
+{
+    if (w->config->block_tile_shape.m != AUTO)
+        return w->config->block_tile_shape.n;
+    int grain = width_grain(w, &t);
+    t.tile[COLUMNS] = 256;
+    while (t.tile[COLUMNS] > grain && !fits(w, &t))
+        t.tile[COLUMNS] -= grain;
+    return t.tile[COLUMNS];
+}
+
 static void search_clusters(Search *s, Tiling t)
 {
     const Workload *w = s->w;
     const Config *c = w->config;
-    int grain = width_grain(w, &t);
-    t.tile[COLUMNS] = c->block_tile_shape.m != AUTO ? c->block_tile_shape.n : 256;
-    while (c->block_tile_shape.m == AUTO && t.tile[COLUMNS] > grain && !fits(w, &t))
-        t.tile[COLUMNS] -= grain;
-
+    t.tile[COLUMNS] = widest_of(w, t);
     bool is_asked = c->cluster_shape.m != AUTO;
     for (int i = 0; i < (is_asked ? 1 : COUNT_OF(clusters)); i++) {
         for (Side side = 0; side < SIDES; side++)
@@ -188,21 +223,76 @@ static void search_clusters(Search *s, Tiling t)
     }
 }
 
-int search_tilings(const Workload *w, Tiling *best, int capacity)
+static bool allows_form(const Config *c, Form f)
+{
+    return allows(c->block_tile_shape.m, f.rows) && allows(c->num_consumer, f.consumers) &&
+           allows(c->ping_pong, f.ping_pong);
+}
+
+static Tiling tiling_of(Form f, bool swapped, bool elastic)
+{
+    return (Tiling){swapped,          f.ping_pong, .elastic = elastic, .consumers = f.consumers,
+                    .tile = {f.rows}, .split = 1};
+}
+
+static void search_forms(Search *s, bool swapped, bool elastic)
+{
+    const Config *c = s->w->config;
+    for (const Form *f = forms; f < forms + COUNT_OF(forms); f++) {
+        /* Rows that the tokens leave mostly empty are wasted. */
+        bool too_tall = !swapped && f->rows > s->w->tokens + s->w->tokens / 2;
+        bool is_asked = (!swapped && c->swap_ab == false) || c->block_tile_shape.m == f->rows;
+        /* The ring of so tall a tile is too short for a group. */
+        too_tall |=
+            elastic && c->kind == KIND_GROUPED && f->rows == 256 && c->elastic_tiles != true;
+        if (allows(c->swap_ab, swapped) && allows_form(c, *f) && (!too_tall || is_asked))
+            search_clusters(s, tiling_of(*f, swapped, elastic));
+    }
+}
+
+/* They pay where TMA moves everything, and where the user has left the tile and its split open. */
+static bool suits_elastic(const Workload *w)
 {
     const Config *c = w->config;
+    bool all_by_tma = MIN(c->a_alignment, c->b_alignment) == 16 && !w->token_copier &&
+                      !w->weight_copier && !c->transpose_a && !c->atomics && w->rows_suit_crews &&
+                      c->store_path != STORE_REGISTER;
+    bool is_open = c->block_tile_shape.m == AUTO && c->cluster_shape.m == AUTO &&
+                   c->num_split_k <= 1 && c->num_clc_pipeline_stages == AUTO;
+    return c->elastic_tiles == AUTO && c->swap_ab != false && c->norm_in_loads != true &&
+           c->scaling != SCALING_BLOCK128 && all_by_tma && is_open;
+}
+
+int search_tilings(const Workload *w, bool tries_elastic, Tiling *best, int capacity)
+{
     Search s = {w, best, 0, capacity};
-    for (int swapped = 0; swapped < 2; swapped++)
-        for (const Form *f = forms; f < forms + COUNT_OF(forms); f++) {
-            /* Rows that the tokens leave mostly empty are wasted. */
-            bool too_tall = !swapped && f->rows > w->tokens + w->tokens / 2;
-            bool is_asked = c->swap_ab == swapped || c->block_tile_shape.m == f->rows;
-            if (!allows(c->swap_ab, swapped) || !allows(c->block_tile_shape.m, f->rows) ||
-                !allows(c->num_consumer, f->consumers) || !allows(c->ping_pong, f->ping_pong) ||
-                (too_tall && !is_asked))
-                continue;
-            search_clusters(&s, (Tiling){swapped, f->ping_pong, .consumers = f->consumers,
-                                         .tile = {f->rows}, .split = 1});
-        }
+    bool only_elastic = w->config->elastic_tiles == true;
+    for (int swapped = 0; swapped < 2 && !only_elastic; swapped++)
+        search_forms(&s, swapped, false);
+    if (only_elastic || (tries_elastic && suits_elastic(w)))
+        search_forms(&s, true, true);
     return s.count;
+}
+
+int elastic_tilings(const Workload *w, Tiling out[ELASTIC_KERNELS])
+{
+    /* Of all the forms and clusters, these three did best together on an H100. */
+    static const struct {
+        Form form;
+        int cluster[SIDES];
+    } usual[][ELASTIC_KERNELS] = {
+        {{{128, 2, false}, {1, 1}}, {{128, 2, false}, {1, 2}}, {{128, 2, true}, {2, 1}}},
+        {{{192, 3, false}, {1, 1}}, {{192, 3, false}, {1, 2}}, {{128, 2, false}, {1, 2}}},
+    };
+    int count = 0;
+    for (int i = 0; i < ELASTIC_KERNELS && suits_elastic(w); i++) {
+        Tiling t = tiling_of(usual[w->promotes][i].form, true, true);
+        memcpy(t.cluster, usual[w->promotes][i].cluster, sizeof t.cluster);
+        t.tile[COLUMNS] = widest_of(w, t);
+        settle_deferral(w, &t, false);
+        if (allows_form(w->config, usual[w->promotes][i].form) && fits(w, &t) &&
+            resident_clusters(w, &t))
+            out[count++] = t;
+    }
+    return count;
 }

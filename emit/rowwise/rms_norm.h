@@ -1,0 +1,15 @@
+/* RMSNorm's arithmetic, on words of two bf16 or f16 values. */
+#ifndef EMIT_RMS_NORM_H
+#define EMIT_RMS_NORM_H
+
+#include "emit/entry.h"
+
+void add_squares(Emit *e, DataType type, Val words, Val total);
+
+/* What a row is multiplied by, from the sum of all its squares. */
+Val reciprocal_rms(Emit *e, const Entry *entry, Val squares, Val length);
+
+/* Rounds as Hugging Face does: after the weight, and before it too unless it has an offset. */
+void normalize(Emit *e, DataType type, Val words, Val factor, Val weights, float offset);
+
+#endif

@@ -1,0 +1,126 @@
+/* What an MLP block and an expert share: gate and up, then down. */
+#include "src/plan/layers/layer.h"
+
+static Status resolve_types(Planning *p)
+{
+    const Config *c = p->config;
+    settle_types(p);
+    if (type_bits(c->a_type) != 16)
+        return REFUSE(p, FIELD_A_TYPE,
+                      "a layer takes bf16 or f16 and quantizes it itself; b_type is the weights'");
+    if (c->c_type != c->a_type)
+        return REFUSE(p, FIELD_C_TYPE, "a layer's output has its input's type; try %s",
+                      type_name(c->a_type));
+    if (c->scaling == SCALING_TENSOR || c->scaling == SCALING_NVFP4)
+        return REFUSE(p, FIELD_SCALING,
+                      "a layer finds its activations' scales as it goes; try row, block128, mxfp8 "
+                      "or mxfp4");
+    if (c->scaling == SCALING_NONE && c->b_type != c->a_type)
+        return REFUSE(p, FIELD_B_TYPE, "weights have A's type, %s, unless scaling is set",
+                      type_name(c->a_type));
+    return require_quantizer(p, c->b_type, FIELD_B_TYPE);
+}
+
+static Status resolve_sizes(Planning *p)
+{
+    Config *c = p->config;
+    Contract *contract = &p->plan->contract;
+    SETTLE(p, epilogue, FIELD_EPILOGUE, EPILOGUE_SWIGLU, "the default");
+    if (!epilogue_is_gated(c->epilogue))
+        return REFUSE(p, FIELD_EPILOGUE, "a layer is gated; try swiglu or geglu");
+    if (c->swap_ab != true) /* if it is, the product explains why the layout must be named */
+        SETTLE(p, gate_up_layout, FIELD_GATE_UP_LAYOUT, LAYOUT_PAIRS, "the default");
+
+    contract->k_multiple = c->b_type == TYPE_E2M1 ? 2 : 1;
+    contract->n_multiple = c->gate_up_layout == LAYOUT_BLOCKS8 ? 8 : contract->k_multiple;
+    if (c->n > MAX_SIZE / 2)
+        return REFUSE(p, FIELD_N, "gate and up rows together can be at most %d", MAX_SIZE);
+    if (c->n != AUTO && c->n % contract->n_multiple)
+        return REFUSE(p, FIELD_N, "these weights need a multiple of %d; try %d",
+                      contract->n_multiple, ROUND_UP(c->n, contract->n_multiple));
+
+    /* One alignment covers the rows of both weights, of which some are K long. */
+    int other = c->n == AUTO ? 0 : c->transpose_b ? c->n : 2 * c->n;
+    settle_alignment(p, &c->a_alignment, FIELD_A_ALIGNMENT, c->a_type, c->k);
+    settle_alignment(p, &c->b_alignment, FIELD_B_ALIGNMENT, c->b_type, MAX(c->k, 0) | other);
+    settle_alignment(p, &c->c_alignment, FIELD_C_ALIGNMENT, c->c_type, c->k);
+    return SM100EMIT_OK;
+}
+
+void declare_weights(Planning *p, Weights w, Term rows, Term depth)
+{
+    const Config *c = p->config;
+    Contract *contract = &p->plan->contract;
+    TensorSpec *t = contract->tensors;
+    Term one = term_constant(contract, 1),
+         experts = term_constant(contract, MAX(c->num_experts, 1));
+    declare_tensor(p, w.values, c->b_type, experts, c->transpose_b ? rows : depth,
+                   c->transpose_b ? depth : rows);
+    t[w.values].alignment = c->b_alignment;
+    t[w.values].constant = c->weights_constant;
+    if (c->use_bias)
+        declare_tensor(p, w.bias, c->c_type, experts, one, rows)->alignment =
+            MIN(c->c_alignment, type_bits(c->c_type) / 4);
+    if (c->scaling != SCALING_NONE)
+        t[w.scales] = scale_spec(p, true, experts, rows, depth);
+    t[w.values].per_expert = t[w.bias].per_expert = t[w.scales].per_expert = c->kind != KIND_MLP;
+}
+
+Status resolve_feed_forward(Planning *p)
+{
+    const Config *c = p->config;
+    Contract *contract = &p->plan->contract;
+    TRY(refuse_gemm_extras(p));
+    TRY(require_order(p));
+    TRY(resolve_types(p));
+    TRY(resolve_sizes(p));
+
+    Term one = term_constant(contract, 1);
+    Term m = argument(p, ARG_M), n = argument(p, ARG_N), k = argument(p, ARG_K);
+    declare_tensor(p, TENSOR_A, c->a_type, one, m, k)->alignment = c->a_alignment;
+    declare_tensor(p, TENSOR_C, c->c_type, one, m, k)->alignment = c->c_alignment;
+    contract->tensors[TENSOR_C].written = true;
+    if (c->use_residual)
+        declare_tensor(p, TENSOR_RESIDUAL, c->c_type, one, m, k)->alignment = c->c_alignment;
+    if (c->use_norm)
+        declare_tensor(p, TENSOR_NORM_WEIGHT, c->a_type, one, one, k)->alignment = c->a_alignment;
+    declare_weights(p, (Weights){TENSOR_B, TENSOR_BIAS, TENSOR_SCALE_B},
+                    term_by(contract, TERM_MUL, n, 2), k);
+    declare_weights(p, (Weights){TENSOR_B2, TENSOR_BIAS2, TENSOR_SCALE_B2}, k, n);
+    return SM100EMIT_OK;
+}
+
+Planning *open_gate_and_up(Inner *inner, Planning *layer, Activations *x)
+{
+    const Config *c = layer->config;
+    Size width = size_of(layer, ARG_N);
+    Buffer hidden = scratch_matrix(layer, c->a_type, x->rows.term, width.term);
+    Planning *p = open_product(inner, layer, c->kind == KIND_MLP ? "mlp_up" : "moe_up", x,
+                               size_times(layer, width, 2), hidden);
+    *x = (Activations){x->rows, width, hidden, .offsets = x->offsets};
+    return p;
+}
+
+void quantize_hidden(Planning *layer, Activations *hidden)
+{
+    const Config *c = layer->config;
+    if (c->scaling != SCALING_NONE)
+        add_row_pass(layer, c->kind == KIND_MLP ? "mlp_quantize" : "moe_quantize", hidden, false);
+}
+
+Planning *open_down(Inner *inner, Planning *layer, const Activations *hidden, Buffer out)
+{
+    const char *role = layer->config->kind == KIND_MLP ? "mlp_down" : "moe_down";
+    Planning *p = open_product(inner, layer, role, hidden, size_of(layer, ARG_K), out);
+    for (Field field = FIELD_EPILOGUE; field <= FIELD_SWIGLU_UP_OFFSET; field++)
+        unset_field(p->config, field);
+    unset_field(p->config, FIELD_NORM_IN_LOADS);
+    bind_tensor(p, TENSOR_B, callers_buffer(layer, TENSOR_B2));
+    bind_tensor(p, TENSOR_BIAS, callers_buffer(layer, TENSOR_BIAS2));
+    bind_tensor(p, TENSOR_SCALE_B, callers_buffer(layer, TENSOR_SCALE_B2));
+
+    /* It starts after the first product's wait, so whatever came before that one is done. */
+    p->config->weights_constant = true;
+    p->offsets_ready = hidden->offsets && layer->config->n > 0; /* else that one may not run */
+    return p;
+}
