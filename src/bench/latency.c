@@ -47,6 +47,23 @@ static Status time_first_result(const Method *method, Workload *w, const Config 
     return status;
 }
 
+/* A burst fits in the stream's queue, so the host never waits for the GPU. */
+static Status time_cached_call(Workload *w, const Config *config, double *seconds, Error *err)
+{
+    enum { BURST = 8, ROUNDS = 5 };
+    Problem problem = workload_next(w);
+    double times[ROUNDS];
+    for (int round = 0; round < ROUNDS; round++) {
+        double began = seconds_now();
+        for (int i = 0; i < BURST; i++)
+            TRY(sm100emit_run(config, &problem, err));
+        times[round] = (seconds_now() - began) / BURST;
+        TRY(gpu_wait(w->gpu, err));
+    }
+    *seconds = median(times, ROUNDS);
+    return SM100EMIT_OK;
+}
+
 static Spread spread_of(double *seconds, int count)
 {
     double middle = median(seconds, count);
@@ -56,15 +73,18 @@ static Spread spread_of(double *seconds, int count)
 static Status measure(const Method *method, const Cases *cases, Workload *w, double *seconds,
                       Latency *latency, Error *err)
 {
-    double *to_ptx = seconds, *to_result = seconds + cases->count;
+    double *to_ptx = seconds, *to_result = to_ptx + cases->count,
+           *to_call = to_result + cases->count;
     int count = 0;
     do {
         Plan plan;
         const Config *config = &cases->items[count].config;
         TRY(time_ptx(method, &w->gpu->card, config, &plan, &to_ptx[count], err));
         TRY(time_first_result(method, w, config, &plan, &to_result[count], err));
+        TRY(time_cached_call(w, config, &to_call[count], err));
     } while (++count < cases->count && method_has_time(method));
-    *latency = (Latency){spread_of(to_ptx, count), spread_of(to_result, count)};
+    *latency =
+        (Latency){spread_of(to_ptx, count), spread_of(to_result, count), spread_of(to_call, count)};
     return SM100EMIT_OK;
 }
 
@@ -72,14 +92,17 @@ Status latency_measure(const Method *method, const Cases *cases, Latency *latenc
 {
     Gpu gpu = {0};
     Workload workload = {.gpu = &gpu};
-    double *seconds = calloc(2 * (size_t)cases->count, sizeof *seconds);
+    double *seconds = calloc(3 * (size_t)cases->count, sizeof *seconds);
     if (!seconds)
         return fail(err, SM100EMIT_ENOMEM, "out of memory");
     Status status = gpu_open(&gpu, err);
     if (!status)
+        status = sm100emit_use_table(method->table, err);
+    if (!status)
         status = measure(method, cases, &workload, seconds, latency, err);
     workload_free(&workload);
     gpu_close(&gpu);
+    sm100emit_unload_all();
     free(seconds);
     return status;
 }

@@ -1,4 +1,4 @@
-/* How long a new kernel takes to come by. */
+/* How long a new kernel takes to come by, and to call. */
 #ifndef BENCH_LATENCY_H
 #define BENCH_LATENCY_H
 
@@ -12,6 +12,7 @@ typedef struct {
 typedef struct {
     Spread ptx;    /* from the config to its PTX */
     Spread result; /* from the config to a finished launch, through the driver's compiler */
+    Spread call;   /* the host's time in sm100emit_run, once that has the kernel */
 } Latency;
 
 /* It opens the driver in this process. The caller turns the driver's disk cache off first. */

@@ -128,6 +128,8 @@ static Status time_latency(Bench *bench, Error *err)
     add_figure(&json, &table, "new kernel to first result", latency.result.median * 1e3, "ms");
     add_figure(&json, &table, "new kernel to first result, slowest", latency.result.most * 1e3,
                "ms");
+    add_figure(&json, &table, "cached call on the host", latency.call.median * 1e6, "us");
+    add_figure(&json, &table, "cached call on the host, slowest", latency.call.most * 1e6, "us");
     return publish(bench, &json, &table, err);
 }
 
@@ -153,7 +155,7 @@ int command_bench(int argc, char **argv)
         {"no-check", NULL, "do not compare results with the reference", .flag = &bench.no_check},
         {"no-peer", NULL, "do not time cuBLASLt", .flag = &bench.no_peer},
         {"cublaslt", "LIBRARY", "load this, not libcublasLt.so.13", .value = &bench.cublaslt},
-        {"latency", NULL, "time the way from a config to its PTX and its first result instead",
+        {"latency", NULL, "time the host instead: to the PTX, to a first result, and a call",
          .flag = &bench.latency},
         {"json", NULL, "print JSON lines, not a table", .flag = &bench.json},
         {"output", "FILE", "write JSON lines to FILE too", .value = &bench.output, .letter = 'o'},

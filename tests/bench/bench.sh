@@ -55,6 +55,7 @@ spoiled "a kernel that does not wait for the one before" '/griddepcontrol.wait/d
 
 bench M=8 N=64 K=64 --latency
 has "latency is a figure" "$(<"$tmp/out")" '"sm100emit, new kernel to first result"'
+has "and so is a call" "$(<"$tmp/out")" '"sm100emit, cached call on the host"'
 
 refused() {
     bench "${@:2}"

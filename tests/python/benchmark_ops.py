@@ -1,6 +1,7 @@
 """Every op beside its PyTorch form, on sizes that the planner was not fitted to.
 
-Each case gives PyTorch's call and ours for one set of operands. benchmark.py times them.
+Each case gives PyTorch's call and ours for one set of operands. benchmark.py times them, and
+src/bench/shapes/unseen.txt has the same sizes for the command.
 """
 
 import sys
@@ -14,8 +15,8 @@ sys.path.append(str(Path(__file__).parents[2] / "src" / "bench"))
 from torch_peers import moe_layer, random, route
 
 FP8 = torch.float8_e4m3fn
-ROWS = (3, 44, 300, 1900)
-N, K = 5632, 2560
+ROWS = (3, 52, 340, 1750)
+N, K = 5376, 2816
 EXPERTS, TOP_K, EXPERT_WIDTH = 32, 4, 1408
 
 

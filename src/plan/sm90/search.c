@@ -37,8 +37,12 @@ static bool fits_registers(const Workload *w, const Tiling *t)
     /* A swapped group needs addresses for its last tokens, and more at an edge or in a gather. */
     bool is_awkward = w->token_copier || c->n % t->tile[ROWS];
     int for_groups = c->kind == KIND_GROUPED && t->swapped && is_awkward ? 32 : 0;
+    /* An edge that may lie anywhere takes tests, and a second way out for whatever is computed. */
+    bool is_plain = c->epilogue == EPILOGUE_NONE && !c->use_bias && c->scaling != SCALING_ROW;
+    bool is_ragged = c->n == AUTO || c->n % 8;
+    int for_edges = !is_ragged ? 0 : c->use_residual ? 40 : is_plain ? 0 : 16;
     return sm90_mma_fits(mma_width(w, t), t->consumers, MAX(c->ctas_per_sm, 1)) &&
-           for_stores + for_groups +
+           for_stores + for_groups + for_edges +
                    sm90_registers(c, t->swapped, rows, t->tile[COLUMNS], mma_width(w, t),
                                   t->defers) <=
                sm90_register_limit(t->consumers, MAX(c->ctas_per_sm, 1),
