@@ -13,8 +13,8 @@ static const TargetInfo targets[] = {
     [TARGET_SM103A] =
         {FAMILY_SM100, 103, 88, 227 * KB, {148, {0, 148, 74, 45, 33, 26, 22, 15, 15}}},
     [TARGET_SM90A] = {FAMILY_SM90, 90, 80, 227 * KB, {132, {0, 132, 66, 39, 30, 22, 17, 15, 15}}},
-    [TARGET_SM80] = {FAMILY_SM80, 80, 75, 163 * KB, {108, {0, 108}}},
-    [TARGET_SM86] = {FAMILY_SM80, 86, 75, 99 * KB, {84, {0, 84}}},
+    [TARGET_SM80] = {FAMILY_SM80, 80, 78, 163 * KB, {108, {0, 108}}},
+    [TARGET_SM86] = {FAMILY_SM80, 86, 78, 99 * KB, {84, {0, 84}}},
     [TARGET_SM89] = {FAMILY_SM80, 89, 78, 99 * KB, {128, {0, 128}}},
     [TARGET_SM120] = {FAMILY_SM80, 120, 87, 99 * KB, {170, {0, 170}}},
     [TARGET_SM121] = {FAMILY_SM80, 121, 88, 99 * KB, {48, {0, 48}}},
