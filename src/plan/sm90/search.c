@@ -285,7 +285,7 @@ int elastic_tilings(const Workload *w, Tiling out[ELASTIC_KERNELS])
         Form form;
         int cluster[SIDES];
     } usual[][ELASTIC_KERNELS] = {
-        {{{128, 2, false}, {1, 1}}, {{128, 2, false}, {1, 2}}, {{128, 2, true}, {2, 1}}},
+        {{{128, 2, false}, {2, 1}}, {{128, 2, false}, {1, 2}}, {{128, 2, true}, {2, 1}}},
         {{{192, 3, false}, {1, 1}}, {{192, 3, false}, {1, 2}}, {{128, 2, false}, {1, 2}}},
     };
     int count = 0;
