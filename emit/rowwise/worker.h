@@ -35,7 +35,7 @@ void reduce_cta(Emit *e, const Worker *w, Operator combine, Val v, int word);
 void free_slots(Emit *e, const Worker *w);
 
 /* The kernels. */
-void row_pass_kernel(Emit *e, const Worker *w, const RowPass *plan);
+void row_pass_kernel(Emit *e, const Worker *cta, const RowPass *plan);
 void repack_kernel(Emit *e, const Worker *w, const Repack *plan);
 void sort_kernel(Emit *e, const Worker *w, const Sort *plan);
 void combine_kernel(Emit *e, const Worker *w, const Combine *plan);

@@ -33,6 +33,7 @@ libinternal_la_SOURCES += \
 	src/plan/sm80/planner.h \
 	src/plan/sm80/sm80.h \
 	src/plan/sm90/cost.c \
+	src/plan/sm90/fit.c \
 	src/plan/sm90/model.h \
 	src/plan/sm90/proposals.c \
 	src/plan/sm90/search.c \

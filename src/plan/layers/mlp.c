@@ -54,6 +54,11 @@ static Status resolve_norm(Planning *p)
     return SM100EMIT_OK;
 }
 
+static bool is_left_to_model(const Planning *p)
+{
+    return p->config->mma_shape.m == AUTO && !table_find(p->options.table, p->config);
+}
+
 /* Behind a long first product, the second gains by starting at once. */
 static void suggest_early_release(Planning *p)
 {
@@ -61,8 +66,8 @@ static void suggest_early_release(Planning *p)
     Config *c = p->config;
     int64_t weights = (int64_t)size_or_large(c->n) * size_or_large(c->k);
     bool is_long = weights >= (int64_t)LONG_BYTES * 8 / type_bits(c->b_type);
-    if (p->target->family == FAMILY_SM90 && c->mma_shape.m == AUTO && is_long &&
-        size_or_large(c->m) <= SOME_TOKENS && !table_find(p->options.table, c))
+    if (p->target->family == FAMILY_SM90 && is_left_to_model(p) && is_long &&
+        size_or_large(c->m) <= SOME_TOKENS)
         SETTLE(p, pdl_level, FIELD_PDL_LEVEL, PDL_AT_BEGINNING, NULL);
 }
 
@@ -72,7 +77,7 @@ static void suggest_whole_ring(Planning *p)
     enum { PREFETCHED = 6 };
     Config *c = p->config;
     SETTLE(p, k_group_size, FIELD_K_GROUP_SIZE, NORM_K_GROUP, NULL);
-    if (c->mma_shape.m != AUTO)
+    if (!is_left_to_model(p))
         return;
     int k_tiles = ROUND_UP(CEIL_DIV(c->k, k_tile_depth(c)), NORM_K_GROUP);
     SETTLE(p, num_pipeline_stages, FIELD_NUM_PIPELINE_STAGES, MAX(k_tiles, 2 * NORM_K_GROUP), NULL);
@@ -86,8 +91,8 @@ static void suggest_few_slices(Planning *p)
     enum { SLICE_TILES = 12, FEWEST = 4 };
     Config *c = p->config;
     int slices = CEIL_DIV(size_or_large(c->k), SLICE_TILES * k_tile_depth(c));
-    if (c->mma_shape.m != AUTO || c->batch_invariant || c->max_sms != AUTO || slices < FEWEST ||
-        slices > MAX_CLUSTER_SIZE)
+    bool may_split = !c->batch_invariant && c->max_sms == AUTO;
+    if (!is_left_to_model(p) || !may_split || slices < FEWEST || slices > MAX_CLUSTER_SIZE)
         return;
     SETTLE(p, num_split_k, FIELD_NUM_SPLIT_K, slices, NULL);
     SETTLE(p, pdl_level, FIELD_PDL_LEVEL, PDL_AT_END, NULL);

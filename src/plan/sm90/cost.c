@@ -13,7 +13,7 @@ static const float LONE_PROMOTION = 0.0830F; /* 64 rows, with no one to overlap 
 static const float SHARED_ROW = 5.13e-4F;    /* written to or read from shared memory */
 static const float LOAD_LATENCY = 0.988F;
 static const float ROW_RECEIVED = 9.43e-4F, ROW_REQUESTED = 1.07e-4F;
-static const float ELASTIC_BOXES = 0.1F;   /* to issue them */
+static const float ELASTIC_BOXES = 0.1F, MULTICAST_BOXES = 0.14F; /* to issue them */
 static const float ROW_FROM_L2 = 3.62e-3F; /* when every SM asks for one of its own */
 static const float NEIGHBOURS = 11.3F;     /* SMs whose requests for the same row merge into one */
 /* For each byte: */
@@ -153,9 +153,9 @@ static float filling_time(const Workload *w, const Tiling *t, const float reques
               (t->tile[ROWS] + MAX(t->tile[COLUMNS], t->stage_columns));
     /* The stages that consumers are reading have no load in flight. */
     float in_flight = has_small_tiles(t) ? SMALL_TILE_RING - 3 : MAX((float)fit - 1.5F, 0.5F);
-    float by_tma = (float)rows * ROW_RECEIVED +
-                   (requested[ROWS] + requested[COLUMNS]) * ROW_REQUESTED +
-                   (t->elastic ? ELASTIC_BOXES : 0);
+    float boxes = !t->elastic ? 0 : t->cluster[ROWS] > 1 ? MULTICAST_BOXES : ELASTIC_BOXES;
+    float by_tma =
+        (float)rows * ROW_RECEIVED + (requested[ROWS] + requested[COLUMNS]) * ROW_REQUESTED + boxes;
     float by_copiers = (float)t->tile[tokens] * copied_row(w->token_copier, w->token_alignment) +
                        (float)t->tile[!tokens] * copied_row(w->weight_copier, w->weight_alignment);
     return MAX(LOAD_LATENCY / in_flight, MAX(by_tma, by_copiers));
@@ -233,8 +233,8 @@ static int group_share(const Workload *w, const Tiling *t, int64_t tiles)
     float shares = spans_along(w, t, COLUMNS), with_more = shares - (float)(int64_t)shares;
     float mean = ((float)w->tokens + ELASTIC_GRAIN / 2.0F) / (shares * (float)t->cluster[COLUMNS]);
     float variance = with_more * (1 - with_more) * mean * mean / (shares * shares);
-    float waves = (float)CEIL_DIV(tiles, resident_clusters(w, t));
-    return (int)mean + square_root((int64_t)(4 * variance / waves));
+    int64_t waves = CEIL_DIV(tiles, resident_clusters(w, t));
+    return (int)mean + square_root((int64_t)(4 * variance / (float)waves));
 }
 
 /* The fixed tiling that an elastic one runs like, and how many tiles it has. See emit/elastic.h. */

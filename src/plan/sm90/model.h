@@ -51,6 +51,11 @@ static inline int mma_width(const Workload *w, const Tiling *t)
     return width > 256 || (w->promotes && width > 192) ? width / 2 : width;
 }
 
+bool tiling_fits(const Workload *w, const Tiling *t);
+int width_grain(const Workload *w, const Tiling *t);
+int widest_of(const Workload *w, Tiling t);
+void settle_deferral(const Workload *w, Tiling *t, bool one_wave);
+
 float estimate_time(const Workload *w, const Tiling *t);
 /* No tiling that runs on at most so many SMs is faster than this. */
 float least_time(const Workload *w, int sms);

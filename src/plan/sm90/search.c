@@ -28,67 +28,6 @@ static void rank_tiling(Tiling *best, int *count, int capacity, const Tiling *t)
     best[place] = *t;
 }
 
-static bool fits_registers(const Workload *w, const Tiling *t)
-{
-    const Config *c = w->config;
-    bool shares_warpgroup = w->token_copier || w->weight_copier || c->scaling == SCALING_BLOCK128;
-    int rows = t->tile[ROWS] / (t->ping_pong ? 1 : t->consumers);
-    int for_stores = c->c_alignment < 16 && !t->swapped ? ROW_STORE_REGISTERS : 0;
-    /* A swapped group needs addresses for its last tokens, and more at an edge or in a gather. */
-    bool is_awkward = w->token_copier || c->n % t->tile[ROWS];
-    int for_groups = c->kind == KIND_GROUPED && t->swapped && is_awkward ? 32 : 0;
-    /* An edge that may lie anywhere takes tests, and a second way out for whatever is computed. */
-    bool is_plain = c->epilogue == EPILOGUE_NONE && !c->use_bias && c->scaling != SCALING_ROW;
-    bool is_ragged = c->n == AUTO || c->n % 8;
-    int for_edges = !is_ragged ? 0 : c->use_residual ? 40 : is_plain ? 0 : 16;
-    return sm90_mma_fits(mma_width(w, t), t->consumers, MAX(c->ctas_per_sm, 1)) &&
-           for_stores + for_groups + for_edges +
-                   sm90_registers(c, t->swapped, rows, t->tile[COLUMNS], mma_width(w, t),
-                                  t->defers) <=
-               sm90_register_limit(t->consumers, MAX(c->ctas_per_sm, 1),
-                                   shares_warpgroup ? 56 : 24);
-}
-
-static bool fits_ring(const Config *c, const Tiling *t)
-{
-    int k_tiles = MAX(c->num_pipeline_stages, MAX(3 * c->k_group_size, 3));
-    int room = 208 * 1024 / MAX(c->ctas_per_sm, 1);
-    return k_tiles * (t->tile[ROWS] + t->tile[COLUMNS]) * K_TILE_BYTES <= room;
-}
-
-static int width_grain(const Workload *w, const Tiling *t)
-{
-    const Config *c = w->config;
-    bool k_major = t->swapped ? !c->transpose_a : c->transpose_b;
-    int extent = t->swapped ? w->tokens : w->weights;
-    if (t->elastic)
-        return ELASTIC_BOX;
-    if (!k_major) /* narrow panels take many loads */
-        return extent > 32 ? 64 : 16;
-    if (!t->swapped && c->scaling == SCALING_BLOCK128)
-        return 32;
-    return w->gated && !t->swapped ? 16 : 8;
-}
-
-static bool fits(const Workload *w, const Tiling *t)
-{
-    bool holds_tokens = t->swapped && t->consumers == 1 && t->split == 1 &&
-                        t->tile[COLUMNS] * (int64_t)w->config->k <= NORM_MOST_VALUES;
-    if (w->config->norm_in_loads == true && !holds_tokens)
-        return false;
-    if (t->elastic && mma_width(w, t) != t->tile[COLUMNS])
-        return false;
-    return mma_width(w, t) % 8 == 0 && fits_registers(w, t) && fits_ring(w->config, t);
-}
-
-static void settle_deferral(const Workload *w, Tiling *t, bool one_wave)
-{
-    int asked = w->config->defer_stores;
-    t->defers = asked != AUTO ? asked : !one_wave && !t->ping_pong && t->split == 1 && !w->promotes;
-    if (t->defers && asked == AUTO && !fits_registers(w, t))
-        t->defers = false;
-}
-
 static void consider(Search *s, Tiling t)
 {
     const Workload *w = s->w;
@@ -98,7 +37,7 @@ static void consider(Search *s, Tiling t)
     if ((one_wave || w->promotes || t.split > 1) && t.ping_pong && c->ping_pong != true)
         return;
     settle_deferral(w, &t, one_wave);
-    if (!fits(w, &t))
+    if (!tiling_fits(w, &t))
         return;
     t.microseconds = estimate_time(w, &t);
     rank_tiling(s->best, &s->count, s->capacity, &t);
@@ -201,17 +140,6 @@ static void search_splits(Search *s, Tiling t, int widest)
     }
 }
 
-static int widest_of(const Workload *w, Tiling t)
-{
-    if (w->config->block_tile_shape.m != AUTO)
-        return w->config->block_tile_shape.n;
-    int grain = width_grain(w, &t);
-    t.tile[COLUMNS] = 256;
-    while (t.tile[COLUMNS] > grain && !fits(w, &t))
-        t.tile[COLUMNS] -= grain;
-    return t.tile[COLUMNS];
-}
-
 static void search_clusters(Search *s, Tiling t)
 {
     const Workload *w = s->w;
@@ -294,7 +222,7 @@ int elastic_tilings(const Workload *w, Tiling out[ELASTIC_KERNELS])
         memcpy(t.cluster, usual[w->promotes][i].cluster, sizeof t.cluster);
         t.tile[COLUMNS] = widest_of(w, t);
         settle_deferral(w, &t, false);
-        if (allows_form(w->config, usual[w->promotes][i].form) && fits(w, &t) &&
+        if (allows_form(w->config, usual[w->promotes][i].form) && tiling_fits(w, &t) &&
             resident_clusters(w, &t))
             out[count++] = t;
     }

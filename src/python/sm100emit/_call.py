@@ -47,7 +47,7 @@ def strides_in(tensor: Tensor | None, operand: Operand) -> tuple[Strides, bool] 
 
 
 def without_promise(keywords: str) -> str:
-    """Weights that were just copied or converted here are not constant, whatever the caller's are."""
+    """Weights that were just copied or converted are not constant, whatever the caller's are."""
     lines = keywords.split("\n")
     return "\n".join(it for it in lines if not it.lower().startswith("weights_constant="))
 
