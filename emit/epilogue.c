@@ -81,7 +81,7 @@ static void prefetch_per_weight(Emit *e, const Finisher *f, View vector, const T
                         length / 2);
 }
 
-static void prefetch_residual(Emit *e, const Finisher *f, const Tile *tile)
+void prefetch_residual(Emit *e, const Finisher *f, const Tile *tile)
 {
     const Kernel *k = f->k;
     const Gemm *g = k->g;
@@ -116,7 +116,7 @@ void epilogue_begin_tile(Emit *e, Finisher *f, const Tile *tile)
         prefetch_vector(e, f, f->scales[tokens], tile->batch, tile->origin[tokens], tile->token_end,
                         along(g->tile, tokens));
     }
-    if (g->epilogue.use_residual)
+    if (g->epilogue.use_residual && !g->epilogue.residual_lead)
         prefetch_residual(e, f, tile);
 }
 
@@ -125,11 +125,12 @@ int step_count(const Gemm *g, int width)
     return CEIL_DIV(width, g->epilogue.step.width);
 }
 
-Fragment step_of(const Gemm *g, Val sums, Val row, Val column, int step)
+Fragment step_of(const Gemm *g, Fragment all, int step)
 {
     int first = step * g->epilogue.step.width / 2;
-    int count = MIN(g->epilogue.step.width / 2, sums.count - first);
-    return (Fragment){slice(sums, first, count), {row, add(column, 2 * first)}};
+    int count = MIN(g->epilogue.step.width / 2, all.sums.count - first);
+    return (Fragment){slice(all.sums, first, count),
+                      {all.corner[ROWS], add(all.corner[COLUMNS], 2 * first)}};
 }
 
 Val step_has_tokens(const Gemm *g, const Tile *tile, Fragment step)
@@ -149,27 +150,51 @@ Val declare_words(Emit *e, const Gemm *g, int width)
     return ptx_declare(e, "out", g->epilogue.type == TYPE_F32 ? F32 : S32, word_count(g, width));
 }
 
-static void finish_and_store(Emit *e, const Finisher *f, const Tile *tile, Fragment step)
+Val words_of_step(const Gemm *g, Val words, Val sums, Fragment step)
 {
-    SCOPE(e) {
-        Val words = declare_words(e, f->k->g, fragment_width(step));
-        fetch_residual(e, f, tile, step, words);
-        finish_step(e, f, tile, step, words);
-        store_step(e, f, tile, step, words);
+    int before = 2 * (step.sums.index - sums.index);
+    return slice(words, word_count(g, before), word_count(g, fragment_width(step)));
+}
+
+/* Fetches the residual of the steps from `*fetched` up to `end`. */
+static void fetch_until(Emit *e, const Finisher *f, const Tile *tile, Fragment all, Val words,
+                        int *fetched, int end)
+{
+    const Gemm *g = f->k->g;
+    for (; *fetched < MIN(end, step_count(g, fragment_width(all))); ++*fetched) {
+        Fragment step = step_of(g, all, *fetched);
+        fetch_residual(e, f, tile, step, words_of_step(g, words, all.sums, step));
+    }
+}
+
+static void finish_and_store(Emit *e, const Finisher *f, const Tile *tile, Fragment all)
+{
+    const Gemm *g = f->k->g;
+    Val words = declare_words(e, g, fragment_width(all));
+    for (int i = 0, fetched = 0; i < step_count(g, fragment_width(all)); i++) {
+        Fragment step = step_of(g, all, i);
+        Val own = words_of_step(g, words, all.sums, step);
+        IF(e, step_has_tokens(g, tile, step)) {
+            fetch_until(e, f, tile, all, words, &fetched, i + 1);
+            finish_step(e, f, tile, step, own);
+            if (g->epilogue.fetches_ahead) /* a step's sums made room for two steps' words */
+                fetch_until(e, f, tile, all, words, &fetched, 2 * i + 3);
+            store_step(e, f, tile, step, own);
+        }
     }
 }
 
 void epilogue_take_sums(Emit *e, const Finisher *f, const Tile *tile, Val sums, Val row, Val column)
 {
     const Gemm *g = f->k->g;
-    for (int i = 0; i < step_count(g, 2 * sums.count); i++) {
-        Fragment step = step_of(g, sums, row, column, i);
-        if (g->split.ways > 1)
-            split_send(e, f->k, tile, step);
-        else
-            IF(e, step_has_tokens(g, tile, step))
-                finish_and_store(e, f, tile, step);
+    Fragment all = {sums, {row, column}};
+    if (g->split.ways == 1) {
+        SCOPE(e)
+            finish_and_store(e, f, tile, all);
+        return;
     }
+    for (int i = 0; i < step_count(g, fragment_width(all)); i++)
+        split_send(e, f->k, tile, step_of(g, all, i));
 }
 
 void epilogue_end_main_loop(Emit *e, const Finisher *f)

@@ -28,16 +28,21 @@ void epilogue_take_sums(Emit *e, const Finisher *f, const Tile *tile, Val sums, 
 void epilogue_end_tile(Emit *e, const Finisher *f, const Tile *tile);
 void epilogue_close(Emit *e, const Finisher *f);
 
+/* begin_tile does this, unless the plan has a residual_lead. */
+void prefetch_residual(Emit *e, const Finisher *f, const Tile *tile);
+
 /*
  * The parts of finishing one step, for a role that does them at different times. Its words hold
  * first the residual and then the outputs.
  */
 int step_count(const Gemm *g, int width);
-Fragment step_of(const Gemm *g, Val sums, Val row, Val column, int step);
+Fragment step_of(const Gemm *g, Fragment all, int step);
 /* False for a step that lies past the end of an elastic tile. */
 Val step_has_tokens(const Gemm *g, const Tile *tile, Fragment step);
 int word_count(const Gemm *g, int width);
 Val declare_words(Emit *e, const Gemm *g, int width);
+/* The step's share of the words that were declared for all these sums. */
+Val words_of_step(const Gemm *g, Val words, Val sums, Fragment step);
 void fetch_residual(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Val words);
 void finish_step(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Val words);
 void store_step(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Val words);

@@ -17,14 +17,13 @@ static int steps(const Gemm *g)
 static Fragment nth_step(const Consumer *c, int n)
 {
     int block = n / steps_across(c->k->g);
-    return step_of(c->k->g, block_sums(c, block), add(c->first_row, block * WGMMA_ROWS), V(0),
-                   n % steps_across(c->k->g));
+    Fragment all = {block_sums(c, block), {add(c->first_row, block * WGMMA_ROWS), V(0)}};
+    return step_of(c->k->g, all, n % steps_across(c->k->g));
 }
 
 static Val words_of(const Backlog *b, Fragment step)
 {
-    const Gemm *g = b->consumer->k->g;
-    return slice(b->words, word_count(g, 2 * step.sums.index), word_count(g, fragment_width(step)));
+    return words_of_step(b->consumer->k->g, b->words, b->consumer->sums, step);
 }
 
 Backlog backlog_open(Emit *e, const Consumer *c, const Finisher *f)

@@ -49,9 +49,19 @@ static void pass_turn(Emit *e, const char *verb, const Tile *tile)
     op(e, "bar.$ $, $;", verb, add(rem(tile->turn, 2), FIRST_TURN_BARRIER), 2 * WARPGROUP);
 }
 
+/* The epilogue's work that goes on beside the MMAs. */
+static void meanwhile(Emit *e, const Finisher *f, const Backlog *backlog, const Tile *tile, Val k)
+{
+    int lead = f->k->g->epilogue.residual_lead;
+    if (backlog)
+        backlog_store_one(e, backlog, tile);
+    IF(e, lead ? eq(k, max(sub(tile->k_end, lead), tile->k_begin)) : V(false))
+        prefetch_residual(e, f, tile);
+}
+
 /* One stage's MMAs stay in flight while the next stage's are issued. */
 static void main_loop(Emit *e, const Consumer *c, const Tile *tile, Cursor get, Release r,
-                      const Backlog *backlog)
+                      const Finisher *f, const Backlog *backlog)
 {
     VAR(e, previous, 0);
     FOR_STAGES(e, s, get, tile) {
@@ -61,8 +71,7 @@ static void main_loop(Emit *e, const Consumer *c, const Tile *tile, Cursor get, 
         WHEN(e, gt(s.k, tile->k_begin))
             release(e, c->k, r, previous);
         set(e, previous, empty(s.at));
-        if (backlog)
-            backlog_store_one(e, backlog, tile);
+        meanwhile(e, f, backlog, tile, s.k);
     }
     if (c->k->g->sm90.ping_pong)
         pass_turn(e, "arrive", tile);
@@ -71,7 +80,7 @@ static void main_loop(Emit *e, const Consumer *c, const Tile *tile, Cursor get, 
 }
 
 static void promoting_loop(Emit *e, const Consumer *c, const Tile *tile, Cursor get, Release r,
-                           const Backlog *backlog)
+                           const Finisher *f, const Backlog *backlog)
 {
     for (int i = 0; i < c->sums.count; i++)
         set(e, at(c->sums, i), 0.0);
@@ -81,8 +90,7 @@ static void promoting_loop(Emit *e, const Consumer *c, const Tile *tile, Cursor 
         if (c->k->g->scaling == SCALING_BLOCK128)
             sync_warp(e); /* every lane has read the scales */
         release(e, c->k, r, empty(s.at));
-        if (backlog)
-            backlog_store_one(e, backlog, tile);
+        meanwhile(e, f, backlog, tile, s.k);
     }
     if (c->k->g->sm90.ping_pong)
         pass_turn(e, "arrive", tile);
@@ -119,7 +127,8 @@ static void consumer(Emit *e, const Kernel *k)
                     ptx_let(e, "tokens", uniform(e, sub(tile.token_end, tile.origin[COLUMNS])));
             await_inputs(e, k);
             epilogue_begin_tile(e, &finisher, &tile);
-            (plan->promotes ? promoting_loop : main_loop)(e, &c, &tile, get, releases, backlog);
+            (plan->promotes ? promoting_loop : main_loop)(e, &c, &tile, get, releases, &finisher,
+                                                          backlog);
             section(e, "Epilogue");
             if (backlog) {
                 backlog_store_all(e, backlog, &tile);

@@ -125,6 +125,8 @@ typedef struct {
     GateUpLayout layout;
     int gate_block; /* so many gates alternate with their ups in a tile: 8, 1, or 0 for none */
     bool use_bias, use_residual, use_alpha;
+    int residual_lead;  /* if not 0, it is prefetched so many stages before the main loop ends */
+    bool fetches_ahead; /* later steps' residual is read before a step is stored */
     DataType type;
     bool scatters;    /* each row is weighted, and added atomically to the row that it names */
     int widest_store; /* words of a row that a lane may collect from others and store as one */

@@ -102,18 +102,20 @@ def mlp():
     compiled = torch.compile(
         torch_block, dynamic=False, options={"coordinate_descent_tuning": True}
     )
-    print("MLP block in a graph, us      eager  compiled    ours  speed-up")
+    promising = functools.partial(our_block, weights_constant=True)
+    print("MLP block in a graph, us      eager  compiled     ours  speed-up  weights_constant")
     for name, (_, hidden, inner, *_) in MODELS.items():
         # Each block has its own weights, so none finds them in L2.
         layers = [
             (randn(hidden), randn(2 * inner, hidden), randn(hidden, inner)) for _ in range(16)
         ]
         for m in (1, 16, 64):
-            x, blocks = randn(m, hidden), (torch_block, compiled, our_block)
+            x, blocks = randn(m, hidden), (torch_block, compiled, our_block, promising)
             timers = [graph_timer(functools.partial(chain, it, x, layers)) for it in blocks]
-            *theirs, ours = (it / len(layers) for it in in_turns(*timers, rounds=15))
-            row = "".join(f"{it:9.1f}" for it in (*theirs, ours))
-            print(f"{name:14} M = {m:<6}{row}{min(theirs) / ours:9.2f}x", flush=True)
+            times = [it / len(layers) for it in in_turns(*timers, rounds=15)]
+            theirs = "".join(f"{it:9.1f}" for it in times[:2])
+            ours = "".join(f"{it:9.1f}{min(times[:2]) / it:9.2f}x" for it in times[2:])
+            print(f"{name:14} M = {m:<6}{theirs}{ours}", flush=True)
 
 
 def make_model(family, hidden, inner, layers, heads, key_heads, head, vocabulary):

@@ -104,8 +104,9 @@ def torch_block(x, norm, w_gate_up, w_down):
     return x + F.linear(gated(F.linear(F.rms_norm(x, norm.shape, norm, 1e-6), w_gate_up)), w_down)
 
 
-def our_block(x, norm, w_gate_up, w_down):
-    return sm100emit.mlp(x, w_gate_up, w_down, layout="halves", norm_weight=norm, residual=x)
+def our_block(x, norm, w_gate_up, w_down, **keys):
+    keys |= {"layout": "halves", "norm_weight": norm, "residual": x}
+    return sm100emit.mlp(x, w_gate_up, w_down, **keys)
 
 
 def mlp(m):

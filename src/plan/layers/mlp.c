@@ -59,14 +59,18 @@ static bool is_left_to_model(const Planning *p)
     return p->config->mma_shape.m == AUTO && !table_find(p->options.table, p->config);
 }
 
-/* Behind a long first product, the second gains by starting at once. */
+/*
+ * Behind a long first product, the second gains by starting at once, if it has a CTA for about
+ * every SM: a power of two of hidden values gives that. Other sizes lose up to 5%.
+ */
 static void suggest_early_release(Planning *p)
 {
     enum { SOME_TOKENS = 64, LONG_BYTES = 32 << 20 };
     Config *c = p->config;
     int64_t weights = (int64_t)size_or_large(c->n) * size_or_large(c->k);
     bool is_long = weights >= (int64_t)LONG_BYTES * 8 / type_bits(c->b_type);
-    if (p->target->family == FAMILY_SM90 && is_left_to_model(p) && is_long &&
+    bool fills_sms = is_power_of_two(size_or_large(c->k));
+    if (p->target->family == FAMILY_SM90 && is_left_to_model(p) && is_long && fills_sms &&
         size_or_large(c->m) <= SOME_TOKENS)
         SETTLE(p, pdl_level, FIELD_PDL_LEVEL, PDL_AT_BEGINNING, NULL);
 }

@@ -198,6 +198,19 @@ static void fit_stores(Planning *p)
         *widest = 0;
 }
 
+/* L2 would not keep a large tile's residual through a long main loop. */
+static void time_residual(Gemm *g)
+{
+    enum { LARGE_TILE = 128 * 128, LEAD = 12 };
+    bool is_read_last = g->epilogue.use_residual && !g->sm90.defers_stores && g->split.ways == 1;
+    if (!is_read_last || g->tile.m * g->tile.n < LARGE_TILE)
+        return;
+    g->epilogue.residual_lead = LEAD;
+    /* The residual may be the output, and a line that has just been written is slow to read. */
+    bool has_registers = g->epilogue.type != TYPE_F32 && g->epilogue.function == EPILOGUE_NONE;
+    g->epilogue.fetches_ahead = !g->swapped && has_registers;
+}
+
 static Status add_norm_warps(Planning *p)
 {
     Gemm *g = p->gemm;
@@ -250,6 +263,7 @@ static Status roles(Planning *p)
     g->ring.sharer_arrivals = g->ring.empty_arrivals;
     TRY(share_registers(p));
     fit_stores(p);
+    time_residual(g);
     if (!g->warps.copiers)
         return SM100EMIT_OK;
     int registers = g->sm90.producer_registers ? g->sm90.producer_registers

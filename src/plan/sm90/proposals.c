@@ -161,11 +161,12 @@ static void enter_best_at(Contest *contest, const Planning *p, int m)
 
 static void enter_dense(Contest *contest, const Planning *p, int m)
 {
-    enum { FEW_TOKENS = 128 };
+    enum { FEW_TOKENS = 128, NARROW = 1024 };
     const Config *c = p->config;
     Workload large = workload_of(p, LARGE_M);
     Tiling elastic[ELASTIC_KERNELS];
-    int elastic_count = elastic_tilings(&large, elastic);
+    /* A narrow layer is one wave at most M, and gains more from three more fixed tilings. */
+    int elastic_count = large.weights > NARROW ? elastic_tilings(&large, elastic) : 0;
     const int *anchors = elastic_count ? beside_elastic : all_fixed;
     int last = (elastic_count ? COUNT_OF(beside_elastic) : COUNT_OF(all_fixed)) - 1, above = 0;
     while (anchors[above] < m && above < last)
