@@ -156,13 +156,13 @@ Val words_of_step(const Gemm *g, Val words, Val sums, Fragment step)
     return slice(words, word_count(g, before), word_count(g, fragment_width(step)));
 }
 
-/* Fetches the residual of the steps from `*fetched` up to `end`. */
-static void fetch_until(Emit *e, const Finisher *f, const Tile *tile, Fragment all, Val words,
-                        int *fetched, int end)
+/* Fetches the residual of so many steps from `first` on, as far as there are any. */
+static void fetch_steps(Emit *e, const Finisher *f, const Tile *tile, Fragment all, Val words,
+                        int first, int count)
 {
     const Gemm *g = f->k->g;
-    for (; *fetched < MIN(end, step_count(g, fragment_width(all))); ++*fetched) {
-        Fragment step = step_of(g, all, *fetched);
+    for (int i = first; i < MIN(first + count, step_count(g, fragment_width(all))); i++) {
+        Fragment step = step_of(g, all, i);
         fetch_residual(e, f, tile, step, words_of_step(g, words, all.sums, step));
     }
 }
@@ -171,14 +171,15 @@ static void finish_and_store(Emit *e, const Finisher *f, const Tile *tile, Fragm
 {
     const Gemm *g = f->k->g;
     Val words = declare_words(e, g, fragment_width(all));
-    for (int i = 0, fetched = 0; i < step_count(g, fragment_width(all)); i++) {
+    for (int i = 0; i < step_count(g, fragment_width(all)); i++) {
         Fragment step = step_of(g, all, i);
         Val own = words_of_step(g, words, all.sums, step);
         IF(e, step_has_tokens(g, tile, step)) {
-            fetch_until(e, f, tile, all, words, &fetched, i + 1);
+            if (i == 0 || !g->epilogue.fetches_ahead)
+                fetch_residual(e, f, tile, step, own);
             finish_step(e, f, tile, step, own);
             if (g->epilogue.fetches_ahead) /* a step's sums made room for two steps' words */
-                fetch_until(e, f, tile, all, words, &fetched, 2 * i + 3);
+                fetch_steps(e, f, tile, all, words, 2 * i + 1, 2);
             store_step(e, f, tile, step, own);
         }
     }

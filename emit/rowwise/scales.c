@@ -26,14 +26,15 @@ Val reciprocal(Emit *e, Val x)
 
 static Val scale_address(const Scaler *s, Val row, Val index)
 {
-    enum { TILE_BYTES = SCALE_TILE_ROWS * SCALE_TILE_COLUMNS, LINE_BYTES = TILE_BYTES / WARP };
+    enum { LINE_BYTES = SCALE_TILE_BYTES / WARP };
     if (s->plan->scale_layout == SCALES_STRIDED)
         return address_of(s->scales, 0, row, index);
     Val tiles_across = cdiv(s->length, SCALE_TILE_COLUMNS * scale_block_of(s->plan->scaling));
     Val tile = mad(wide(quot(row, SCALE_TILE_ROWS)), tiles_across, quot(index, SCALE_TILE_COLUMNS));
     Val in_line = mad(quot(rem(row, SCALE_TILE_ROWS), WARP), SCALE_TILE_COLUMNS,
                       rem(index, SCALE_TILE_COLUMNS));
-    return add(mad(tile, TILE_BYTES, s->scales.data), mad(rem(row, WARP), LINE_BYTES, in_line));
+    return add(mad(tile, SCALE_TILE_BYTES, s->scales.data),
+               mad(rem(row, WARP), LINE_BYTES, in_line));
 }
 
 /* Each rounds the register `scale` to its format, and returns its code. */

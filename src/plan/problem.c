@@ -141,9 +141,11 @@ TensorSpec scale_spec(Planning *p, bool of_weights, Term batches, Term rows, Ter
     if (c->scaling == SCALING_BLOCK128 && of_weights)
         rows = term_by(contract, TERM_CEIL_DIV, rows, 128);
     if (c->scale_layout == SCALES_TILED) {
-        Term tiles = term_op(contract, TERM_MUL, term_by(contract, TERM_CEIL_DIV, rows, 128),
-                             term_by(contract, TERM_CEIL_DIV, columns, 4));
-        TensorSpec spec = tensor_spec(type, batches, one, term_by(contract, TERM_MUL, tiles, 512));
+        Term tiles =
+            term_op(contract, TERM_MUL, term_by(contract, TERM_CEIL_DIV, rows, SCALE_TILE_ROWS),
+                    term_by(contract, TERM_CEIL_DIV, columns, SCALE_TILE_COLUMNS));
+        TensorSpec spec =
+            tensor_spec(type, batches, one, term_by(contract, TERM_MUL, tiles, SCALE_TILE_BYTES));
         spec.alignment = 16;
         return spec;
     }

@@ -10,6 +10,7 @@ enum {
     SEGMENT_BYTES = 1024, /* of a line, that one warp repacks at a time */
     SCALE_TILE_ROWS = 128,
     SCALE_TILE_COLUMNS = 4,
+    SCALE_TILE_BYTES = SCALE_TILE_ROWS * SCALE_TILE_COLUMNS,
 };
 
 /* How a tensor's rows may be accessed. */

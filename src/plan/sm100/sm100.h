@@ -2,17 +2,17 @@
 #ifndef PLAN_SM100_H
 #define PLAN_SM100_H
 
-#include <stdbool.h>
+#include "src/plan/layers/steps.h"
 
 enum {
     TENSOR_LANES = 128,
     TENSOR_COLUMNS = 512,
     REPLY_BYTES = 16, /* of cluster launch control */
 
-    /* Scale factors move in chunks: four scales along K, a word, for each of 128 rows. */
-    CHUNK_ROWS = 128,
-    CHUNK_SCALES = 4,
-    CHUNK_BYTES = CHUNK_ROWS * CHUNK_SCALES,
+    /* Scale factors move in chunks, one tile each: a word of scales along K for each row. */
+    CHUNK_ROWS = SCALE_TILE_ROWS,
+    CHUNK_SCALES = SCALE_TILE_COLUMNS,
+    CHUNK_BYTES = SCALE_TILE_BYTES,
     CHUNK_COLUMNS = 4, /* of tensor memory */
 };
 

@@ -36,10 +36,8 @@ enum {
 static int tokens_of_one_product(const Config *c)
 {
     enum { FEWEST = 8, MOST = 8192 };
-    int m = CEIL_DIV(MIN(size_or_large(c->m), MAX_SIZE), MAX(c->num_experts, 1)), tokens = FEWEST;
-    while (tokens < MIN(m, MOST))
-        tokens *= 2;
-    return tokens;
+    int m = CEIL_DIV(MIN(size_or_large(c->m), MAX_SIZE), MAX(c->num_experts, 1));
+    return power_of_two_above(MAX(MIN(m, MOST), FEWEST));
 }
 
 int sm80_grain(const Config *c)

@@ -45,8 +45,8 @@ int width_grain(const Workload *w, const Tiling *t)
 
 bool tiling_fits(const Workload *w, const Tiling *t)
 {
-    bool holds_tokens = t->swapped && t->consumers == 1 && t->split == 1 &&
-                        t->tile[COLUMNS] * (int64_t)w->config->k <= NORM_MOST_VALUES;
+    bool holds_tokens =
+        t->consumers == 1 && sm90_norm_holds(w->config, t->swapped, t->tile[COLUMNS], t->split);
     if (w->config->norm_in_loads == true && !holds_tokens)
         return false;
     if (t->elastic && mma_width(w, t) != t->tile[COLUMNS])

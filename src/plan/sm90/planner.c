@@ -218,11 +218,10 @@ static Status add_norm_warps(Planning *p)
     g->sm90.first_norm_warp = g->warps.count;
     g->warps.count += NORM_WARPS;
     g->ring.full_arrivals += NORM_WARPS;
-    bool is_held = g->swapped && g->tile.n * (int64_t)p->config->k <= NORM_MOST_VALUES;
+    bool is_held = sm90_norm_holds(p->config, g->swapped, g->tile.n, g->split.ways);
     bool has_registers = MAX(consumer_needs(p) + COMFORT, NORM_REGISTERS) <=
                          registers_each(g->warps.count, g->ctas_per_sm);
-    if (!is_held || !has_registers || g->ring.k_group != NORM_K_GROUP || g->split.ways > 1 ||
-        g->schedule.elastic)
+    if (!is_held || !has_registers || g->ring.k_group != NORM_K_GROUP || g->schedule.elastic)
         return REFUSE(
             p, FIELD_NORM_IN_LOADS,
             "it needs a small swapped tile with at most %d values of tokens, k_group_size "

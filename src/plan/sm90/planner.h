@@ -12,6 +12,12 @@ int sm90_registers(const Config *c, bool swapped, int consumer_rows, int columns
 int sm90_register_limit(int consumers, int ctas_per_sm, int producer_registers);
 bool sm90_mma_fits(int mma_columns, int consumers, int ctas_per_sm);
 
+/* Under norm_in_loads, whether the norm's warps can hold all of a tile's tokens. */
+static inline bool sm90_norm_holds(const Config *c, bool swapped, int columns, int split)
+{
+    return swapped && split == 1 && columns * (int64_t)c->k <= NORM_MOST_VALUES;
+}
+
 int sm90_propose(const Planning *p, Config *out, int capacity);
 int sm90_explore(const Planning *p, Config *out, int capacity);
 

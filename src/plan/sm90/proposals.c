@@ -166,7 +166,8 @@ static void enter_dense(Contest *contest, const Planning *p, int m)
     Workload large = workload_of(p, LARGE_M);
     Tiling elastic[ELASTIC_KERNELS];
     /* A narrow layer is one wave at most M, and gains more from three more fixed tilings. */
-    int elastic_count = large.weights > NARROW ? elastic_tilings(&large, elastic) : 0;
+    bool tries_elastic = m > FEW_TOKENS && large.weights > NARROW;
+    int elastic_count = tries_elastic ? elastic_tilings(&large, elastic) : 0;
     const int *anchors = elastic_count ? beside_elastic : all_fixed;
     int last = (elastic_count ? COUNT_OF(beside_elastic) : COUNT_OF(all_fixed)) - 1, above = 0;
     while (anchors[above] < m && above < last)
@@ -177,20 +178,18 @@ static void enter_dense(Contest *contest, const Planning *p, int m)
         anchors[above] == m || m <= FEW_TOKENS || MIN(c->a_alignment, c->b_alignment) < 16;
     for (int i = above - !is_exact; i <= MIN(above + !is_exact, last); i++)
         enter_best_at(contest, p, anchors[i]);
-    for (int i = 0; i < elastic_count && m > FEW_TOKENS; i++)
+    for (int i = 0; i < elastic_count; i++)
         enter(contest, &large, &elastic[i]);
 }
 
 int sm90_propose(const Planning *p, Config *out, int capacity)
 {
     enum { MOST_GROUPED_ROWS = 1 << 20 };
-    int m = size_or_large(p->config->m), rows = 1;
+    int m = size_or_large(p->config->m);
     Contest contest = {workload_of(p, m), .winner = out};
     /* What counts in a grouped product is the rows of one group, and whether all have some. */
-    while (rows < MIN(m, MOST_GROUPED_ROWS))
-        rows *= 2;
     if (capacity > 1 && p->config->kind == KIND_GROUPED)
-        enter_best_at(&contest, p, rows);
+        enter_best_at(&contest, p, power_of_two_above(MIN(m, MOST_GROUPED_ROWS)));
     else if (capacity > 1)
         enter_dense(&contest, p, m);
     out[contest.count] = plain_config(&contest.actual);
