@@ -90,6 +90,7 @@ include tests/sm100/local.mk
 include tests/runtime/local.mk
 include tests/check/local.mk
 include tests/property/local.mk
+include tests/fingerprint/local.mk
 include tests/moe/local.mk
 include tests/bench/local.mk
 include tests/sim/local.mk
