@@ -35,9 +35,20 @@ void config_fill_defaults(Config *config)
         config->gate_up_layout = LAYOUT_PAIRS;
 }
 
+/* Words, and not their numbers, so that neither a new key nor a new word changes any hash. */
 uint64_t config_hash(const Config *config)
 {
-    return hash_bytes(config, offsetof(Config, line), 0);
+    uint64_t hash = 0;
+    for (Field field = 0; field < FIELD_COUNT; field++) {
+        const FieldInfo *info = &field_info[field];
+        const void *value = FIELD_IN(config, field);
+        if (!config_is_set(config, field))
+            continue;
+        hash = hash_string(info->member, hash);
+        hash = info->domain.words ? hash_string(config_word(field, *(const int *)value), hash)
+                                  : hash_bytes(value, info->size, hash);
+    }
+    return hash;
 }
 
 bool config_same_field(const Config *a, const Config *b, Field field)
@@ -49,6 +60,12 @@ bool config_same_field(const Config *a, const Config *b, Field field)
 bool config_is_set(const Config *config, Field field)
 {
     return !config_same_field(config, &config_unsaid, field);
+}
+
+bool config_says(const Config *config, Field field)
+{
+    return config_is_set(config, field) ||
+           (field == FIELD_TARGET && config->line[field] != NOT_GIVEN);
 }
 
 /* A line number means nothing beside another file's name, so it does not carry over. */

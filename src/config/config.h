@@ -116,11 +116,13 @@ void config_write_json(const Config *config, Text *out);
 /* Gives the unsaid types, epilogue and gate_up_layout their defaults. */
 void config_fill_defaults(Config *config);
 
-/* Of the values alone, not of where they were said. */
+/* Of the keys that are set and their values, not of where they were said. */
 uint64_t config_hash(const Config *config);
 
 /* Whether the field is other than config_init leaves it. */
 bool config_is_set(const Config *config, Field field);
+/* The same, but a target also counts if it was named: elsewhere the default is another. */
+bool config_says(const Config *config, Field field);
 bool config_same_field(const Config *a, const Config *b, Field field);
 void config_copy_field(Config *to, const Config *from, Field field);
 

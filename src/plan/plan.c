@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "src/base/hash.h"
 #include "src/plan/layers/layer.h"
 
 Status plan_gemm(Planning *p)
@@ -47,6 +48,24 @@ static Status plan_kind(Planning *p)
     }
 }
 
+/* The hash has taken in each kernel's config by now. With the contract, it ends each name. */
+static Status seal_names(Plan *plan, Error *err)
+{
+    Contract *contract = &plan->contract;
+    Text text = {0};
+    contract_write_json(contract, &text);
+    bool failed = text.failed;
+    plan->hash = hash_bytes(text.data, text.length, plan->hash);
+    text_free(&text);
+    for (int i = 0; i < contract->launch_count; i++) {
+        char *entry = contract->launches[i].entry;
+        size_t length = strlen(entry);
+        snprintf(entry + length, sizeof contract->launches->entry - length, "_%016" PRIx64,
+                 plan->hash);
+    }
+    return failed ? fail(err, SM100EMIT_ENOMEM, "out of memory") : SM100EMIT_OK;
+}
+
 Status plan_make(Plan *plan, const Config *config, const PlanOptions *options, Error *err)
 {
     if (config->target == TARGET_NATIVE)
@@ -66,15 +85,9 @@ Status plan_make(Plan *plan, const Config *config, const PlanOptions *options, E
     contract->n = asked.n;
     contract->k = asked.k;
     contract->max_sms = asked.max_sms;
-    for (int i = 0; i < contract->launch_count; i++) {
-        char *entry = contract->launches[i].entry;
-        size_t length = strlen(entry);
-        snprintf(entry + length, sizeof contract->launches->entry - length, "_%016" PRIx64,
-                 plan->hash);
-    }
     if (contract->overflowed)
         return fail(err, SM100EMIT_EINTERNAL, "the launch contract outgrew its tables");
-    return SM100EMIT_OK;
+    return seal_names(plan, err);
 }
 
 int plan_candidates(const Config *config, const PlanOptions *options, Config *out, int capacity)

@@ -118,8 +118,8 @@ static uint64_t kernel_hash(const Config *config)
 Launch *add_step(Planning *p, StepKind kind, Step **step)
 {
     Plan *plan = p->plan;
-    uint64_t hash = kernel_hash(p->config) + (uint64_t)p->slice_tiles;
-    plan->hash = hash_bytes(&hash, sizeof hash, plan->hash);
+    uint64_t deciding[] = {kernel_hash(p->config), (uint64_t)p->slice_tiles, p->offsets_ready};
+    plan->hash = hash_bytes(deciding, sizeof deciding, plan->hash);
 
     Launch *launch = contract_add_launch(&plan->contract);
     *step = &plan->steps[launch - plan->contract.launches];

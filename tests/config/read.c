@@ -1,4 +1,5 @@
 /* Spellings that read alike, and the messages for what is refused. */
+#include "src/base/hash.h"
 #include "src/base/math.h"
 #include "src/config/reader.h"
 #include "tests/tap.h"
@@ -174,6 +175,9 @@ static void test_tables_agree(void)
     ok(config_hash(&config) == hash, "the hash ignores order and spelling");
     config_read_word(&config, "evict_weights=0", &err);
     ok(config_hash(&config) != hash, "and covers the last field");
+    read_afresh("epilogue = relu", strlen("epilogue = relu"));
+    ok(config_hash(&config) == hash_string("relu", hash_string("epilogue", 0)),
+       "but nothing of a key that is not set, so a new key renames no kernel");
 }
 
 int main(void)

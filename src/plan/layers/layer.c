@@ -3,8 +3,6 @@
 
 #include <stdio.h>
 
-#include "src/base/hash.h"
-
 Buffer callers_buffer(Planning *p, Tensor tensor)
 {
     const TensorSpec *spec = &p->plan->contract.tensors[tensor];
@@ -178,8 +176,6 @@ Launch *add_worker(Planning *p, const Step *choices, int threads, Term items)
     launch->clusters = items;
     launch->ctas_per_sm = MIN(THREADS_PER_SM / threads, MOST_CTAS);
     launch->dependent = step->overlap != PDL_OFF;
-    int steered[] = {threads, choices->kind == STEP_SORT ? choices->sort.unroll : 0}; /* by M */
-    p->plan->hash = hash_bytes(steered, sizeof steered, p->plan->hash);
     return launch;
 }
 

@@ -15,6 +15,7 @@ Sorted add_sort(Planning *layer, Sort sort, Buffer keys, Size rows, int columns,
     int threads = threads_for(size_or_large(count.given), FEWEST_EACH, MOST_THREADS);
     /* Each round of loads waits for L2, so many keys take few long rounds. */
     sort.unroll = size_or_large(count.given) > FEWEST_EACH * MOST_THREADS ? MOST_EACH : FEWEST_EACH;
+    p->plan->hash += (uint64_t)sort.unroll; /* which neither config nor contract shows */
     Launch *launch =
         add_worker(p, &(Step){STEP_SORT, .sort = sort}, threads, term_by(c, TERM_ADD, bins, 1));
     bind_tensor(p, TENSOR_TOPK_IDS, keys);
