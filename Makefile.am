@@ -15,7 +15,7 @@ ACLOCAL_AMFLAGS = -I build-aux/m4
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) -I$(srcdir)/include
 ## Without contraction, every compiler rounds the reference and the simulator alike.
 AM_CFLAGS = -std=c11 -Wall -Wextra $(WERROR) -fvisibility=hidden -ffp-contract=off
-## Compile each file once: the static library takes the position-independent objects.
+## Compile each file once: the static library below takes the position-independent objects.
 AM_LIBTOOLFLAGS = --tag=disable-static
 
 noinst_LTLIBRARIES = libinternal.la libcheck.la libsim.la
@@ -30,11 +30,18 @@ include_HEADERS = include/sm100emit.h
 lib_LTLIBRARIES = libsm100emit.la libsm100emit-sim.la
 libsm100emit_la_SOURCES =
 libsm100emit_la_LIBADD = libinternal.la
-libsm100emit_la_LDFLAGS = -version-info 0:0:0
-libsm100emit_la_LIBTOOLFLAGS = --tag=CC
+libsm100emit_la_LDFLAGS = -version-info 1:0:1 -shared
 libsm100emit_sim_la_SOURCES =
 libsm100emit_sim_la_LIBADD = libsim.la
 libsm100emit_sim_la_LDFLAGS = -module -avoid-version -shared
+
+## An archive would offer the hidden names too, so it holds one object, in which they are local.
+lib_LIBRARIES = libsm100emit.a
+libsm100emit_a_SOURCES =
+libsm100emit_a_LIBADD = libsm100emit.o
+libsm100emit.o: libinternal.la
+	$(AM_V_GEN)$(LD) -r --whole-archive .libs/libinternal.a -o $@.new && \
+	    $(OBJCOPY) --localize-hidden $@.new && mv $@.new $@
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = sm100emit.pc
@@ -62,7 +69,7 @@ LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(srcdir)/build-aux/tap-driver.sh
 
 EXTRA_DIST = $(script_tests) $(late_tests) tests/tap.h tests/tap.py tests/tap.sh \
     .clang-format .clang-tidy CHANGELOG.md LICENSE README.md dev doc pyproject.toml
-CLEANFILES = $(noinst_DATA)
+CLEANFILES = $(noinst_DATA) libsm100emit.o
 
 include src/base/local.mk
 include src/config/local.mk

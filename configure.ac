@@ -10,6 +10,7 @@ AM_SILENT_RULES([yes])
 AC_PROG_CC
 AC_PROG_AWK
 AC_PROG_LN_S
+AC_CHECK_TOOL([OBJCOPY], [objcopy])
 LT_INIT
 
 AC_CHECK_HEADER([xxhash.h], [], [AC_MSG_ERROR([xxhash.h is missing; install libxxhash-dev])])

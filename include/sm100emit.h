@@ -22,7 +22,7 @@ extern "C" {
 
 typedef enum {
     SM100EMIT_OK,
-    SM100EMIT_ENOMEM,    /* the host ran out of memory */
+    SM100EMIT_ENOMEM,    /* the host or the device ran out of memory */
     SM100EMIT_ECONFIG,   /* a config or tuning table is malformed, or asks for the impossible */
     SM100EMIT_EARGUMENT, /* a size, pointer or stride does not fit the kernel */
     SM100EMIT_EMISSING,  /* this machine lacks a driver, or a GPU that runs the target */
@@ -60,7 +60,8 @@ typedef struct {
 
 /*
  * c = activation(alpha * scales * a * b + bias) + residual, or what the config's `kind` says.
- * Start from sm100emit_problem_of(). Members are only ever appended.
+ * Start from sm100emit_problem_of(). Members are only ever appended, and those that a program
+ * was built without count as zero.
  */
 typedef struct {
     size_t size; /* of this struct */

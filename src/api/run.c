@@ -13,7 +13,8 @@ static bool is_empty(const Config *config, const Problem *problem)
 
 Status sm100emit_run(const Config *config, const Problem *problem, Error *err)
 {
-    TRY(problem_check(problem, err));
+    Problem spare;
+    TRY(problem_accept(&problem, &spare, err));
     if (is_empty(config, problem))
         return SM100EMIT_OK;
     Context context;
@@ -34,7 +35,8 @@ Status sm100emit_best_kernel(const Config *config, const Problem *problem, const
 {
     CLEAR_RESULT(kernel);
     Context context;
-    TRY(problem_check(problem, err));
+    Problem spare;
+    TRY(problem_accept(&problem, &spare, err));
     TRY(dispatch_context(problem, &context, err));
     return dispatch(&context, config, problem, true, kernel, err);
 }

@@ -123,7 +123,8 @@ Status sm100emit_workspace_size(const Kernel *kernel, const Problem *problem, si
 {
     CLEAR_RESULT(bytes);
     REQUIRE_POINTER(kernel);
-    TRY(problem_check(problem, err));
+    Problem spare;
+    TRY(problem_accept(&problem, &spare, err));
     *bytes = kernel_workspace_size(kernel, problem);
     return SM100EMIT_OK;
 }
@@ -131,6 +132,7 @@ Status sm100emit_workspace_size(const Kernel *kernel, const Problem *problem, si
 Status sm100emit_launch(const Kernel *kernel, const Problem *problem, Error *err)
 {
     REQUIRE_POINTER(kernel);
-    TRY(problem_check(problem, err));
+    Problem spare;
+    TRY(problem_accept(&problem, &spare, err));
     return kernel_launch(kernel, problem, err);
 }

@@ -11,9 +11,13 @@
 enum { MAX_THREADS = 16 };
 
 typedef struct {
+    Problem problem;
+    Context context; /* found by the caller's thread, since only it knows its current one */
+} Item;
+
+typedef struct {
     const Config *config;
-    const Problem *problems;
-    Context *contexts; /* found by the caller's thread, since only it knows its current one */
+    Item *items;
     size_t count;
     atomic_size_t next;
     atomic_bool failed;
@@ -23,9 +27,10 @@ typedef struct {
 /* The later call may or may not bring a workspace. Mostly both get the same kernel. */
 static Status load_both(const WarmUp *job, size_t i, Error *err)
 {
+    const Item *item = &job->items[i];
     const Kernel *kernel = NULL;
-    TRY(dispatch(&job->contexts[i], job->config, &job->problems[i], true, &kernel, err));
-    return dispatch(&job->contexts[i], job->config, &job->problems[i], false, &kernel, err);
+    TRY(dispatch(&item->context, job->config, &item->problem, true, &kernel, err));
+    return dispatch(&item->context, job->config, &item->problem, false, &kernel, err);
 }
 
 static void *work(void *argument)
@@ -39,11 +44,15 @@ static void *work(void *argument)
     return NULL;
 }
 
-static Status work_in_parallel(WarmUp *job, Error *err)
+static Status work_in_parallel(WarmUp *job, const Problem *problems, Error *err)
 {
     for (size_t i = 0; i < job->count; i++) {
-        TRY(problem_check(&job->problems[i], err));
-        TRY(dispatch_context(&job->problems[i], &job->contexts[i], err));
+        /* The caller's header says how far apart they lie. */
+        const Problem *problem = (const Problem *)((const char *)problems + i * problems->size);
+        Problem spare;
+        TRY(problem_accept(&problem, &spare, err));
+        job->items[i].problem = *problem;
+        TRY(dispatch_context(problem, &job->items[i].context, err));
     }
     cpu_set_t cpus;
     size_t cpu_count = sched_getaffinity(0, sizeof cpus, &cpus) ? MAX_THREADS : CPU_COUNT(&cpus);
@@ -64,11 +73,11 @@ Status sm100emit_warm_up(const Config *config, const Problem *problems, size_t c
     if (count == 0)
         return SM100EMIT_OK;
     REQUIRE_POINTER(problems);
-    WarmUp job = {.config = config, .problems = problems, .count = count};
-    job.contexts = calloc(count, sizeof *job.contexts);
-    if (!job.contexts)
+    WarmUp job = {.config = config, .count = count};
+    job.items = calloc(count, sizeof *job.items);
+    if (!job.items)
         return fail(err, SM100EMIT_ENOMEM, "out of memory");
-    Status status = work_in_parallel(&job, err);
-    free(job.contexts);
+    Status status = work_in_parallel(&job, problems, err);
+    free(job.items);
     return status;
 }

@@ -5,8 +5,9 @@
 #include <strings.h>
 
 #include "src/base/math.h"
+#include "src/config/span.h"
 
-#define BLANKS " \t\r"
+#define BLANKS " \t"
 
 enum { MAX_COLUMNS = 32 };
 
@@ -16,6 +17,7 @@ typedef struct {
     BenchCase section;                /* what each line starts from */
     const char *columns[MAX_COLUMNS]; /* a table's header */
     int column_count;
+    char separator;  /* of its cells */
     int bare_header; /* the line of a header that has no row yet, or 0 */
 } Reader;
 
@@ -115,28 +117,82 @@ static Status read_section(Reader *r, char *line, Error *err)
     return case_apply_words(&r->section, line, err);
 }
 
-static Status read_shapes(Reader *r, char *line, Error *err)
+/* The next cell, without its quotes and blanks; or NULL. A blank separator may be repeated. */
+static char *next_cell(char **line, char separator)
 {
-    char *shape = strsep(&line, BLANKS);
-    char *ms = strsep(&shape, "xX"), *n = strsep(&shape, "xX"), *k = shape;
-    if (!k)
-        return fail(err, SM100EMIT_ECONFIG, "a shape is MxNxK, such as 16x4096x1024");
+    const char *padding = separator == '\t' ? " " : BLANKS;
+    if (!*line)
+        return NULL;
+    char *cell = *line + strspn(*line, padding), *closing = NULL;
+    if (*cell == '"' && (closing = strchr(cell + 1, '"')))
+        *cell++ = *closing = ' ';
+    *line = closing ? closing + 1 : cell;
+    strsep(line, separator == ' ' ? BLANKS : (char[]){separator, '\0'});
+    Span trimmed = span_trim(span_of(cell));
+    cell[trimmed.end - cell] = '\0';
+    return cell + (trimmed.at - cell);
+}
+
+/* 1,024 and 16,384 are hardly two sizes each, while 3,365 and 1,128 are hardly one. */
+static bool has_thousands(const char *list)
+{
+    int64_t joined = 0;
+    int groups = 0;
+    for (const char *group = list; group; groups++) {
+        size_t digits = strspn(group, "0123456789");
+        if (groups && digits == 3 && *group == '0')
+            return true;
+        joined =
+            digits == 3 || (!groups && digits < 3) ? 1000 * joined + strtol(group, NULL, 10) : 1;
+        joined %= 1000000;
+        group = strchr(group, ',') ? strchr(group, ',') + 1 : NULL;
+    }
+    return groups == 2 && (joined % 512 == 0 || joined % 100 == 0);
+}
+
+static Status add_shapes(Reader *r, char *ms, const char *n, const char *k, const char *words,
+                         Error *err)
+{
+    if (has_thousands(ms))
+        return fail(err, SM100EMIT_ECONFIG,
+                    "'%.40s' may be one M or several; drop the comma, or put a space after it", ms);
     while (ms) {
         const char *m = strsep(&ms, ",");
         BenchCase item = r->section;
         TRY(apply(&item, "M", m, strlen(m), err));
         TRY(apply(&item, "N", n, strlen(n), err));
         TRY(apply(&item, "K", k, strlen(k), err));
-        TRY(case_apply_words(&item, line ? line : "", err));
+        TRY(case_apply_words(&item, words, err));
         TRY(cases_add(r->cases, &item, err));
     }
     return SM100EMIT_OK;
 }
 
+/* MxNxK, or the three as cells of a table without a header; then words. */
+static Status read_shapes(Reader *r, char *line, Error *err)
+{
+    for (char *times = NULL; (times = strstr(line, "×"));)
+        memcpy(times, "x ", 2);
+    char *words = line + strspn(line, "0123456789xX,;" BLANKS);
+    if (*words && !strchr(",;" BLANKS, words[-1]))
+        return fail(err, SM100EMIT_ECONFIG, "a shape is MxNxK, such as 16x4096x1024");
+    if (*words)
+        words[-1] = '\0';
+    const char *separators = strpbrk(line, "xX") ? "xX" : strchr(line, ';') ? ";" : "," BLANKS;
+    char *sides[3];
+    for (int i = 0; i < COUNT_OF(sides); i++)
+        sides[i] = strtok_r(line, separators, &line);
+    if (!sides[2] || strtok_r(line, ",;" BLANKS, &line))
+        return fail(err, SM100EMIT_ECONFIG, "a shape is MxNxK, such as 16x4096x1024");
+    return add_shapes(r, sides[0], sides[1], sides[2], words, err);
+}
+
 static Status read_header(Reader *r, char *line, Error *err)
 {
+    const char *separator = strpbrk(line, "\t,;");
     r->bare_header = r->section.line;
-    for (char *name = NULL; (name = strtok_r(line, BLANKS, &line));) {
+    r->separator = *(separator ? separator : " ");
+    for (char *name = NULL; (name = next_cell(&line, r->separator));) {
         if (r->column_count == MAX_COLUMNS)
             return fail(err, SM100EMIT_ECONFIG, "a table has at most %d columns", MAX_COLUMNS);
         r->columns[r->column_count++] = name;
@@ -164,10 +220,12 @@ static Status apply_op(BenchCase *item, const char *op, Error *err)
                 "op: try bf16, swiglu, fp8_tensor, fp8_row, fp8_block or moe, not '%s'", op);
 }
 
-/* A column is `op`, a config key, or one of the two that record some earlier measurement. */
+/* A column is `op`, a config key, or one that has no name or records an earlier measurement. */
 static Status apply_cell(BenchCase *item, const char *column, const char *cell, Error *err)
 {
-    if (!strcmp(cell, "-") || !strcasecmp(column, "peer") || !strcasecmp(column, "us"))
+    const char *suffix = strrchr(column, '_');
+    if (!*cell || !*column || !strcmp(cell, "-") || !strcasecmp(column, "peer") ||
+        !strcasecmp(suffix ? suffix + 1 : column, "us"))
         return SM100EMIT_OK;
     if (!strcasecmp(column, "op"))
         return apply_op(item, cell, err);
@@ -178,10 +236,12 @@ static Status apply_cell(BenchCase *item, const char *column, const char *cell, 
 static Status read_row(Reader *r, char *line, Error *err)
 {
     BenchCase item = r->section;
-    const char *separators = strchr(line, '\t') ? "\t\r" : BLANKS;
+    char separator = r->separator;
+    if (strchr(BLANKS, separator))
+        separator = strchr(line, '\t') ? '\t' : ' ';
     int cells = 0;
     r->bare_header = 0;
-    for (char *cell = NULL; (cell = strtok_r(line, separators, &line)); cells++)
+    for (char *cell = NULL; (cell = next_cell(&line, separator)); cells++)
         if (cells < r->column_count)
             TRY(apply_cell(&item, r->columns[cells], cell, err));
     if (cells != r->column_count)
@@ -190,20 +250,34 @@ static Status read_row(Reader *r, char *line, Error *err)
     return cases_add(r->cases, &item, err);
 }
 
+/* A spreadsheet pads a line with separators, and quotes one that has a comma of its own. */
+static char *unwrap(char *line)
+{
+    line += strspn(line, BLANKS);
+    size_t length = strlen(line);
+    while (length && strchr(",;" BLANKS, line[length - 1]))
+        length--;
+    bool quoted = *line == '"' && strchr(line + 1, '"') == line + length - 1;
+    line[length - quoted] = '\0';
+    return line + quoted;
+}
+
 static Status read_line(Reader *r, char *line, Error *err)
 {
     line[strcspn(line, "#")] = '\0';
-    line += strspn(line, BLANKS);
-    if (!*line)
+    char first = line[strspn(line, "\",;" BLANKS)];
+    if (!first || !strncasecmp(line, "sep=", 4))
         return SM100EMIT_OK;
+    if (r->column_count > 0 && first != '[')
+        return read_row(r, line, err);
+    bool is_shape = first >= '0' && first <= '9';
+    if (first != '[' && !is_shape && !strchr(line, '='))
+        return read_header(r, line, err);
+    line = unwrap(line);
     if (*line == '[')
         return read_section(r, line + 1, err);
-    if (r->column_count > 0)
-        return read_row(r, line, err);
-    if (*line >= '0' && *line <= '9')
+    if (is_shape)
         return read_shapes(r, line, err);
-    if (!strchr(line, '='))
-        return read_header(r, line, err);
     BenchCase item = r->section;
     TRY(case_apply_words(&item, line, err));
     return cases_add(r->cases, &item, err);
@@ -212,17 +286,20 @@ static Status read_line(Reader *r, char *line, Error *err)
 Status cases_read(Cases *cases, const Config *base, const char *text, const char *source,
                   Error *err)
 {
-    static const char byte_order_mark[] = "\xEF\xBB\xBF";
-    char *copy = strdup(text + (strncmp(text, byte_order_mark, 3) ? 0 : 3));
+    char *copy = strdup(text);
     if (!copy)
         return fail(err, SM100EMIT_ENOMEM, "out of memory");
     Reader r = {.cases = cases, .base = base, .section.config = *base};
     int before = cases->count;
     Error cause;
     Status status = SM100EMIT_OK;
-    for (char *rest = copy; rest && !status;) {
+    for (Span rest = span_of(text); !span_is_empty(rest) && !status;) {
+        Span line = span_next_line(&rest);
+        while (line.end > line.at && line.end[-1] == ' ')
+            line.end--;
+        copy[line.end - text] = '\0';
         r.section.line++;
-        status = read_line(&r, strsep(&rest, "\n"), &cause);
+        status = read_line(&r, copy + (line.at - text), &cause);
     }
     if (!status)
         status = end_table(&r, &cause);

@@ -91,22 +91,63 @@ Config tuning_row(const Config *shape, const Config *winner)
     return row;
 }
 
-void tuning_write_table(const Table *table, const Config *row, Text *out)
+/* Where a line begins, or with `with_comments` those that stand right above it, below a blank. */
+static const char *start_of(Span text, int line, bool with_comments)
 {
-    const TableRow *rival = NULL;
-    if (row) {
-        Config top = *row;
-        top.m = row->m_end - 1;
-        rival = table_find(table, &top);
+    const char *comments = NULL;
+    for (int number = 1; number < line && !span_is_empty(text); number++) {
+        Span passed = span_trim(span_next_line(&text));
+        if (span_is_empty(passed))
+            comments = text.at;
+        else if (*passed.at != '#')
+            comments = NULL;
     }
-    for (int i = 0; i < table->count; i++) {
-        const Config *old = &table->rows[i].config;
-        bool yields = rival == &table->rows[i];
-        if (yields)
-            table_write_row(row, out);
-        if (!yields || old->m != row->m || old->m_end != row->m_end || old->target != row->target)
-            table_write_row(old, out);
+    return with_comments && comments ? comments : text.at;
+}
+
+/* What the table sets for all its rows must not reach one that was timed without. */
+static void write_row(const Config *shared, const Config *row, Text *out)
+{
+    if (out->length > 0 && !strchr("\r\n", out->data[out->length - 1]))
+        text_add(out, "\n");
+    text_add(out, "[row]\n");
+    config_write(row, NULL, out);
+    for (Field field = 0; field < FIELD_COUNT; field++)
+        if (config_is_set(shared, field) && !config_says(row, field)) {
+            text_printf(out, "%s = ", config_key(field));
+            config_write_value(row, field, out);
+            text_add(out, "\n");
+        }
+}
+
+static void write_comments(Span text, Text *out)
+{
+    while (!span_is_empty(text)) {
+        Span line = span_next_line(&text);
+        const char *comment = span_find(line, "#");
+        if (comment < line.end || span_is_empty(span_trim(line)))
+            text_printf(out, "%.*s\n", (int)(line.end - comment), comment);
     }
-    if (row && !rival)
-        table_write_row(row, out);
+}
+
+void tuning_add_row(Span text, const Table *table, const Config *row, Text *out)
+{
+    Config top = *row, shared;
+    top.m = row->m_end - 1;
+    config_init(&shared);
+    const char *rows = table->count ? start_of(text, table->rows[0].line, false) : text.end;
+    config_read(&shared, text.at, (size_t)(rows - text.at), NULL, NULL);
+
+    const TableRow *rival = table_find(table, &top);
+    bool replaces = rival && rival->config.m == row->m && rival->config.m_end == row->m_end &&
+                    rival->config.target == row->target;
+    Span old = {rival ? start_of(text, rival->line, !replaces) : text.end, text.end};
+    if (!replaces)
+        old.end = old.at;
+    else if (rival + 1 < table->rows + table->count)
+        old.end = start_of(text, rival[1].line, false);
+    text_append(out, text.at, (size_t)(old.at - text.at));
+    write_row(&shared, row, out);
+    write_comments(replaces ? old : span_of("\n"), out);
+    text_append(out, old.end, (size_t)(text.end - old.end));
 }

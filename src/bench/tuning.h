@@ -3,6 +3,7 @@
 #define BENCH_TUNING_H
 
 #include "src/bench/bench.h"
+#include "src/config/span.h"
 #include "src/config/table.h"
 
 /* Adds the shape itself, for the automatic choice, and up to `most` other distinct kernels. */
@@ -18,7 +19,10 @@ const Result *tuning_winner(const Result *results, int count);
  */
 Config tuning_row(const Config *shape, const Config *winner);
 
-/* Writes the table with `row`, if not NULL, placed so that it is the one chosen for its top M. */
-void tuning_write_table(const Table *table, const Config *row, Text *out);
+/*
+ * Writes the text that `table` was read from, with `row` placed so that it is the one chosen for
+ * its top M. A row of the same range gives way to it, and leaves its comments.
+ */
+void tuning_add_row(Span text, const Table *table, const Config *row, Text *out);
 
 #endif

@@ -158,7 +158,8 @@ int command_bench(int argc, char **argv)
         {"latency", NULL, "time the host instead: to the PTX, to a first result, and a call",
          .flag = &bench.latency},
         {"json", NULL, "print JSON lines, not a table", .flag = &bench.json},
-        {"output", "FILE", "write JSON lines to FILE too", .value = &bench.output, .letter = 'o'},
+        {"output", "FILE", "write JSON lines to FILE too", .value = &bench.output, .letter = 'o',
+         .file = FILE_WRITTEN},
         {0},
     };
     const Syntax syntax = {

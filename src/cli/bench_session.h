@@ -16,7 +16,8 @@ typedef struct {
 
 // clang-format off
 #define SESSION_OPTIONS(words)                                                                     \
-    {"shapes", "FILE", "take the problems from FILE; may be repeated", .values = &(words).shapes}, \
+    {"shapes", "FILE", "take the problems from FILE; may be repeated", .values = &(words).shapes,  \
+     .file = FILE_READ},                                                                           \
     {"setting", "WHICH", "time only `chained` or `alone`, or `both`", .value = &(words).setting},  \
     {"quick", NULL, "3 rounds of 500 us, and none for a case 30% behind the best",                 \
      .flag = &(words).quick},                                                                      \

@@ -6,6 +6,7 @@
 #include "src/base/math.h"
 #include "src/check/subject.h"
 #include "src/cli/cli.h"
+#include "src/cli/diff.h"
 
 typedef struct {
     const char *shape, *batch, *inputs, *layout, *seed, *device, *ptx, *golden;
@@ -87,21 +88,6 @@ static void print_heading(const Check *check)
                check->options.device ? "" : ", which no GPU here runs");
 }
 
-static void print_first_difference(const char *ours, const char *golden, const char *path)
-{
-    int line = 1;
-    size_t start = 0;
-    for (size_t i = 0; ours[i] && ours[i] == golden[i]; i++) {
-        if (ours[i] == '\n') {
-            line++;
-            start = i + 1;
-        }
-    }
-    printf("FAILED  the PTX differs from %s, first at line %d\n", path, line);
-    printf("  - %.*s\n", (int)strcspn(golden + start, "\n"), golden + start);
-    printf("  + %.*s\n", (int)strcspn(ours + start, "\n"), ours + start);
-}
-
 static Status compare_golden(Check *check, Error *err)
 {
     const Text *golden = &check->golden;
@@ -110,10 +96,10 @@ static Status compare_golden(Check *check, Error *err)
         TRY(emit_ptx(check->subject.plan, ours, err));
     check->failed =
         ours->length != golden->length || memcmp(ours->data, golden->data, ours->length) != 0;
+    printf("%s %s\n", check->failed ? "FAILED  the PTX differs from" : "ok      the PTX equals",
+           check->options.golden);
     if (check->failed)
-        print_first_difference(ours->data, golden->data, check->options.golden);
-    else
-        printf("ok      the PTX equals %s\n", check->options.golden);
+        print_differences(golden->data, ours->data);
     return SM100EMIT_OK;
 }
 

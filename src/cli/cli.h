@@ -37,6 +37,7 @@ typedef struct {
     const char **value; /* keeps its default if the option is not given */
     Strings *values;
     char letter;
+    enum { NOT_A_FILE, FILE_READ, FILE_WRITTEN } file; /* none is written that is also read */
 } Option;
 
 typedef struct {
@@ -44,6 +45,7 @@ typedef struct {
     const char *about;      /* whole lines */
     const Option *options;  /* ends with {0}; --help is added */
     bool native_by_default; /* of the target */
+    bool adds_to_table;     /* so its output may be a table that it consults */
     void (*more_help)(void);
 } Syntax;
 
@@ -73,6 +75,9 @@ enum { MAX_INPUT_BYTES = 64 << 20 };
 /* Appends the file to `text`, which the caller frees in any case. */
 Status cli_read_file(const char *path, Text *text, Error *err);
 const char *cli_input_name(const char *path);
+
+/* Refuses an output that is the input under any name. */
+Status cli_spare_input(const char *input, const char *output, Error *err);
 
 /* Replaces the file whole, or leaves it as it was. Refuses a text whose allocation failed. */
 Status cli_write_file(const char *path, const Text *text, Error *err);

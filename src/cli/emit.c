@@ -75,7 +75,8 @@ int command_emit(int argc, char **argv)
                  "something.\n",
         .options =
             (Option[]){
-                {"output", "FILE", "write to FILE", .value = &output, .letter = 'o'},
+                {"output", "FILE", "write to FILE", .value = &output, .letter = 'o',
+                 .file = FILE_WRITTEN},
                 {"cubin", NULL, "assemble the PTX with ptxas", .flag = &cubin},
                 {"version", NULL, "show the version", .flag = &version},
                 {0},

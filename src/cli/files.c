@@ -46,6 +46,17 @@ Status cli_read_file(const char *path, Text *text, Error *err)
     return text->failed ? fail(err, SM100EMIT_ENOMEM, "out of memory") : SM100EMIT_OK;
 }
 
+Status cli_spare_input(const char *input, const char *output, Error *err)
+{
+    struct stat in, out;
+    if (is_standard(output) || stat(output, &out) || !S_ISREG(out.st_mode) ||
+        (is_standard(input) ? fstat(STDIN_FILENO, &in) : stat(input, &in)) ||
+        in.st_dev != out.st_dev || in.st_ino != out.st_ino)
+        return SM100EMIT_OK;
+    return fail(err, SM100EMIT_EARGUMENT, "%.400s is an input, and would be lost; write to another",
+                output);
+}
+
 /* These two return errno, or 0. */
 static int write_and_close(FILE *file, const Text *text)
 {

@@ -77,6 +77,19 @@ static Status take_option(Parser *p, int code, Error *err)
     return SM100EMIT_OK;
 }
 
+static Status spare_inputs(const Parser *p, const char *output, Error *err)
+{
+    for (const Option *o = p->options; o < p->options + p->count; o++) {
+        if (o->file != FILE_READ)
+            continue;
+        if (o->value && *o->value)
+            TRY(cli_spare_input(*o->value, output, err));
+        for (int i = 0; o->values && i < o->values->count; i++)
+            TRY(cli_spare_input(o->values->items[i], output, err));
+    }
+    return SM100EMIT_OK;
+}
+
 static Status parse(int argc, char **argv, const Syntax *syntax, const Option *shared,
                     Strings *operands, Error *err)
 {
@@ -97,6 +110,9 @@ static Status parse(int argc, char **argv, const Syntax *syntax, const Option *s
     }
     while (optind < argc)
         TRY(push(operands, argv[optind++], err));
+    for (const Option *o = p.options; o < p.options + p.count; o++)
+        if (o->file == FILE_WRITTEN)
+            TRY(spare_inputs(&p, *o->value, err));
     if (!help)
         return SM100EMIT_OK;
     print_help(&p, syntax);
@@ -150,8 +166,10 @@ Status cli_read_request(int argc, char **argv, const Syntax *syntax, Request *re
     const char *path = NULL;
     Strings tables = {0}, words;
     const Option shared[] = {
-        {"config", "FILE", "read settings from FILE, or - for standard input", .value = &path},
-        {"table", "FILE", "consult this tuning table; may be repeated", .values = &tables},
+        {"config", "FILE", "read settings from FILE, or - for standard input", .value = &path,
+         .file = FILE_READ},
+        {"table", "FILE", "consult this tuning table; may be repeated", .values = &tables,
+         .file = syntax->adds_to_table ? NOT_A_FILE : FILE_READ},
         {0},
     };
     Config *config = &request->config;

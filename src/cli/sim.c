@@ -221,6 +221,8 @@ static Status simulate(Run *run, int argc, char **argv, Error *err)
     TRY(each(run, &words->maps, sim_map, err));
     TRY(each(run, &words->constants, sim_constant, err));
     TRY(each(run, &words->saves, sim_check_save, err));
+    for (int i = 0; i < words->saves.count; i++)
+        TRY(cli_spare_input(words->operands.items[0], strchr(words->saves.items[i], '=') + 1, err));
     TRY(fill_parameters(run, err));
     TRY(launch(run, err));
     return each(run, &words->saves, sim_save, err);

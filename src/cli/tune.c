@@ -19,30 +19,27 @@ static bool output_is_file(const Tune *tune)
     return tune->output && strcmp(tune->output, "-") != 0;
 }
 
-/* The output file's rows, if it exists yet. */
-static Status read_output(const Tune *tune, Table *table, Error *err)
+/* The output file and its rows, if it exists yet. */
+static Status read_output(const Tune *tune, Text *text, Table *table, Error *err)
 {
     if (!output_is_file(tune) || access(tune->output, F_OK))
         return SM100EMIT_OK;
-    Text text = {0};
-    Status status = cli_read_file(tune->output, &text, err);
-    if (!status)
-        status = table_read(table, text.data, text.length, tune->output, err);
-    text_free(&text);
-    return status;
+    TRY(cli_read_file(tune->output, text, err));
+    return table_read(table, text->data, text->length, tune->output, err);
 }
 
 /* Rewrites the output whole, with this row if there is one, so that it is always a valid table. */
 static Status save(const Tune *tune, const Config *row, Error *err)
 {
     Table table = {0};
-    Text text = {0};
-    Status status = read_output(tune, &table, err);
-    if (!status) {
-        tuning_write_table(&table, row, &text);
-        status = cli_write_file(tune->output, &text, err);
-    }
+    Text old = {0}, text = {0};
+    Status status = read_output(tune, &old, &table, err);
+    if (!status && row)
+        tuning_add_row(span_of(old.data ? old.data : ""), &table, row, &text);
+    if (!status)
+        status = cli_write_file(tune->output, row ? &text : &old, err);
     table_free(&table);
+    text_free(&old);
     text_free(&text);
     return status;
 }
@@ -134,7 +131,7 @@ int command_tune(int argc, char **argv)
         {"candidates", "N", "try only the N likeliest kernels for each shape",
          .value = &tune.candidates},
         {"output", "TABLE", "add the rows to this file, which is rewritten after each shape",
-         .value = &tune.output, .letter = 'o'},
+         .value = &tune.output, .letter = 'o', .file = FILE_WRITTEN},
         {0},
     };
     const Syntax syntax = {
@@ -144,6 +141,7 @@ int command_tune(int argc, char **argv)
             "table for --table. Give M, N and K, or a file of shapes.\n",
         .options = options,
         .native_by_default = true,
+        .adds_to_table = true,
     };
     Error err;
     bool passed = true;

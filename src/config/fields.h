@@ -131,9 +131,9 @@
     X(BLOCK_SWIZZLE_SIZE, int, block_swizzle_size, AUTO, WORDS(block_swizzles), \
       "Width of the bands in which tiles are visited, for reuse in L2.") \
     X(A_SWIZZLE, int, a_swizzle, AUTO, WORDS(swizzles), \
-      "Shared-memory swizzle of A, in bytes.") \
+      "Shared-memory swizzle of the MMA's A operand, in bytes; with swapAB, of the weights.") \
     X(B_SWIZZLE, int, b_swizzle, AUTO, WORDS(swizzles), \
-      "Shared-memory swizzle of B, in bytes.") \
+      "Shared-memory swizzle of the MMA's B operand, in bytes; with swapAB, of the tokens.") \
     X(IS_SMALL_BN, int, is_small_bn, AUTO, BOOLEAN, \
       "Block-scaled SM100: allows the narrow MMA widths.") \
     X(STORE_PATH, int, store_path, AUTO, WORDS(store_paths), \

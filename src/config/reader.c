@@ -158,17 +158,11 @@ Status reader_open(Reader *r, const Config *base, Span text, const char *source,
     return SM100EMIT_OK;
 }
 
-/* Without its comment. A byte order mark may start any line, as files get joined. */
+/* Without its comment. */
 static Span next_line(Reader *r)
 {
-    Span line = {r->rest.at, r->rest.at};
-    while (line.end < r->rest.end && *line.end != '\n' && *line.end != '\r')
-        line.end++;
-    r->rest.at = line.end;
-    span_skip(&r->rest, "\r");
-    span_skip(&r->rest, "\n");
+    Span line = span_next_line(&r->rest);
     r->line++;
-    span_skip(&line, "\xef\xbb\xbf");
     return span_trim((Span){line.at, span_find(line, "#")});
 }
 

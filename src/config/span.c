@@ -35,6 +35,18 @@ Span span_trim(Span span)
     }
 }
 
+Span span_next_line(Span *text)
+{
+    Span line = {text->at, text->at};
+    while (line.end < text->end && *line.end != '\n' && *line.end != '\r')
+        line.end++;
+    text->at = line.end;
+    span_skip(text, "\r");
+    span_skip(text, "\n");
+    span_skip(&line, "\xef\xbb\xbf");
+    return line;
+}
+
 bool span_skip(Span *span, const char *prefix)
 {
     const char *at = span->at;

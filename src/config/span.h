@@ -32,6 +32,9 @@ static inline bool span_is_empty(Span span)
 const char *span_find(Span span, const char *characters);
 Span span_trim(Span span);
 
+/* Takes a line off the text. A byte order mark may start any line, as files get joined. */
+Span span_next_line(Span *text);
+
 /* Moves past `prefix` if the span starts with it. */
 bool span_skip(Span *span, const char *prefix);
 

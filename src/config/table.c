@@ -80,13 +80,6 @@ Status table_read(Table *table, const char *text, size_t length, const char *sou
     return status;
 }
 
-void table_write_row(const Config *row, Text *out)
-{
-    text_add(out, "[row]\n");
-    config_write(row, NULL, out);
-    text_add(out, "\n");
-}
-
 void table_free(Table *table)
 {
     free(table->rows);
@@ -110,7 +103,7 @@ static Config problem_of(const Config *config)
 static bool same_problem(const Config *row, const Config *wanted)
 {
     Config problem = problem_of(row);
-    if (row->line[FIELD_TARGET] == NOT_GIVEN && !config_is_set(row, FIELD_TARGET))
+    if (!config_says(row, FIELD_TARGET))
         problem.target = wanted->target;
     return !memcmp(&problem, wanted, field_info[FIELD_FIRST_CHOICE].offset);
 }

@@ -23,7 +23,6 @@ typedef struct sm100emit_table Table;
  * On failure the table is as it was.
  */
 Status table_read(Table *table, const char *text, size_t length, const char *source, Error *err);
-void table_write_row(const Config *row, Text *out);
 void table_free(Table *table);
 
 /* The first row whose range holds M, and whose other problem fields are the config's; or NULL. */

@@ -30,8 +30,7 @@ void config_write(const Config *config, const char *const *comments, Text *out)
 {
     text_add(out, "");
     for (Field field = 0; field < FIELD_COUNT; field++) {
-        bool named_target = field == FIELD_TARGET && config->line[field] != NOT_GIVEN;
-        if (!config_is_set(config, field) && !named_target)
+        if (!config_says(config, field))
             continue;
         text_printf(out, "%-*s = ", comments ? KEY_WIDTH : 0, config_key(field));
         size_t start = out->length;

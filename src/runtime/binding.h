@@ -16,7 +16,7 @@ typedef struct {
     int64_t values[UNREAD_TERM + 1];
 } Binding;
 
-/* Each takes a problem that has passed problem_check. */
+/* Each takes a problem that has passed problem_accept. */
 void bind_sizes(const Contract *contract, const Formulas *formulas, const Problem *problem,
                 int64_t values[UNREAD_TERM + 1]);
 

@@ -97,7 +97,7 @@ Status choose_plan(Plan *plan, const Config *said, const Problem *problem,
     TRY(plan_aligned(plan, said, &config, best, options, err));
 
     int64_t values[MAX_TERMS];
-    TRY(problem_measure(&plan->contract, problem, values, err));
+    problem_measure(&plan->contract, problem, values);
     int of[TENSOR_COUNT];
     for (Tensor t = 0; t < TENSOR_COUNT; t++)
         of[t] = alignment_of(&plan->contract, problem, values, t);

@@ -5,7 +5,7 @@
 #include "src/plan/plan.h"
 #include "src/runtime/problem.h"
 
-/* The problem has passed problem_check, and the config's target is not `native`. */
+/* The problem has passed problem_accept, and the config's target is not `native`. */
 Status choose_plan(Plan *plan, const Config *said, const Problem *problem,
                    const PlanOptions *options, Error *err);
 

@@ -4,7 +4,7 @@
 
 #include "src/runtime/kernel.h"
 
-/* The context that a problem runs in. Here and below, it has passed problem_check. */
+/* The context that a problem runs in. Here and below, it has passed problem_accept. */
 Status dispatch_context(const Problem *problem, Context *context, Error *err);
 
 /* `config` may be NULL. Without a workspace, the kernel needs none if any kernel can do without. */

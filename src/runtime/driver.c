@@ -121,5 +121,6 @@ Status driver_fail(const Driver *driver, const char *call, CUresult result, Erro
         meaning = driver->report();
     else if (result == CUDA_ERROR_NOT_INITIALIZED)
         meaning = fork_advice;
-    return fail(err, SM100EMIT_EDRIVER, "%s: %s: %s", call, name, meaning);
+    Status status = result == CUDA_ERROR_OUT_OF_MEMORY ? SM100EMIT_ENOMEM : SM100EMIT_EDRIVER;
+    return fail(err, status, "%s: %s: %s", call, name, meaning);
 }

@@ -53,7 +53,7 @@ static Status load_module(const Loading *loading, const Card *card, Error *err)
     if (result == CUDA_ERROR_JIT_COMPILER_NOT_FOUND)
         return fail(err, SM100EMIT_EMISSING,
                     "the NVIDIA driver's PTX compiler, libnvidia-ptxjitcompiler.so.1, is missing");
-    if (result != CUDA_SUCCESS && *log)
+    if (result != CUDA_SUCCESS && result != CUDA_ERROR_OUT_OF_MEMORY && *log)
         return fail(err, SM100EMIT_EDRIVER, "the PTX did not compile: %s", log);
     TRY(driver_check(driver, "cuModuleLoadDataEx", result, err));
     loading->kernel->module = module;

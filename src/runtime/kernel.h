@@ -48,7 +48,7 @@ Status kernel_load(const Context *context, const Plan *plan, const void *image, 
                    Error *err);
 void kernel_free(Kernel *kernel);
 
-/* The problem has passed problem_check. */
+/* The problem has passed problem_accept. */
 size_t kernel_workspace_size(const Kernel *kernel, const Problem *problem);
 Status kernel_launch(const Kernel *kernel, const Problem *problem, Error *err);
 

@@ -11,12 +11,31 @@ static inline Status check_size(const char *name, int64_t size, Error *err)
     return SM100EMIT_OK;
 }
 
-Status problem_check(const Problem *problem, Error *err)
+/* A later release's members may come too, as long as they are not used. */
+static Status widen(const Problem *given, Problem *whole, Error *err)
 {
-    REQUIRE(problem, "the problem is NULL");
-    REQUIRE(problem->size == sizeof *problem,
-            "the problem's size is %zu, not %zu; start from sm100emit_problem_of()", problem->size,
-            sizeof *problem);
+    enum { FIRST_SIZE = offsetof(Problem, norm_weight) + sizeof(sm100emit_tensor), MOST = 1 << 12 };
+    size_t size = given->size;
+    REQUIRE(size >= FIRST_SIZE && size <= MOST && size % sizeof(int64_t) == 0,
+            "the problem's size is %zu, not %zu; start from sm100emit_problem_of()", size,
+            sizeof *whole);
+    for (size_t i = sizeof *whole; i < size; i++)
+        REQUIRE(!((const char *)given)[i], "the problem uses a member that %s does not know",
+                PACKAGE_STRING);
+    *whole = (Problem){0};
+    memcpy(whole, given, MIN(size, sizeof *whole));
+    whole->size = sizeof *whole;
+    return SM100EMIT_OK;
+}
+
+Status problem_accept(const Problem **given, Problem *spare, Error *err)
+{
+    REQUIRE(*given, "the problem is NULL");
+    if ((*given)->size != sizeof *spare) {
+        TRY(widen(*given, spare, err));
+        *given = spare;
+    }
+    const Problem *problem = *given;
     TRY(check_size("M", problem->m, err));
     TRY(check_size("N", problem->n, err));
     TRY(check_size("K", problem->k, err));
@@ -43,14 +62,11 @@ void problem_scalars(const Problem *problem, int64_t args[ARG_TENSORS])
     args[ARG_WORKSPACE] = (intptr_t)problem->workspace;
 }
 
-Status problem_measure(const Contract *contract, const Problem *problem, int64_t values[MAX_TERMS],
-                       Error *err)
+void problem_measure(const Contract *contract, const Problem *problem, int64_t values[MAX_TERMS])
 {
     int64_t args[ARG_COUNT] = {0};
-    TRY(problem_check(problem, err));
     problem_scalars(problem, args);
     contract_evaluate(contract, args, values);
-    return SM100EMIT_OK;
 }
 
 /* Wild strides wrap here and are refused afterwards. */

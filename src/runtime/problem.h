@@ -37,11 +37,13 @@ static inline Tensor first_of(unsigned tensors)
 void problem_scalars(const Problem *problem, int64_t args[ARG_TENSORS]);
 
 /* The value of every term when only the sizes are known: enough for each TensorSpec's shape. */
-Status problem_measure(const Contract *contract, const Problem *problem, int64_t values[MAX_TERMS],
-                       Error *err);
+void problem_measure(const Contract *contract, const Problem *problem, int64_t values[MAX_TERMS]);
 
-/* Refuses a problem that no kernel could take. */
-Status problem_check(const Problem *problem, Error *err);
+/*
+ * Refuses a problem that no kernel could take. One from another release's header is copied to
+ * `spare`, with zeros for the members that it lacks, and `*given` then points there.
+ */
+Status problem_accept(const Problem **given, Problem *spare, Error *err);
 
 /* A tensor as a kernel sees it: no stride is left to a default. */
 typedef struct {

@@ -53,6 +53,33 @@ static void test_table(Cases *cases)
     ok(moe->kind == KIND_MOE && moe->num_experts == 8 && moe->top_k == 2, "or the kind");
 }
 
+static void test_spellings(Cases *cases)
+{
+    static const char *const texts[] = {
+        "M,N,K\r\n16,32,64\r\n,,\r\n",
+        "sep=;\nM;N;K;\n16;32;64;\n",
+        "\"M\",\"N\",\"K\",\"peer\"\n\"16\",\"32\",\"64\",\"one, two\"\n",
+        ",M, N, K, epilogue\n0,16, 32, 64,\n",
+        "M\tN\tK\tepilogue\tours_us\r16\t32\t64\t\t1.5\r",
+        "M  N  K \n 16 32   64 ",
+        "16,32,64",
+        "16;32;64;",
+        "16\t32\t64",
+        "16x32x64,,\n,,",
+        "\"16 x 32 x 64 use_alpha=true\",",
+        "16×32×64",
+    };
+    for (int i = 0; i < COUNT_OF(texts); i++) {
+        Error err = {0};
+        const Config *c = read_text(cases, texts[i], &err) ? NULL : &cases->items->config;
+        ok(c && cases->count == 1 && c->m == 16 && c->n == 32 && c->k == 64, "spelling %d %s", i,
+           err.message);
+    }
+    read_text(cases, "8, 192x32x64\n3,365x32x64\n128,256,512x32x64", NULL);
+    is_int(cases->count, 7,
+           "a list is one where its digits spell no round number, or it has a space");
+}
+
 static void test_refusals(Cases *cases)
 {
     static const char *const refusals[][2] = {
@@ -60,6 +87,12 @@ static void test_refusals(Cases *cases)
         {"1x2x3\n1x2\n", "shapes:2: a shape is MxNxK"},
         {"1,x2x3", "shapes:1: "},
         {"0x2x3", "shapes:1: "},
+        {"1,024x64x64", "'1,024' may be one M or several"},
+        {"1,16,2,048x64x64", "may be one M or several"},
+        {"16,384x64x64", "may be one M or several"},
+        {"16x4,096x64", "N: cannot be '4,096'"},
+        {"1,024,64,64", "a shape is MxNxK"},
+        {"M,N,K\n\"1,024\",64,64", "M: cannot be '1,024'"},
         {"M=1 N=2", "give M=, N= and K="},
         {"1x2x3 colour=red", "colour"},
         {"[open", "ends in ']'"},
@@ -81,6 +114,7 @@ int main(void)
     Cases cases = {0};
     test_lines(&cases);
     test_table(&cases);
+    test_spellings(&cases);
     test_refusals(&cases);
     cases_free(&cases);
     return done_testing();

@@ -6,7 +6,7 @@ tune() {
     run sm100emit tune "${briefly[@]}" --candidates 2 "$@"
 }
 
-printf '[row]\nM = 5\nN = 32\nK = 32\nnum_pipeline_stages = 2\n' >"$tmp/table"
+printf '# mine\n[row]\nM = 5\nN = 32\nK = 32\nnum_pipeline_stages = 2\n' >"$tmp/table"
 echo 8,16x64x128 >"$tmp/shapes"
 tune --shapes "$tmp/shapes" -o "$tmp/table"
 is "tuning succeeds" "$status" 0 || diag "$stderr"
@@ -14,6 +14,7 @@ has "and shows progress" "$stderr" "[100%] 16x64x128"
 has "and compares the automatic choice" "$stderr" "over 2 shapes"
 has "one winner a shape is checked" "$stderr" "2 passed"
 is "the old row is kept" "$(grep -c '^\[row\]' "$tmp/table")" 3
+is "and so is its comment" "$(head -n 1 "$tmp/table")" "# mine"
 
 run sm100emit explain target=sm_90a M=12 N=64 K=128 --table "$tmp/table"
 has "the planner takes the row" "$stdout" "$tmp/table:"

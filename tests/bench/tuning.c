@@ -12,6 +12,16 @@ static Config shape_of(int m)
     return config;
 }
 
+static Text written;
+
+static void read_written(Table *table)
+{
+    Error err;
+    table_free(table);
+    if (table_read(table, written.data, written.length, "table", &err))
+        bail_out(err.message);
+}
+
 /* The number of stages tells the rows apart. */
 static void add_winner(Table *table, int m, int stages)
 {
@@ -19,12 +29,10 @@ static void add_winner(Table *table, int m, int stages)
     winner.num_pipeline_stages = stages;
     Config row = tuning_row(&shape, &winner);
     Text text = {0};
-    Error err;
-    tuning_write_table(table, &row, &text);
-    table_free(table);
-    if (table_read(table, text.data, text.length, "table", &err))
-        bail_out(err.message);
-    text_free(&text);
+    tuning_add_row(span_of(written.data), table, &row, &text);
+    text_free(&written);
+    written = text;
+    read_written(table);
 }
 
 static int stages_at(const Table *table, int m)
@@ -37,6 +45,7 @@ static int stages_at(const Table *table, int m)
 static void test_rows(void)
 {
     Table table = {0};
+    text_add(&written, "");
     add_winner(&table, 64, 2);
     add_winner(&table, 48, 3);
     add_winner(&table, 80, 4);
@@ -48,6 +57,31 @@ static void test_rows(void)
     add_winner(&table, 64, 5);
     ok(stages_at(&table, 64) == 5 && table.count == 3, "a shape tuned again replaces its row");
     table_free(&table);
+}
+
+static void test_comments(void)
+{
+    static const char head[] =
+        "# Our card.\r\nN = 64\r\nK = 64\r\nnum_consumer = 1 # for all\r\n\r\n";
+    static const char tail[] = "# Large.\n[row]\nM = 100\nM_end = 200 # no line end";
+    Table table = {0};
+    text_free(&written);
+    text_printf(&written, "%s# Small.\n[row]\ntarget = sm_90a # ours\nM = 33\nM_end = 65\n\n%s",
+                head, tail);
+    read_written(&table);
+    add_winner(&table, 64, 2);
+    add_winner(&table, 128, 3);
+    add_winner(&table, 512, 4);
+    ok(!strncmp(written.data, head, strlen(head)), "the text before the rows stays as it was");
+    has_str(written.data, tail, "as does a row that stays, below its comment");
+    has_str(written.data, "# Small.\n[row]\ntarget = sm_90a\nM = 33",
+            "a replaced row keeps its own");
+    has_str(written.data, "# ours", "and those on its lines");
+    ok(stages_at(&table, 64) == 2 && stages_at(&table, 128) == 3 && stages_at(&table, 512) == 4,
+       "the new rows are chosen");
+    is_int(table.rows[0].config.num_consumer, AUTO, "and the shared settings do not reach them");
+    table_free(&table);
+    text_free(&written);
 }
 
 static void test_winner(void)
@@ -63,6 +97,7 @@ static void test_winner(void)
 int main(void)
 {
     test_rows();
+    test_comments();
     test_winner();
     return done_testing();
 }

@@ -34,6 +34,10 @@ sed '7s/.*/changed/' "$tmp/it's.ptx" >"$tmp/other.ptx"
 check --shape 1x8x8 --golden "$tmp/other.ptx"
 is "and fails another" "$status" 1
 has "at its first difference" "$stdout" $'line 7\n  - changed'
+sm100emit target=sm_90a raster_order=AlongN >"$tmp/other.ptx"
+check --shape 1x8x8 --golden "$tmp/other.ptx"
+has "a diff shows the instructions that differ" "$stdout" "%band,"
+is "and not the name, whose hash differs with them" "$(grep -c '^  [-+] .*sm90_gemm' <<<"$stdout")" 0
 
 sed -i '/wgmma.wait_group/d' "$tmp/it's.ptx"
 check --ptx "$tmp/it's.ptx" --seed 5
@@ -66,4 +70,9 @@ refused "neither" --one-call --golden /dev/null
 
 check --shape 1073741824x1073741824x1073741824
 is "a problem too large for the machine is refused" "$status" 3
+if [[ ${CC:-} != *-fsanitize* ]]; then
+    ulimit -v 200000
+    check --shape 64x4096x16384 --inputs integers
+    has "and so is one too large for the simulator" "$status $stderr" "3 sm100emit: cu"
+fi
 done_testing

@@ -46,6 +46,15 @@ is "with no draft beside it" "$(ls -A out)" k.ptx
 ln -s out/k.ptx link.ptx
 sm100emit target=sm_90a -o link.ptx
 ok "-o follows a link" test "$(<out/k.ptx)" = "$plain"
+ln -s cfg.txt same.txt
+refuses "an output that is the config" 2 "sm100emit: same.txt is an input" --config cfg.txt -o same.txt
+# shellcheck disable=SC2094
+refuses "or the standard input" 2 "sm100emit: cfg.txt is an input" --config - -o cfg.txt <cfg.txt
+refuses "or a table" 2 "sm100emit: cfg.txt is an input" --table cfg.txt -o cfg.txt
+refuses "or a shapes file" 2 "sm100emit: cfg.txt is an input" bench --shapes cfg.txt -o cfg.txt
+refuses "or the simulated PTX" 2 "sm100emit: out/k.ptx is an input" \
+    sim out/k.ptx --buffer y=4 --save y=out/k.ptx
+ok "which are left as they were" test "$(sm100emit --config cfg.txt)" = "$relu"
 refuses "a missing folder" 2 "sm100emit: cannot write no/k.ptx" --config cfg.txt -o no/k.ptx
 sm100emit --config cfg.txt >/dev/full 2>/dev/null
 is "a full standard output is a failure" $? 2

@@ -79,8 +79,10 @@ static void test_writing(void)
 {
     Text text = {0};
     Table copy = {0};
-    for (int i = 0; i < table.count; i++)
-        table_write_row(&table.rows[i].config, &text);
+    for (int i = 0; i < table.count; i++) {
+        text_add(&text, "[row]\n");
+        config_write(&table.rows[i].config, NULL, &text);
+    }
     bool same = !add_rows(&copy, text.data) && copy.count == table.count;
     for (int i = 0; same && i < table.count; i++)
         same = config_hash(&copy.rows[i].config) == config_hash(&table.rows[i].config);

@@ -49,6 +49,30 @@ static const void *plus(const void *data, int elements)
         is_refused(kernel, &p, words);         \
     } while (0)
 
+/* A program of release 0.1 has other bytes where this release has more members. */
+static void test_other_releases(void)
+{
+    enum { FIRST_SIZE = 720 };
+    Problem p = idle_problem(32, 64, 128);
+    _Alignas(Problem) char old[2 * sizeof p];
+    memset(old, 0xFF, sizeof old);
+    p.size = FIRST_SIZE;
+    memcpy(old, &p, FIRST_SIZE);
+    launches = 0;
+    ok(!sm100emit_run(NULL, (Problem *)old, NULL) && launches == 1, "a problem of 0.1 runs");
+    memcpy(old + FIRST_SIZE, &p, FIRST_SIZE);
+    ok(!sm100emit_warm_up(NULL, (Problem *)old, 2, NULL), "and an array of them warms up");
+
+    struct {
+        Problem known;
+        int64_t later;
+    } newer = {p, 0};
+    newer.known.size = sizeof newer;
+    ok(!sm100emit_run(NULL, &newer.known, NULL), "so does one with a later member that is zero");
+    newer.later = 1;
+    is_refused(NULL, &newer.known, "uses a member that");
+}
+
 static void test_bad_problems(void)
 {
     is_refused(NULL, NULL, "the problem is NULL");
@@ -246,6 +270,7 @@ int main(void)
     idle_driver.cuLaunchKernelEx = note_launch;
     driver_select(&idle_driver);
     test_bad_problems();
+    test_other_releases();
     test_wrong_kernel();
     test_workspace();
     test_overlap();

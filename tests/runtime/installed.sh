@@ -16,6 +16,8 @@ declared=$(tr '\n' ' ' <"$top_srcdir/include/sm100emit.h" |
 has "the header declares functions" "$declared" sm100emit_run
 is "the library exports them and nothing else" \
     "$(nm -D --defined-only -j "$library" | sort)" "$declared"
+is "as does the static one" \
+    "$(nm -g --defined-only -j "$lib/libsm100emit.a" | grep -v '^$\|:$' | sort)" "$declared"
 is "it needs only libc" "$(readelf -d "$library" | grep -oP 'NEEDED.*\[\K(?!ld-linux)[^]]*')" libc.so.6
 strip -o stripped.so "$library"
 ok "stripped, it is under 1 MB" test "$(stat -c %s stripped.so)" -lt 1000000
@@ -35,6 +37,9 @@ strict=(-Wall -Wextra -pedantic -Werror)
 ok "the header is valid C99" "${cc[@]}" -std=c99 "${strict[@]}" header.c "${flags[@]}" -o header
 ok "and valid C++" c++ -std=c++11 "${strict[@]}" -x c++ header.c "${flags[@]}" -o header
 ok "empty work needs no driver" ./header
+echo 'void advance(void) {}' >own.c
+ok "a program with names of its own links statically" \
+    "${cc[@]}" header.c own.c "${flags[0]}" "$lib/libsm100emit.a" -o static
 
 # The examples know only libcuda, so the simulator stands in under that name.
 mkdir driver dump
