@@ -1,5 +1,7 @@
 #include "emit/copier.h"
 
+#include "emit/parts.h"
+
 enum { WORD_BYTES = 4, PLENTY = 1 << 20 };
 
 Val row_in_memory(const Kernel *k, Val position)
@@ -57,24 +59,38 @@ static Val columns_apart(const Copier *c, int columns)
     return bytes_of(c->operand, c->operand->k_major ? V(columns) : rows_apart(c, V(columns)));
 }
 
-/* Lines past the edge take the last one's index, and copy nothing. */
-static Val gathered_source(Emit *e, const Copier *c, int round)
+static bool looks_up_rows(const Operand *o)
 {
-    Val line = min(add(c->line, round * c->operand->copy.down), sub(c->rows, 1));
-    Val row = expr(e, S32, "ld.global.b32 $, [$];", mad(wide(line), WORD_BYTES, c->indices));
-    return mad(row, c->line_bytes, c->source);
+    return o->gathered || o->in_parts;
 }
 
-static void open_gather(Emit *e, Copier *c, Val first_row)
+/* Lines past the edge take the last one's index, and copy nothing. */
+static Val look_up_source(Emit *e, const Copier *c, int round, Val k_tile)
 {
-    const CopyPlan *plan = &c->operand->copy;
+    const Operand *o = c->operand;
+    Val line = add(c->line, round * o->copy.down);
+    if (o->in_parts) {
+        /* It adds 0, but stops the assembler from holding every round's address through K. */
+        LET(e, position, add(add(c->origin, min(k_tile, 0)), line));
+        LET(e, row, row_in_memory(c->k, position));
+        return add(address_in_parts(c->k, TENSOR_B, o->type, c->batch, row),
+                   bytes_of(o, c->column));
+    }
+    Val index = mad(wide(min(line, sub(c->rows, 1))), WORD_BYTES, c->indices);
+    return mad(expr(e, S32, "ld.global.b32 $, [$];", index), c->line_bytes, c->source);
+}
+
+static void look_up_sources(Emit *e, Copier *c)
+{
+    const Operand *o = c->operand;
     View indices = view(c->k->entry, TENSOR_ROW_INDEX, TYPE_I32);
-    c->indices = ptx_let(e, "indices", address_of(indices, 0, 0, first_row));
-    if (!plan->keeps_sources)
+    if (o->gathered)
+        c->indices = ptx_let(e, "indices", address_of(indices, 0, 0, c->origin));
+    if (!o->copy.keeps_sources)
         return;
-    c->kept = ptx_declare(e, "token_row", U64, plan->rounds);
-    for (int round = 0; round < plan->rounds; round++)
-        set(e, at(c->kept, round), gathered_source(e, c, round));
+    c->kept = ptx_declare(e, o->gathered ? "token_row" : "weight_row", U64, o->copy.rounds);
+    for (int round = 0; round < o->copy.rounds; round++)
+        set(e, at(c->kept, round), look_up_source(e, c, round, V(0)));
 }
 
 Copier copier_open(Emit *e, const Kernel *k, const Tile *tile, Side side)
@@ -92,7 +108,7 @@ Copier copier_open(Emit *e, const Kernel *k, const Tile *tile, Side side)
     c.target = ptx_let(e, "target", swizzled(o, c.line, mul(in_line, plan->piece)));
     c.line_bytes = ptx_let(e, "line_bytes", bytes_of(o, c.tensor.row_stride));
 
-    Val row = o->gathered ? V(0) : rows_apart(&c, add(origin, o->k_major ? c.line : c.column));
+    Val row = looks_up_rows(o) ? V(0) : rows_apart(&c, add(origin, o->k_major ? c.line : c.column));
     c.source = ptx_let(e, "source",
                        o->k_major ? address_of(c.tensor, tile->batch, row, c.column)
                                   : address_of(c.tensor, tile->batch, c.line, row));
@@ -101,15 +117,16 @@ Copier copier_open(Emit *e, const Kernel *k, const Tile *tile, Side side)
     c.rows = ptx_let(e, "rows", no_edge ? V(PLENTY) : sub(is_a ? tile->token_end : k->n, origin));
     Val slice_end = mul(tile->k_end, g->ring.k_group * g->tile.k);
     c.depth = g->split.ways > 1 ? ptx_let(e, "depth", min(k->depth, slice_end)) : k->depth;
-    if (o->gathered)
-        open_gather(e, &c, origin);
+    c.batch = tile->batch;
+    c.origin = origin;
+    look_up_sources(e, &c);
     return c;
 }
 
 /* A thread's way through one parcel. */
 typedef struct {
     Parcel parcel;
-    Val along_k;                  /* what the K tile adds to a source */
+    Val k_tile, along_k;          /* and what that adds to a source */
     Val lines_left, columns_left; /* from the thread's first piece to the edges */
     Val source;                   /* of the round in hand */
 } Pass;
@@ -118,8 +135,8 @@ static void enter_round(Emit *e, const Pass *p, int round)
 {
     const Copier *c = p->parcel.c;
     const CopyPlan *plan = &c->operand->copy;
-    if (c->operand->gathered) {
-        Val row = plan->keeps_sources ? at(c->kept, round) : gathered_source(e, c, round);
+    if (looks_up_rows(c->operand)) {
+        Val row = plan->keeps_sources ? at(c->kept, round) : look_up_source(e, c, round, p->k_tile);
         set(e, p->source, add(row, p->along_k));
     } else if (round == p->parcel.first) {
         Val start = add(c->source, p->along_k);
@@ -262,7 +279,7 @@ static void send_parcel(Emit *e, Parcel parcel, Val k_tile)
     REG(e, from, U64);
     Val lines = o->k_major ? c->rows : depth_left, columns = o->k_major ? depth_left : c->rows;
     Val is_whole = both(ge(lines, o->lines), ge(columns, strip_columns(o, o->copy.strips)));
-    Pass p = {parcel, along_k, V(PLENTY), V(PLENTY), from};
+    Pass p = {parcel, k_tile, along_k, V(PLENTY), V(PLENTY), from};
     IF(e, both(o->copy.skips_tests, is_whole))
         walk_parcel(e, &p);
     ELSE(e) {

@@ -15,10 +15,12 @@ typedef struct {
     View tensor;
     Val line, column;  /* of its first piece, within a K tile; the column counts elements */
     Val target;        /* where that piece goes in a slot */
-    Val source;        /* where it comes from at the start of K; if gathered, in row 0 */
+    Val source;        /* where it comes from at the start of K; if rows are looked up, in row 0 */
     Val line_bytes;    /* from one line to the next in the tensor */
     Val rows, depth;   /* how far the tensor reaches from the tile's first row, and along K */
-    Val indices, kept; /* if gathered: the address of the tile's indices; a source for each round */
+    Val indices;       /* if gathered, the address of the tile's */
+    Val batch, origin; /* of the tile */
+    Val kept;          /* if rows are looked up, a source for each round */
 } Copier;
 
 /* This thread's number among the copiers. */

@@ -66,12 +66,21 @@ static const Val *find(const Entry *entry, const char *stem, const char *suffix)
     return NULL;
 }
 
-Val param(Emit *e, const Entry *entry, const char *name)
+static Val require(Emit *e, const Val *value)
 {
-    const Val *value = find(entry, name, "");
     if (!value && !writer_is_silent(e))
         writer_fail(e, "a kernel uses a parameter that its launch does not pass");
     return value ? *value : V(0);
+}
+
+Val param(Emit *e, const Entry *entry, const char *name)
+{
+    return require(e, find(entry, name, ""));
+}
+
+Val tensor_param(Emit *e, const Entry *entry, Tensor tensor, const char *suffix)
+{
+    return require(e, find(entry, tensor_name(tensor), suffix));
 }
 
 View view(const Entry *entry, Tensor tensor, DataType type)

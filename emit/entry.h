@@ -21,6 +21,7 @@ void entry_close(Emit *e);
 
 /* A register, or a constant if it is baked. A tensor map gives its generic address. */
 Val param(Emit *e, const Entry *entry, const char *name);
+Val tensor_param(Emit *e, const Entry *entry, Tensor tensor, const char *suffix);
 View view(const Entry *entry, Tensor tensor, DataType type);
 
 #define address_of(view, batch, row, column) view_address(view, V(batch), V(row), V(column))

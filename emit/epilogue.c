@@ -1,6 +1,7 @@
 /* The order of the epilogue's work. finish.c has its arithmetic, and store.c its stores. */
 #include "emit/epilogue.h"
 
+#include "emit/parts.h"
 #include "emit/split_k.h"
 
 enum { SECTOR_BYTES = 32, LINE_BYTES = 128 };
@@ -17,6 +18,7 @@ Finisher epilogue_open(Emit *e, const Kernel *k)
     };
     f.scales[token_side(g)] = view(k->entry, TENSOR_SCALE_A, TYPE_F32);
     f.scales[weight_side(g)] = view(k->entry, TENSOR_SCALE_B, TYPE_F32);
+    clear_tail(e, k, special(e, "%ctaid.x"));
     f.features = ptx_let(e, "features", in_outputs(g, weight_side(g), k->n));
     if (plan->path == STORE_TMA) {
         int each = plan->buffers * plan->staging_bytes;
@@ -39,9 +41,10 @@ static Val common_factor(Emit *e, const Finisher *f, const Tile *tile)
     const Kernel *k = f->k;
     const Gemm *g = k->g;
     Val factor = g->epilogue.use_alpha ? param(e, k->entry, "alpha") : V(1.0);
-    for (Tensor t = TENSOR_SCALE_A; g->scaling == SCALING_TENSOR && t <= TENSOR_SCALE_B; t++) {
+    for (Tensor t = TENSOR_SCALE_A; t <= TENSOR_SCALE_B; t++) {
         Val address = address_of(view(k->entry, t, TYPE_F32), tile->batch, 0, 0);
-        factor = mul(factor, load_scalar(e, address));
+        if (scaling_of(g->scaling, t == TENSOR_SCALE_B) == SCALING_TENSOR)
+            factor = mul(factor, load_scalar(e, address));
     }
     for (Tensor t = TENSOR_GLOBAL_SCALE_A;
          g->scaling == SCALING_NVFP4 && t <= TENSOR_GLOBAL_SCALE_B; t++) {
@@ -63,16 +66,19 @@ static void prefetch_vector(Emit *e, const Finisher *f, View vector, Val batch, 
     WHEN(e, both(lt(offset, length), lt(index, end))) {
         bool by_row = !is_constant(vector.row_stride) || vector.row_stride.k;
         op(e, "prefetch.global.L1 [$];",
-           address_of(vector, batch, by_row ? index : V(0), by_row ? V(0) : index));
+           f->k->g->parts.count > 1
+               ? address_in_parts(f->k, TENSOR_BIAS, vector.type, batch, index)
+               : address_of(vector, batch, by_row ? index : V(0), by_row ? V(0) : index));
     }
 }
 
-static void prefetch_per_weight(Emit *e, const Finisher *f, View vector, const Tile *tile)
+static void prefetch_per_weight(Emit *e, const Finisher *f, View vector, GateUpLayout layout,
+                                const Tile *tile)
 {
     const Gemm *g = f->k->g;
     Val first = tile->origin[weight_side(g)];
     int length = along(g->tile, weight_side(g));
-    if (g->epilogue.layout != LAYOUT_HALVES) {
+    if (layout != LAYOUT_HALVES) {
         prefetch_vector(e, f, vector, tile->batch, first, f->k->n, length);
         return;
     }
@@ -107,15 +113,15 @@ void epilogue_begin_tile(Emit *e, Finisher *f, const Tile *tile)
     f->factor = ptx_let(e, "factor", common_factor(e, f, tile));
     if (f->k->is_reducer)
         return;
-    if (g->epilogue.use_bias || g->epilogue.use_residual || g->scaling == SCALING_ROW)
+    if (g->epilogue.use_bias || g->epilogue.use_residual || has_row_scales(g->scaling))
         comment(e, "What the epilogue will read starts on its way now.");
     if (g->epilogue.use_bias)
-        prefetch_per_weight(e, f, f->bias, tile);
-    if (g->scaling == SCALING_ROW) {
-        prefetch_per_weight(e, f, f->scales[weight_side(g)], tile);
+        prefetch_per_weight(e, f, f->bias, g->epilogue.bias_layout, tile);
+    if (side_scaling(g, weight_side(g)) == SCALING_ROW)
+        prefetch_per_weight(e, f, f->scales[weight_side(g)], g->epilogue.layout, tile);
+    if (side_scaling(g, tokens) == SCALING_ROW)
         prefetch_vector(e, f, f->scales[tokens], tile->batch, tile->origin[tokens], tile->token_end,
                         along(g->tile, tokens));
-    }
     if (g->epilogue.use_residual && !g->epilogue.residual_lead)
         prefetch_residual(e, f, tile);
 }

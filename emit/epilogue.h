@@ -28,6 +28,10 @@ void epilogue_take_sums(Emit *e, const Finisher *f, const Tile *tile, Val sums, 
 void epilogue_end_tile(Emit *e, const Finisher *f, const Tile *tile);
 void epilogue_close(Emit *e, const Finisher *f);
 
+/* epilogue_open does this for the CTA itself. One that takes over another's tile does it for that.
+ */
+void clear_tail(Emit *e, const Kernel *k, Val cta_x);
+
 /* begin_tile does this, unless the plan has a residual_lead. */
 void prefetch_residual(Emit *e, const Finisher *f, const Tile *tile);
 

@@ -2,6 +2,7 @@
 #include "emit/activation.h"
 #include "emit/epilogue.h"
 #include "emit/numbers.h"
+#include "emit/parts.h"
 
 /* A value for each of a lane's slots along the weights: of the gates, and of their ups. */
 typedef struct {
@@ -34,25 +35,28 @@ static Val load_slots(Emit *e, const Site *s, const char *name, View vector, boo
     const Gemm *g = s->f->k->g;
     int run = g->epilogue.paired && side == COLUMNS && !block && !by_row ? 2 : 1;
     Val values = ptx_declare(e, name, F32, slot_count(g, side, s->width));
-    LET(e, source, element_address(vector, s->tile->batch, first, by_row));
+    bool in_parts = g->parts.count > 1; /* then there is no other vector than the bias */
+    LET(e, source, in_parts ? first : element_address(vector, s->tile->batch, first, by_row));
     vector.data = source;
-    for (int i = 0; i < values.count; i += run)
-        load_floats(
-            e, slice(values, i, run), vector.type,
-            element_address(vector, V(0), skipping_ups(V(slot_offset(g, side, i)), block), by_row),
-            slot_is_inside(g, &s->reach, side, i));
+    for (int i = 0; i < values.count; i += run) {
+        Val offset = skipping_ups(V(slot_offset(g, side, i)), block);
+        Val address = in_parts ? address_in_parts(s->f->k, TENSOR_BIAS, vector.type, V(0),
+                                                  add(source, offset))
+                               : element_address(vector, V(0), offset, by_row);
+        load_floats(e, slice(values, i, run), vector.type, address,
+                    slot_is_inside(g, &s->reach, side, i));
+    }
     return values;
 }
 
-/* A scale follows its row of the weights. The bias does too, but is in pairs for blocks8. */
 static PerWeight load_per_weight(Emit *e, const Site *s, const char *name, View vector,
                                  bool is_scale)
 {
     const Gemm *g = s->f->k->g;
     Side side = weight_side(g);
-    GateUpLayout layout = g->epilogue.layout;
+    GateUpLayout layout = is_scale ? g->epilogue.layout : g->epilogue.bias_layout;
     bool interleaved = g->epilogue.gate_block && layout != LAYOUT_HALVES;
-    int block = !interleaved ? 0 : is_scale && layout == LAYOUT_BLOCKS8 ? 8 : 1;
+    int block = !interleaved ? 0 : layout == LAYOUT_BLOCKS8 ? 8 : 1;
     Val first = skipping_ups(s->reach.first[side], block),
         to_up = block ? V(block) : s->f->features;
     PerWeight values = {0};
@@ -85,6 +89,7 @@ void fetch_residual(Emit *e, const Finisher *f, const Tile *tile, Fragment step,
 
 typedef struct {
     Val factor, token_scales, routing;
+    Val ups_first; /* each up lies in its gate's place, and the gate in the up's */
     PerWeight weight_scales, bias;
 } Terms;
 
@@ -94,11 +99,13 @@ static Terms load_terms(Emit *e, const Site *s)
     const Gemm *g = f->k->g;
     Side tokens = token_side(g);
     Terms t = {.factor = f->factor};
-    if (g->scaling == SCALING_ROW) {
+    if (g->operands[weight_side(g)].joined)
+        t.ups_first = ptx_let(e, "trades", ne(param(e, f->k->entry, "ups_first"), 0));
+    if (side_scaling(g, tokens) == SCALING_ROW)
         t.token_scales = load_slots(e, s, "token_scale", f->scales[tokens], true, tokens,
                                     s->reach.first[tokens], 0);
+    if (side_scaling(g, weight_side(g)) == SCALING_ROW)
         t.weight_scales = load_per_weight(e, s, "weight_scale", f->scales[weight_side(g)], true);
-    }
     if (g->epilogue.use_bias)
         t.bias = load_per_weight(e, s, "shift", f->bias, false);
     if (g->epilogue.scatters)
@@ -111,9 +118,10 @@ static Val scaled_and_shifted(const Gemm *g, const Terms *t, Val sum, Output o, 
 {
     int weight = o.slot[weight_side(g)];
     sum = mul(sum, t->factor);
-    if (g->scaling == SCALING_ROW)
-        sum = mul(mul(sum, at(t->token_scales, o.slot[token_side(g)])),
-                  at(t->weight_scales.of[is_up], weight));
+    if (side_scaling(g, token_side(g)) == SCALING_ROW)
+        sum = mul(sum, at(t->token_scales, o.slot[token_side(g)]));
+    if (side_scaling(g, weight_side(g)) == SCALING_ROW)
+        sum = mul(sum, at(t->weight_scales.of[is_up], weight));
     return g->epilogue.use_bias ? add(sum, at(t->bias.of[is_up], weight)) : sum;
 }
 
@@ -121,9 +129,12 @@ static Val scaled_and_shifted(const Gemm *g, const Terms *t, Val sum, Output o, 
 static Val compute(Emit *e, const Gemm *g, const Terms *t, Val sums, int i, Val scratch)
 {
     Output o = output_at(g, i);
-    Val value = scaled_and_shifted(g, t, at(sums, o.sum), o, false);
+    Val first = at(sums, o.sum), second = at(sums, o.up);
+    Val value = scaled_and_shifted(g, t, choose(t->ups_first, second, first), o, false);
     if (g->epilogue.function != EPILOGUE_NONE) {
-        Val up = g->epilogue.gate_block ? scaled_and_shifted(g, t, at(sums, o.up), o, true) : V(0);
+        Val up = g->epilogue.gate_block
+                     ? scaled_and_shifted(g, t, choose(t->ups_first, first, second), o, true)
+                     : V(0);
         set(e, scratch, value);
         activate(e, &g->epilogue, scratch, up);
         value = scratch;
@@ -148,7 +159,7 @@ void finish_step(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Va
     Site s = {.f = f, .tile = tile, .width = fragment_width(step)};
     SCOPE(e) {
         join_gates(e, f->k, step);
-        if (plan->use_bias || plan->scatters || g->scaling == SCALING_ROW)
+        if (plan->use_bias || plan->scatters || has_row_scales(g->scaling))
             s.reach = lane_reach(e, f, tile, step);
         Terms terms = load_terms(e, &s);
         if (plan->use_residual && plan->turns_pairs) {

@@ -1,5 +1,6 @@
 #include "emit/groups.h"
 
+#include "emit/numbers.h"
 #include "emit/scheduler.h"
 
 /* Entry i holds the tiles and the tokens that come before group i. */
@@ -40,11 +41,13 @@ void groups_count_tiles(Emit *e, const Kernel *k)
     IF(e, eq(k->warp, 0)) {
         if (!g->overlap.early_offsets)
             await_inputs(e, k);
-        View offsets = view(k->entry, TENSOR_OFFSETS, TYPE_I32);
+        View offsets = view(k->entry, TENSOR_OFFSETS, g->schedule.offset_type);
         REGS(e, ends, S32, rounds);
-        for (int i = 0; i < rounds; i++)
-            op(e, "ld.global.b32 $, [$];", at(ends, i),
-               address_of(offsets, 0, 0, min(add(k->lane, i * WARP), groups - 1)));
+        for (int i = 0; i < rounds; i++) {
+            Val address = address_of(offsets, 0, 0, min(add(k->lane, i * WARP), groups - 1));
+            Val end = load_integer(e, offsets.type, address);
+            set(e, at(ends, i), end.type == U64 ? narrow(min(max(end, 0), k->m)) : end);
+        }
 
         VAR(e, tokens_so_far, 0);
         VAR(e, tiles_so_far, 0);
@@ -70,6 +73,11 @@ void groups_count_tiles(Emit *e, const Kernel *k)
 Val groups_tile_count(Emit *e, const Kernel *k)
 {
     return read_table(e, k, V(k->g->schedule.groups), TILES_BEFORE);
+}
+
+Val groups_end(Emit *e, const Kernel *k)
+{
+    return read_table(e, k, V(k->g->schedule.groups), TOKENS_BEFORE);
 }
 
 void groups_set_up(Emit *e, Kernel *k)

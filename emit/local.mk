@@ -70,6 +70,9 @@ libinternal_la_SOURCES += \
 	emit/store.c \
 	emit/sync.c \
 	emit/sync.h \
+	emit/parts.c \
+	emit/parts.h \
+	emit/tail.c \
 	emit/tma.c \
 	emit/tma.h \
 	emit/value.c \

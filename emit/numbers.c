@@ -51,3 +51,9 @@ void load_floats(Emit *e, Val floats, DataType type, Val address, Val inside)
             set(e, at(floats, i), unpack(e, type, bits, i));
     }
 }
+
+Val load_integer(Emit *e, DataType type, Val address)
+{
+    return type == TYPE_I64 ? expr(e, U64, "ld.global.b64 $, [$];", address)
+                            : expr(e, S32, "ld.global.b32 $, [$];", address);
+}

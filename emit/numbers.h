@@ -19,4 +19,6 @@ void load_halves(Emit *e, Val word, int first, int count, Val address, Val insid
  */
 void load_floats(Emit *e, Val floats, DataType type, Val address, Val inside);
 
+Val load_integer(Emit *e, DataType type, Val address);
+
 #endif

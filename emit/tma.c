@@ -1,6 +1,7 @@
 #include "emit/tma.h"
 
 #include "emit/elastic.h"
+#include "emit/parts.h"
 
 /* Which of the side's sharers this CTA is. */
 static Val own_turn(const Kernel *k, Side side)
@@ -49,8 +50,9 @@ static void stop_at_edge(Emit *e, const Kernel *k, TmaLoader *l)
     Val whole_boxes = min(quot(max(sub(edge_row, l->first_row), 0), box), boxes);
     Val rows_short = mul(sub(boxes, whole_boxes), sub(add(edge_row, box), k->m));
     l->bytes_short = ptx_let(e, "bytes_short", mul(rows_short, K_TILE_BYTES));
-    l->map = ptx_let(e, "token_map",
-                     choose(lt(own_row, edge_row), l->map, param(e, k->entry, "a_edge_map")));
+    l->maps[0] =
+        ptx_let(e, "token_map",
+                choose(lt(own_row, edge_row), l->maps[0], param(e, k->entry, "a_edge_map")));
     l->first_row = ptx_let(e, "token_row", sub(min(own_row, edge_row), l->first_line));
 }
 
@@ -66,9 +68,13 @@ TmaLoader tma_loader(Emit *e, const Kernel *k, const Tile *tile, Side side)
     const Gemm *g = k->g;
     const Operand *o = &g->operands[side];
     bool is_a = side == token_side(g);
-    TmaLoader l = {.g = g, .operand = o, .map = param(e, k->entry, is_a ? "a_map" : "b_map")};
-    Val step = param(e, k->entry, is_a ? "a_batch_step" : "b_batch_step");
-    l.batch = ptx_let(e, is_a ? "a_batch" : "b_batch", mul(tile->batch, step));
+    TmaLoader l = {.g = g, .operand = o};
+    for (int i = 0; i < (o->in_parts ? g->parts.count : 1); i++) {
+        Tensor tensor = is_a ? TENSOR_A : tensor_part(TENSOR_B, i);
+        Val step = tensor_param(e, k->entry, tensor, "_batch_step");
+        l.maps[i] = tensor_param(e, k->entry, tensor, "_map");
+        l.batches[i] = ptx_let(e, is_a ? "a_batch" : "b_batch", mul(tile->batch, step));
+    }
 
     l.first_row = first_own_row(k, tile, side);
     Val sharer = own_turn(k, side);
@@ -94,22 +100,30 @@ static int rank_of(const TmaLoader *l)
     return l->operand->reordered ? 5 : 3;
 }
 
+/* Of a value for each part of the operand, the one for the box at this line. */
+static Val for_box(const TmaLoader *l, Val line, const Val values[MAX_B_PARTS])
+{
+    return l->operand->in_parts ? of_part(&l->g->parts, add(l->first_row, line), values)
+                                : values[0];
+}
+
 /* Where the box at this panel and line of a K tile lies in the tensor map. */
 static Val coordinates(Emit *e, const TmaLoader *l, Val k_tile, int panel, Val line)
 {
     const Operand *o = l->operand;
     int bytes = MAX(type_bits(o->type) / 8, 1), within = panel * o->swizzle / bytes;
-    Val k = mul(k_tile, K_TILE_BYTES / bytes);
+    const int *begin = l->g->parts.begin;
+    Val k = mul(k_tile, K_TILE_BYTES / bytes), batch = for_box(l, line, l->batches);
     if (!o->k_major)
-        return list(e, VALS(add(l->first_row, within), add(k, line), l->batch));
-    Val row = add(l->first_row, line);
+        return list(e, VALS(add(l->first_row, within), add(k, line), batch));
+    Val row =
+        sub(add(l->first_row, line), for_box(l, line, (Val[]){V(0), V(begin[1]), V(begin[2])}));
     if (o->reordered)
-        return list(e,
-                    VALS(add(k, within), 0, 0, quot(row, 2 * l->g->epilogue.gate_block), l->batch));
-    return list(e, VALS(add(k, within), row, l->batch));
+        return list(e, VALS(add(k, within), 0, 0, quot(row, 2 * l->g->epilogue.gate_block), batch));
+    return list(e, VALS(add(k, within), row, batch));
 }
 
-static void load_box(Emit *e, const TmaLoader *l, Val target, Val box, Val barrier)
+static void load_box(Emit *e, const TmaLoader *l, Val target, Val map, Val box, Val barrier)
 {
     const Operand *o = l->operand;
     Val operands[] = {l->receivers, l->policy};
@@ -119,7 +133,7 @@ static void load_box(Emit *e, const TmaLoader *l, Val target, Val box, Val barri
        " [$], [$, {$}], [$]$$;",
        rank_of(l), o->sharers > 1 ? ".multicast::cluster" : "",
        l->g->cta_group == 2 ? ".cta_group::2" : "", o->evict_first ? ".L2::cache_hint" : "", target,
-       l->map, box, barrier, count ? ", " : "", count ? list(e, count, operands + first) : V(""));
+       map, box, barrier, count ? ", " : "", count ? list(e, count, operands + first) : V(""));
 }
 
 /* With no barrier, the boxes go only as far as L2. */
@@ -130,14 +144,14 @@ static void for_each_box(Emit *e, const TmaLoader *l, Val k_tile, Val slot, cons
         for (int panel = 0; panel < o->panels; panel++)
             for (int first = 0; first < o->lines / o->senders; first += o->box_lines) {
                 Val line = add(l->first_line, o->elastic ? first * o->senders : first);
-                Val box = coordinates(e, l, k_tile, panel, line);
+                Val map = for_box(l, line, l->maps), box = coordinates(e, l, k_tile, panel, line);
                 Val target = mad(add(line, panel * o->lines), o->swizzle, add(slot, o->offset));
                 WHEN(e, o->elastic && first ? lt(line, l->lines) : V(true)) {
                     if (barrier)
-                        load_box(e, l, target, box, *barrier);
+                        load_box(e, l, target, map, box, *barrier);
                     else
                         op(e, "cp.async.bulk.prefetch.tensor.$d.L2.global [$, {$}];", rank_of(l),
-                           l->map, box);
+                           map, box);
                 }
             }
 }

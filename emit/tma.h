@@ -8,7 +8,8 @@
 typedef struct {
     const Gemm *g;
     const Operand *operand;
-    Val map, batch, first_row;
+    Val maps[MAX_B_PARTS], batches[MAX_B_PARTS]; /* of each part */
+    Val first_row;
     Val sends, first_line;
     Val receivers; /* a mask of ranks */
     Val policy;

@@ -81,12 +81,14 @@ typedef struct {
     sm100emit_tensor residual; /* like c, and may be c itself */
     sm100emit_tensor scale_a, scale_b, scale_c;
     sm100emit_tensor global_scale_a, global_scale_b, global_scale_c;
-    sm100emit_tensor offsets;             /* int32: the row at which each expert's rows end */
+    sm100emit_tensor offsets;             /* integers: the row at which each expert's rows end */
     sm100emit_tensor row_index;           /* int32: the token of each row */
     sm100emit_tensor b2, bias2, scale_b2; /* the down projection of an MLP or an expert */
     sm100emit_tensor topk_ids, topk_weights;
-    sm100emit_tensor expert_map; /* int32: each expert's number on this GPU, or -1 */
+    sm100emit_tensor expert_map; /* integers: each expert's number on this GPU, or -1 */
     sm100emit_tensor norm_weight;
+    sm100emit_tensor b_part2, b_part3; /* further rows of b: k and v after q, or up after gate */
+    sm100emit_tensor bias_part2, bias_part3; /* and of the bias */
 } sm100emit_problem;
 
 /* One batch on the default stream, with alpha = 1, eps = 1e-6 and no tensors yet. */

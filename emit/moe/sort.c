@@ -39,22 +39,20 @@ static Val load_keys(Emit *e, const Sorter *s, Val first)
 {
     const Sort *plan = s->plan;
     const Entry *entry = s->w->entry;
-    bool is_wide = plan->key_type == TYPE_I64;
     Val limit = plan->mapped ? param(e, entry, "global_experts") : s->bins;
     REGS(e, key, S32, plan->unroll);
     for (int i = 0; i < key.count; i++) {
         Val index = min(index_of(s, first, i), sub(s->end, 1));
-        Val id = expr(e, is_wide ? U64 : S32,
-                      is_wide ? "ld.global.b64 $, [$];" : "ld.global.b32 $, [$];",
-                      element_of(s, TENSOR_TOPK_IDS, plan->key_type, index));
+        Val id =
+            load_integer(e, plan->key_type, element_of(s, TENSOR_TOPK_IDS, plan->key_type, index));
         set(e, at(key, i), at_most(e, id, limit));
     }
     for (int i = 0; i < key.count && plan->mapped; i++)
         SCOPE(e) {
-            VAR(e, local, s->bins);
+            View map = view(entry, TENSOR_EXPERT_MAP, plan->map_type);
+            VAR(e, local, map.type == TYPE_I64 ? wide(s->bins) : s->bins);
             WHEN(e, lt(at(key, i), limit))
-                op(e, "ld.global.b32 $, [$];", local,
-                   address_of(view(entry, TENSOR_EXPERT_MAP, TYPE_I32), 0, 0, at(key, i)));
+                set(e, local, load_integer(e, map.type, address_of(map, 0, 0, at(key, i))));
             set(e, at(key, i), at_most(e, local, s->bins));
         }
     for (int i = 0; i < key.count; i++)

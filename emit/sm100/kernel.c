@@ -44,6 +44,7 @@ void sm100_kernel(Emit *e, Kernel *k)
     ELSE(e) {
         if (plan->epilogue_registers)
             op(e, "setmaxnreg.inc.sync.aligned.u32 $;", plan->epilogue_registers);
+        k->next_tile = read_reply_and_clear;
         finishers(e, k, memory);
     }
     free_tensor_memory(e, k, memory);

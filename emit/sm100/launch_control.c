@@ -3,6 +3,7 @@
  * has not started, and computes its tile. A request may fail while tiles remain: those then start
  * as clusters of their own, so failure means only that this one is done.
  */
+#include "emit/epilogue.h"
 #include "emit/scheduler.h"
 #include "emit/sm100/sm100.h"
 
@@ -11,7 +12,7 @@ static Val reply_address(const Kernel *k, Slot slot)
     return mad(slot.index, REPLY_BYTES, reserved(k, k->g->sm100.reply_buffer));
 }
 
-void read_reply(Emit *e, const Kernel *k, const Tile *tile)
+static void read_reply_as(Emit *e, const Kernel *k, const Tile *tile, bool is_epilogue)
 {
     const Gemm *g = k->g;
     comment(e, "The next tile is that of the cluster which the scheduler canceled, if any.");
@@ -25,6 +26,8 @@ void read_reply(Emit *e, const Kernel *k, const Tile *tile)
             Val cta = expr(
                 e, S32, "clusterlaunchcontrol.query_cancel.get_first_ctaid::x.b32.b128 $, %reply;");
             set(e, tile->index, quot(cta, g->cluster.m));
+            if (is_epilogue)
+                clear_tail(e, k, mad(tile->index, g->cluster.m, k->place[ROWS]));
         }
         op(e, "fence.proxy.async.shared::cta;");
         if (cluster_size(g) > 1)
@@ -32,6 +35,16 @@ void read_reply(Emit *e, const Kernel *k, const Tile *tile)
         else
             arrive(e, slot.empty);
     }
+}
+
+void read_reply(Emit *e, const Kernel *k, const Tile *tile)
+{
+    read_reply_as(e, k, tile, false);
+}
+
+void read_reply_and_clear(Emit *e, const Kernel *k, const Tile *tile)
+{
+    read_reply_as(e, k, tile, true);
 }
 
 /* The loads set the pace. A cluster that asked any sooner would take tiles from idle ones. */

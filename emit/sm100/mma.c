@@ -13,11 +13,11 @@ static const char *kind_of(const Gemm *g)
 {
     switch (g->scaling) {
     case SCALING_MXFP8:
-        return "mxf8f6f4.block_scale.block32";
+        return "mxf8f6f4";
     case SCALING_MXFP4:
-        return "mxf4.block_scale.block32";
+        return "mxf4";
     case SCALING_NVFP4:
-        return "mxf4nvf4.block_scale.block16";
+        return "mxf4nvf4";
     default:
         return type_bits(g->operands[ROWS].type) == 16 ? "f16" : "f8f6f4";
     }
@@ -71,8 +71,12 @@ static void issue_mma(Emit *e, const Mma *mma, Val sums, const Val stage[SIDES],
         return;
     }
     int scale = depth % g->tile.k / g->sm100.scale_block, chunk = scale / CHUNK_SCALES;
-    op(e, "tcgen05.mma.cta_group::$.kind::$ [$], $, $, $, [$], [$], $;", g->cta_group, kind_of(g),
-       sums, a, b, instruction_descriptor(g, scale % CHUNK_SCALES),
+    static const char *const counts[] = {
+        [1] = "scale_vec::1X", "scale_vec::2X", [4] = "scale_vec::4X"};
+    const char *block = g->sm100.scale_block == 16 ? "block16" : "block32";
+    op(e, "tcgen05.mma.cta_group::$.kind::$.block_scale.$ [$], $, $, $, [$], [$], $;", g->cta_group,
+       kind_of(g), g->sm100.counts_scales ? counts[g->mma.k / g->sm100.scale_block] : block, sums,
+       a, b, instruction_descriptor(g, scale % CHUNK_SCALES),
        chunk_columns(g, mma->memory, 0, chunk),
        add(chunk_columns(g, mma->memory, 1, chunk), mma->skipped), adds);
 }

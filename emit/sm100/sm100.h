@@ -14,8 +14,9 @@ void multiplier(Emit *e, const Kernel *k, Val memory);
 void finishers(Emit *e, const Kernel *k, Val memory);
 void scheduler(Emit *e, const Kernel *k);
 
-/* The two ways in which a role learns its next tile from the scheduler. */
+/* The ways in which a role learns its next tile from the scheduler. */
 void read_reply(Emit *e, const Kernel *k, const Tile *tile);
+void read_reply_and_clear(Emit *e, const Kernel *k, const Tile *tile);
 void read_reply_and_want_more(Emit *e, const Kernel *k, const Tile *tile);
 
 /* The slot of a queue that its `nth` item passes through. */

@@ -8,6 +8,9 @@ Consumer consumer_open(Emit *e, const Kernel *k, Val first_row)
     const Gemm *g = k->g;
     Consumer c = {.k = k};
     c.sums = ptx_declare(e, "sum", F32, g->sm90.rows / WGMMA_ROWS * g->tile.n / 2);
+    /* Before 12.9, ptxas serializes MMAs whose registers may be undefined. */
+    for (int i = 0; i < c.sums.count && !g->sm90.promotes; i++)
+        set(e, at(c.sums, i), 0.0);
     c.first_row =
         ptx_let(e, "warp_row", mad(rem(k->warp, WARPGROUP_WARPS), FRAGMENT_ROWS, first_row));
     c.descriptors[ROWS] = ptx_let(e, "row_operand", descriptor_base(k, ROWS, first_row));

@@ -172,7 +172,7 @@ static Status add_shapes(Reader *r, char *ms, const char *n, const char *k, cons
 static Status read_shapes(Reader *r, char *line, Error *err)
 {
     for (char *times = NULL; (times = strstr(line, "×"));)
-        memcpy(times, "x ", 2);
+        times[0] = 'x', times[1] = ' ';
     char *words = line + strspn(line, "0123456789xX,;" BLANKS);
     if (*words && !strchr(",;" BLANKS, words[-1]))
         return fail(err, SM100EMIT_ECONFIG, "a shape is MxNxK, such as 16x4096x1024");

@@ -179,6 +179,9 @@ static Status prepare_activation(Peer *peer, const Trial *trial, Array *product,
 Status peer_prepare(Peer *peer, const Trial *trial, Error *err)
 {
     forget_problem(peer);
+    Scaling scaling = trial->config.scaling;
+    if (trial->config.b_part2_rows != AUTO || scaling_of(scaling, false) != scaling)
+        return fail(err, SM100EMIT_EMISSING, "cuBLASLt takes one B, scaled as A is");
     if (!peer->handle)
         TRY(load(peer, err));
     Array product = trial->arrays[TENSOR_C];

@@ -216,15 +216,14 @@ static void fill_lines(void *context, int64_t first, int64_t end)
     }
 }
 
-/* Every producer of tiled scales pads them with zero bytes, and a kernel may count on it. */
-static void clear_tile_padding(Array *array)
+static void poison_tile_padding(Array *array)
 {
     uint8_t *data = array->memory + array->offset;
     for (int64_t batch = 0; batch < array->batches; batch++)
         for (int64_t row = 0; row < ROUND_UP(array->rows, TILE_ROWS); row++)
             for (int64_t column = row < array->rows ? array->columns : 0;
                  column < ROUND_UP(array->columns, TILE_COLUMNS); column++)
-                data[position(array, batch, row, column)] = 0;
+                data[position(array, batch, row, column)] = POISON;
 }
 
 void array_fill(Array *array, const double palette[PALETTE_SIZE], uint64_t seed)
@@ -240,5 +239,5 @@ void array_fill(Array *array, const double palette[PALETTE_SIZE], uint64_t seed)
     array_for_lines(array, fill_lines, &filler);
     poison_gap(array, array_line_count(array));
     if (array->tiled)
-        clear_tile_padding(array);
+        poison_tile_padding(array);
 }

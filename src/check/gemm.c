@@ -27,15 +27,14 @@ static void make(Trial *trial)
     Array a = {config->a_type, a_batches, spec->m, spec->k, .transposed = config->transpose_a};
     Array b = {config->b_type, b_batches, spec->n, spec->k, .transposed = !config->transpose_b};
     Array c = {config->c_type, spec->batch, spec->m, .columns = width};
-    Array bias = {config->c_type, experts, 1, .columns = spec->n};
     inputs_add_operand(trial, A, a, inputs_operand_rms(spec->k));
-    inputs_add_operand(trial, B, b, inputs_operand_rms(spec->k));
+    inputs_add_weights(trial, B, TENSOR_BIAS, b, inputs_operand_rms(spec->k));
     inputs_add_result(trial, c, false);
-    if (config->use_bias > 0)
-        inputs_add_values(trial, TENSOR_BIAS, bias, 1);
     if (is_grouped(trial))
-        trial->written_rows = inputs_add_offsets(trial, spec->m);
+        inputs_add_offsets(trial, spec->m);
 }
+
+enum { NO_WEIGHTS = -1 }; /* for the rows past the last expert's */
 
 /* The rows that one matrix of B multiplies: a batch, or an expert's share. */
 typedef struct {
@@ -49,6 +48,8 @@ static Group group_at(const Trial *trial, int64_t index)
         return (Group){index, index, 0, trial->spec.m};
     const Array *offsets = &trial->arrays[TENSOR_OFFSETS];
     int64_t first = index ? (int64_t)array_get(offsets, 0, 0, index - 1) : 0;
+    if (index == offsets->columns)
+        return (Group){0, NO_WEIGHTS, first, trial->spec.m};
     return (Group){0, index, first, (int64_t)array_get(offsets, 0, 0, index)};
 }
 
@@ -59,8 +60,9 @@ static void compare_block(const Trial *trial, Group group, const Rows *rows, con
     Linear linear = {product_operand(trial, A, group.batch),
                      product_operand(trial, B, group.b_batch), &trial->arrays[TENSOR_BIAS],
                      .activates = true};
-    Estimate activated[BLOCK][BLOCK];
-    product_linear(trial, &linear, rows, columns, activated);
+    Estimate activated[BLOCK][BLOCK] = {0};
+    if (group.b_batch != NO_WEIGHTS)
+        product_linear(trial, &linear, rows, columns, activated);
 
     for (int i = 0; i < rows->count; i++) {
         for (int j = 0; j < columns->count; j++) {
@@ -104,7 +106,7 @@ static bool compare(const Trial *trial, Verdict *verdict)
 {
     const Array *c = &trial->arrays[TENSOR_C];
     int64_t products = trial->spec.k * (epilogue_is_gated(trial->config.epilogue) ? 2 : 1);
-    int64_t groups = is_grouped(trial) ? trial->config.num_experts : c->batches;
+    int64_t groups = is_grouped(trial) ? trial->config.num_experts + 1 : c->batches;
     Sample sample = sample_plan(&trial->spec, c->batches, c->rows, c->columns, products);
     Comparison comparison = {trial, sample, verdict};
     parallel_for(groups * sample.rows.stretches * sample.columns.stretches, compare_task,

@@ -48,6 +48,10 @@ static Placement place(const Trial *trial, Tensor like, const Array *shape)
 static Array *add(Trial *trial, Tensor tensor, Array shape)
 {
     Tensor like = tensor == TENSOR_RESIDUAL && trial->in_place ? TENSOR_C : tensor;
+    /* A planned kernel may need gates and ups to have the same strides. The one call does not. */
+    if (tensor == TENSOR_B_PART2 && trial->demands[tensor].used &&
+        epilogue_is_gated(trial->config.epilogue))
+        like = TENSOR_B;
     Array *array = &trial->arrays[tensor];
     *array = shape;
     array->tensor = tensor;
@@ -114,7 +118,7 @@ Array inputs_scale_shape(const Trial *trial, Tensor scales, const Array *codes)
         .type = product_scale_type(scaling),
         .batches = codes->batches,
         .rows = CEIL_DIV(codes->rows, block.rows),
-        .columns = scaling == SCALING_ROW ? 1 : CEIL_DIV(codes->columns, block.columns),
+        .columns = block.columns == MAX_SIZE ? 1 : CEIL_DIV(codes->columns, block.columns),
     };
     shape.tiled = scaling >= SCALING_MXFP8 && trial->config.scale_layout == SCALES_TILED;
     shape.transposed = arranged(trial, ARRANGE_TRANSPOSED_SCALES) && !shape.tiled &&
@@ -131,6 +135,7 @@ static double code_rms(DataType type)
 void inputs_add_operand(Trial *trial, OperandTensors tensors, Array shape, double rms)
 {
     Scaling scaling = trial->config.scaling;
+    ScaleBlock block = product_scale_block(scaling, tensors.codes != TENSOR_A);
     if (scaling == SCALING_NONE) {
         inputs_add_values(trial, tensors.codes, shape, rms);
         return;
@@ -138,7 +143,7 @@ void inputs_add_operand(Trial *trial, OperandTensors tensors, Array shape, doubl
 
     double scale_rms = rms / code_rms(shape.type);
     inputs_add_values(trial, tensors.codes, shape, code_rms(shape.type));
-    if (scaling == SCALING_TENSOR) {
+    if (block.rows == MAX_SIZE) {
         bool per_expert = trial->config.num_experts > 0;
         add_whole_scales(trial, tensors.scales, per_expert ? shape.batches : 1, scale_rms);
         return;
@@ -150,6 +155,23 @@ void inputs_add_operand(Trial *trial, OperandTensors tensors, Array shape, doubl
     }
     add_scales(trial, tensors.scales, inputs_scale_shape(trial, tensors.scales, &shape), scale_rms,
                SCALE_OCTAVES);
+}
+
+void inputs_add_weights(Trial *trial, OperandTensors tensors, Tensor bias, Array shape, double rms)
+{
+    const Config *config = &trial->config;
+    bool is_cut = tensors.codes == TENSOR_B;
+    int64_t rows[] = {0, is_cut ? MAX(config->b_part2_rows, 0) : 0,
+                      is_cut ? MAX(config->b_part3_rows, 0) : 0};
+    rows[0] = MAX(shape.rows - rows[1] - rows[2], 0);
+    for (int i = 0; i < MAX_B_PARTS && (i == 0 || rows[i]); i++) {
+        OperandTensors part = {tensor_part(tensors.codes, i), tensors.scales, tensors.global};
+        Array vector = {config->c_type, inputs_experts(trial), 1, .columns = rows[i]};
+        shape.rows = rows[i];
+        inputs_add_operand(trial, part, shape, rms);
+        if (config->use_bias > 0)
+            inputs_add_values(trial, tensor_part(bias, i), vector, 1);
+    }
 }
 
 void inputs_thin_out(Trial *trial, Tensor codes)
@@ -172,10 +194,10 @@ double inputs_operand_rms(int64_t k)
 }
 
 /* Evenly: every row is used. Unevenly: a third of the experts get none, and rows are left over. */
-int64_t inputs_add_offsets(Trial *trial, int64_t rows)
+void inputs_add_offsets(Trial *trial, int64_t rows)
 {
     int experts = inputs_experts(trial);
-    Array shape = {.type = TYPE_I32, .batches = 1, .rows = 1, .columns = experts};
+    Array shape = {trial->config.index_type, .batches = 1, .rows = 1, .columns = experts};
     Array *offsets = inputs_add_zeros(trial, TENSOR_OFFSETS, shape);
     Random random = inputs_random(trial, TENSOR_OFFSETS);
     int64_t end = 0;
@@ -189,7 +211,6 @@ int64_t inputs_add_offsets(Trial *trial, int64_t rows)
         end = MIN(end + MAX(llround(share), 0), rows);
         array_set(offsets, 0, 0, expert, (double)end);
     }
-    return end;
 }
 
 void inputs_add_output(Trial *trial, Tensor tensor, Array shape)

@@ -36,6 +36,9 @@ typedef struct {
 } OperandTensors;
 void inputs_add_operand(Trial *trial, OperandTensors tensors, Array shape, double rms);
 
+/* The weights and the bias of `shape`, cut into the config's parts. */
+void inputs_add_weights(Trial *trial, OperandTensors tensors, Tensor bias, Array shape, double rms);
+
 /* Replaces an operand's codes by one in each row, whose scaled value has that root mean square. */
 void inputs_thin_out(Trial *trial, Tensor codes);
 
@@ -51,8 +54,8 @@ static inline int inputs_experts(const Trial *trial)
     return MAX(trial->config.num_experts, 1);
 }
 
-/* TENSOR_OFFSETS, for the config's experts. Returns the row at which the last one ends. */
-int64_t inputs_add_offsets(Trial *trial, int64_t rows);
+/* TENSOR_OFFSETS, for the config's experts. */
+void inputs_add_offsets(Trial *trial, int64_t rows);
 
 void inputs_add_output(Trial *trial, Tensor tensor, Array shape);
 

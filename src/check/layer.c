@@ -36,7 +36,7 @@ static void add_expert_map(Trial *trial)
 {
     int experts = inputs_experts(trial);
     trial->problem.global_experts = 2 * experts + 1;
-    Array shape = {TYPE_I32, 1, 1, .columns = trial->problem.global_experts};
+    Array shape = {trial->config.index_type, 1, 1, .columns = trial->problem.global_experts};
     Array *map = inputs_add_zeros(trial, TENSOR_EXPERT_MAP, shape);
     for (int id = 0; map && id < map->columns; id++)
         array_set(map, 0, 0, id, id % 2 ? experts - 1 - id / 2 : id ? -1 : experts);
@@ -85,12 +85,9 @@ static void add_weights(Trial *trial, OperandTensors tensors, Tensor bias, int64
     const Config *config = &trial->config;
     Array shape = {config->b_type, inputs_experts(trial), rows, depth,
                    .transposed = !config->transpose_b};
-    inputs_add_operand(trial, tensors, shape, 1.3 / sqrt(thin ? 1 : (double)MAX(depth, 1)));
+    inputs_add_weights(trial, tensors, bias, shape, 1.3 / sqrt(thin ? 1 : (double)MAX(depth, 1)));
     if (thin)
         inputs_thin_out(trial, tensors.codes);
-    if (config->use_bias > 0)
-        inputs_add_values(trial, bias, (Array){config->c_type, shape.batches, 1, .columns = rows},
-                          1);
 }
 
 /*

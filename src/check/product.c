@@ -18,6 +18,10 @@ ScaleBlock product_scale_block(Scaling scaling, bool is_weights)
     switch (scaling) {
     case SCALING_ROW:
         return (ScaleBlock){1, MAX_SIZE};
+    case SCALING_ROW_TENSOR:
+        return (ScaleBlock){is_weights ? MAX_SIZE : 1, MAX_SIZE};
+    case SCALING_TENSOR_ROW:
+        return (ScaleBlock){is_weights ? 1 : MAX_SIZE, MAX_SIZE};
     case SCALING_BLOCK128:
         return (ScaleBlock){is_weights ? 128 : 1, 128};
     case SCALING_MXFP8:
@@ -48,20 +52,27 @@ Operand product_operand(const Trial *trial, OperandTensors tensors, int64_t batc
     };
 }
 
-/* Where output column `h` of `width` finds its gate and its up: rows of the weights and bias. */
-typedef struct {
-    int64_t weights, bias;
-} GateRow;
-
-static GateRow gate_row(GateUpLayout layout, int64_t width, int64_t h, bool up)
+/* Where output column `h` of `width` finds its gate or its up. */
+static int64_t gate_row(GateUpLayout layout, int64_t width, int64_t h, bool up)
 {
-    int64_t paired = 2 * h + up;
-    int64_t stacked = up ? width + h : h;
     if (layout == LAYOUT_HALVES)
-        return (GateRow){stacked, stacked};
-    if (layout == LAYOUT_BLOCKS8)
-        return (GateRow){h / 8 * 16 + (up ? 8 : 0) + h % 8, paired};
-    return (GateRow){paired, paired};
+        return up ? width + h : h;
+    return layout == LAYOUT_BLOCKS8 ? h / 8 * 16 + (up ? 8 : 0) + h % 8 : 2 * h + up;
+}
+
+/* The part of B or of the bias that has this place along N, which becomes a place within it. */
+static const Array *part_with(const Array *first, int64_t *place)
+{
+    const Array *part = first;
+    bool is_bias = first->tensor == TENSOR_BIAS;
+    for (int nth = 1; is_bias || first->tensor == TENSOR_B; nth++) {
+        int64_t extent = is_bias ? part->columns : part->rows;
+        if (*place < extent)
+            break;
+        *place -= extent;
+        part = first - first->tensor + tensor_part(first->tensor, nth); /* in the trial's arrays */
+    }
+    return part;
 }
 
 static double scale_at(const Operand *operand, int64_t row, int64_t column)
@@ -77,11 +88,12 @@ static void decode(const Operand *operand, const Rows *rows, int64_t first, int 
 {
     for (int i = 0; i < rows->count; i++) {
         int64_t row = rows->index[i];
+        const Array *codes = part_with(operand->codes, &row);
         double scale = 0;
         for (int k = 0; k < count; k++) {
             if (k % SMALLEST_SCALED == 0)
                 scale = scale_at(operand, row, first + k);
-            panel[k][i] = scale * array_get(operand->codes, operand->batch, row, first + k);
+            panel[k][i] = scale * array_get(codes, operand->batch, row, first + k);
         }
     }
 }
@@ -129,8 +141,9 @@ static double relative_error(const Trial *trial, const Array *b, int64_t k)
         return truncation(FLT_EPSILON, 1, 1);
     double error = truncation(FLT_EPSILON, k, 8);
     bool narrow = config->target == TARGET_NATIVE || target_info(config->target)->capability < 100;
+    bool promotes = !config->fast_accum || config->scaling == SCALING_BLOCK128;
     if (type_bits(b->type) == 8 && narrow)
-        error += truncation(0x1p-13, config->fast_accum ? k : MIN(k, PROMOTION), 32);
+        error += truncation(0x1p-13, promotes ? MIN(k, PROMOTION) : k, 32);
     return error;
 }
 
@@ -181,13 +194,16 @@ static void linear_part(const Trial *trial, const Linear *linear, const Rows *ro
     const Config *config = &trial->config;
     Rows weights = {.count = columns->count};
     double bias[BLOCK] = {0};
+    bool gated = linear->activates && epilogue_is_gated(config->epilogue);
+    int64_t width = (linear->b.codes->rows + MAX(config->b_part2_rows, 0)) / 2;
     for (int j = 0; j < columns->count; j++) {
-        GateRow source = {columns->index[j], columns->index[j]};
-        if (linear->activates && epilogue_is_gated(config->epilogue))
-            source = gate_row(config->gate_up_layout, linear->b.codes->rows / 2, source.bias, up);
-        weights.index[j] = source.weights;
-        if (linear->bias->memory)
-            bias[j] = array_get(linear->bias, linear->b.batch, 0, source.bias);
+        int64_t h = columns->index[j],
+                place = gated ? gate_row(config->bias_layout, width, h, up) : h;
+        weights.index[j] = gated ? gate_row(config->gate_up_layout, width, h, up) : h;
+        if (linear->bias->memory) {
+            const Array *part = part_with(linear->bias, &place);
+            bias[j] = array_get(part, linear->b.batch, 0, place);
+        }
     }
 
     product_slice(trial, &linear->a, rows, &linear->b, &weights, 0, linear->b.codes->columns, out);

@@ -4,7 +4,7 @@
 #include "src/check/kind.h"
 #include "src/sim/sim.h"
 
-enum { PURPOSE_ALPHA = TENSOR_COUNT };
+enum { PURPOSE_ALPHA = 100 };
 
 static const KindCheck *const kinds[KIND_ROWWISE + 1] = {
     [KIND_GEMM] = &gemm_check, [KIND_GROUPED] = &gemm_check, [KIND_FLATMM_SN] = &flatmm_check,
@@ -20,6 +20,8 @@ static Status out_of_memory(Error *err)
 static TensorSpec demand_of(const Config *config, Tensor tensor)
 {
     int own = AUTO;
+    if (tensor == TENSOR_B_PART2 || tensor == TENSOR_B_PART3)
+        tensor = TENSOR_B;
     if (tensor == TENSOR_A || tensor == TENSOR_NORM_WEIGHT)
         own = config->a_alignment;
     else if (tensor == TENSOR_B || tensor == TENSOR_B2)
@@ -48,7 +50,7 @@ static float pick_alpha(const Trial *trial)
 Status trial_make(Trial *trial, const Config *config, const Contract *contract, const Case *spec,
                   Error *err)
 {
-    *trial = (Trial){.config = *config, .spec = *spec, .written_rows = INT64_MAX};
+    *trial = (Trial){.config = *config, .spec = *spec};
     config_fill_defaults(&trial->config);
     for (Tensor tensor = 0; tensor < TENSOR_COUNT; tensor++)
         trial->demands[tensor] = contract ? contract->tensors[tensor] : demand_of(config, tensor);
@@ -116,9 +118,12 @@ static Status upload_tensor(Trial *trial, Tensor tensor, Error *err)
 Status trial_upload(Trial *trial, const Driver *driver, Error *err)
 {
     trial->driver = driver;
-    for (Tensor tensor = 0; tensor < TENSOR_COUNT; tensor++)
+    for (int i = 0; i < TENSOR_COUNT; i++) {
+        /* In either order, since a kernel may care which of two tensors has the lower address. */
+        Tensor tensor = (trial->spec.seed + trial->spec.inputs) % 2 ? TENSOR_COUNT - 1 - i : i;
         if (trial->arrays[tensor].memory && !(tensor == TENSOR_RESIDUAL && trial->in_place))
             TRY(upload_tensor(trial, tensor, err));
+    }
     if (trial->in_place && trial->config.use_residual > 0)
         trial->problem.residual = trial->problem.c;
     return SM100EMIT_OK;
@@ -194,8 +199,7 @@ Status trial_compare(const Trial *trial, Verdict *verdict, Error *err)
     *verdict = (Verdict){0};
     for (Tensor tensor = 0; tensor < TENSOR_COUNT; tensor++)
         if (trial->written[tensor])
-            verdict_scan(verdict, &trial->arrays[tensor], old_contents(trial, tensor),
-                         trial->written_rows);
+            verdict_scan(verdict, &trial->arrays[tensor], old_contents(trial, tensor));
     return kinds[trial->config.kind]->compare(trial, verdict) ? SM100EMIT_OK : out_of_memory(err);
 }
 

@@ -20,8 +20,7 @@ typedef struct {
 
     Array arrays[TENSOR_COUNT]; /* an output is filled only by trial_download */
     bool written[TENSOR_COUNT];
-    bool in_place;        /* c starts as a copy of the residual's array */
-    int64_t written_rows; /* of c; later rows must stay as they were */
+    bool in_place; /* c starts as a copy of the residual's array */
     bool out_of_memory;
 
     const Driver *driver;

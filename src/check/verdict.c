@@ -86,7 +86,6 @@ void verdict_compare(Verdict *verdict, const Array *output, int64_t batch, int64
 typedef struct {
     Verdict *total;
     const Array *output, *before;
-    int64_t written_rows;
 } Scan;
 
 /* `line` is the one that the bytes are reported as lying in, before or after. */
@@ -132,9 +131,7 @@ static void scan_lines(void *context, int64_t first, int64_t end)
     for (int64_t line = first; line < end; line++) {
         expect_gap(scan, line, &verdict);
         int64_t row = line % output->rows;
-        if (lines_are_rows && row >= scan->written_rows)
-            expect_unchanged(scan, array_line(output, line), line, &verdict);
-        else if (lines_are_rows && output->type != TYPE_E2M1)
+        if (lines_are_rows && output->type != TYPE_E2M1)
             expect_written(output, line / output->rows, row, &verdict);
     }
     if (end == array_line_count(output))
@@ -142,9 +139,9 @@ static void scan_lines(void *context, int64_t first, int64_t end)
     verdict_merge(scan->total, &verdict);
 }
 
-void verdict_scan(Verdict *verdict, const Array *output, const Array *before, int64_t written_rows)
+void verdict_scan(Verdict *verdict, const Array *output, const Array *before)
 {
-    Scan scan = {verdict, output, before, written_rows};
+    Scan scan = {verdict, output, before};
     array_for_lines(output, scan_lines, &scan);
 }
 

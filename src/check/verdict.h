@@ -43,10 +43,10 @@ void verdict_compare(Verdict *verdict, const Array *output, int64_t batch, int64
                      int64_t column, Estimate want);
 
 /*
- * Looks at every byte of an output. Rows below `written_rows` must have lost their poison. The
- * rest must hold poison still, or what `before` holds if that is not NULL.
+ * Looks at every byte of an output. Its elements must have lost their poison. The bytes between
+ * them must hold poison still, or what `before` holds if that is not NULL.
  */
-void verdict_scan(Verdict *verdict, const Array *output, const Array *before, int64_t written_rows);
+void verdict_scan(Verdict *verdict, const Array *output, const Array *before);
 
 /* Several threads may merge into one total at once. */
 void verdict_merge(Verdict *total, const Verdict *part);

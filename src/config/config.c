@@ -33,6 +33,8 @@ void config_fill_defaults(Config *config)
         config->epilogue = has_mlp ? EPILOGUE_SWIGLU : EPILOGUE_NONE;
     if (config->gate_up_layout == AUTO)
         config->gate_up_layout = LAYOUT_PAIRS;
+    if (config->bias_layout == AUTO && config->use_bias)
+        config->bias_layout = config->gate_up_layout;
 }
 
 /* Words, and not their numbers, so that neither a new key nor a new word changes any hash. */

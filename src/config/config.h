@@ -53,6 +53,8 @@ typedef enum {
     SCALING_NONE,
     SCALING_TENSOR,
     SCALING_ROW,
+    SCALING_ROW_TENSOR,
+    SCALING_TENSOR_ROW,
     SCALING_BLOCK128,
     SCALING_MXFP8,
     SCALING_MXFP4,
@@ -113,7 +115,7 @@ void config_write_value(const Config *config, Field field, Text *out);
 /* One object that holds every key; AUTO is null. */
 void config_write_json(const Config *config, Text *out);
 
-/* Gives the unsaid types, epilogue and gate_up_layout their defaults. */
+/* Gives the unsaid types, epilogue and layouts their defaults. */
 void config_fill_defaults(Config *config);
 
 /* Of the keys that are set and their values, not of where they were said. */

@@ -35,6 +35,7 @@ static const Word gate_up_layouts[] = {
     {"pairs", LAYOUT_PAIRS}, {"blocks8", LAYOUT_BLOCKS8}, {"halves", LAYOUT_HALVES}, {0}};
 static const Word scalings[] = {
     {"none", SCALING_NONE}, {"tensor", SCALING_TENSOR}, {"row", SCALING_ROW},
+    {"row_tensor", SCALING_ROW_TENSOR}, {"tensor_row", SCALING_TENSOR_ROW},
     {"block128", SCALING_BLOCK128}, {"mxfp8", SCALING_MXFP8}, {"mxfp4", SCALING_MXFP4},
     {"nvfp4", SCALING_NVFP4}, {0}};
 static const Word scale_layouts[] = {{"strided", SCALES_STRIDED}, {"tiled", SCALES_TILED}, {0}};
@@ -48,6 +49,9 @@ static const Word pdl_levels[] = {
     {"off", PDL_OFF}, {"overlap_at_end", PDL_AT_END}, {"overlap_at_beginning", PDL_AT_BEGINNING},
     {"no_wait_overlap_at_end", PDL_NO_WAIT_AT_END}, {"on", PDL_AT_END},
     {"0", PDL_OFF}, {"1", PDL_AT_END}, {"2", PDL_AT_BEGINNING}, {"3", PDL_NO_WAIT_AT_END}, {0}};
+static const Word cuda_versions[] = {
+    {"12.0", 120}, {"12.1", 121}, {"12.2", 122}, {"12.3", 123}, {"12.4", 124}, {"12.5", 125},
+    {"12.6", 126}, {"12.8", 128}, {"12.9", 129}, {"13.0", 130}, {"12", 120}, {"13", 130}, {0}};
 static const Word alignments[] = {{"1", 1}, {"2", 2}, {"4", 4}, {"8", 8}, {"16", 16}, {0}};
 static const Word block_swizzles[] = {{"0", 0}, {"1", 1}, {"2", 2}, {"4", 4}, {"8", 8}, {0}};
 static const Word swizzles[] = {

@@ -25,6 +25,10 @@
       "Rows of B. Baked in when given, else a run-time argument.") \
     X(K, int, k, AUTO, SIZES, \
       "The summed dimension. Baked in when given, else a run-time argument.") \
+    X(B_PART2_ROWS, int, b_part2_rows, AUTO, RANGE(1, 1 << 30), \
+      "Rows of B, and elements of the bias, that follow in a tensor of their own: k's, or the ups.") \
+    X(B_PART3_ROWS, int, b_part3_rows, AUTO, RANGE(1, 1 << 30), \
+      "Those of a third part, such as v's. The first part has the rest of N.") \
     X(BATCH_SIZE, int, batch_size, AUTO, RANGE(1, 1 << 30), \
       "Matrices in a batch. Always a run-time argument; here it steers the choices.") \
     X(A_TYPE, int, a_type, AUTO, TYPES(INPUT_TYPES), \
@@ -51,6 +55,8 @@
       "The activation; the gated ones halve N. If unsaid: swiglu for moe and mlp, else none.") \
     X(GATE_UP_LAYOUT, int, gate_up_layout, AUTO, WORDS(gate_up_layouts), \
       "Gate and up rows of B: alternating (if unsaid), in blocks of 8, or stacked.") \
+    X(BIAS_LAYOUT, int, bias_layout, AUTO, WORDS(gate_up_layouts), \
+      "The order of a gated bias; that of B's rows if unsaid.") \
     X(SWIGLU_LIMIT, float, swiglu_limit, 7, POSITIVE_REAL, \
       "For swiglu_clamped: gate is at most this, and up within plus or minus this.") \
     X(SWIGLU_ALPHA, float, swiglu_alpha, 1.702F, REAL, \
@@ -64,13 +70,15 @@
     X(USE_ALPHA, int, use_alpha, false, BOOLEAN, \
       "Multiplies the sums by a run-time factor.") \
     X(SCALING, int, scaling, SCALING_NONE, WORDS(scalings), \
-      "How the inputs are scaled.") \
+      "How the inputs are scaled. Of two words, the first is A's and the second B's.") \
     X(SCALE_LAYOUT, int, scale_layout, SCALES_STRIDED, WORDS(scale_layouts), \
       "Scales of mxfp8, mxfp4 and nvfp4: a plain matrix, or 512-byte tiles.") \
     X(NUM_EXPERTS, int, num_experts, AUTO, RANGE(1, 1024), \
       "Weight matrices of a grouped GEMM or a mixture of experts.") \
     X(TOP_K, int, top_k, AUTO, RANGE(1, 32), \
       "Experts that each token goes to.") \
+    X(INDEX_TYPE, int, index_type, TYPE_I32, TYPES(TYPE(I32) | TYPE(I64)), \
+      "Element type of a grouped GEMM's offsets, or of the expert map.") \
     X(ID_TYPE, int, id_type, TYPE_I32, TYPES(TYPE(I32) | TYPE(I64)), \
       "Element type of the expert ids.") \
     X(TOPK_WEIGHT_TYPE, int, topk_weight_type, TYPE_F32, TYPES(TYPE(F32) | TYPE(BF16) | TYPE(F16)), \
@@ -90,7 +98,9 @@
     X(BATCH_INVARIANT, int, batch_invariant, false, BOOLEAN, \
       "Gives a row the same bits whatever M is.") \
     X(MAX_SMS, int, max_sms, AUTO, RANGE(1, 1024), \
-      "The most SMs to occupy; all if unsaid.")
+      "The most SMs to occupy; all if unsaid.") \
+    X(CUDA_VERSION, int, cuda_version, AUTO, WORDS(cuda_versions), \
+      "The oldest driver or ptxas that must read the PTX; for a call, the driver that is present.")
 
 /* How it is computed. */
 #define CHOICE_FIELDS(X) \

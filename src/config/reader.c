@@ -34,7 +34,7 @@ static Status refuse_key(const Reader *r, Span name)
         int edits = span_distance(name, key);
         if (span_length(name) >= 4 && strcasestr(key, typed.text))
             edits = MIN(edits, (int)span_length(name) / 3);
-        if (edits < distance) {
+        if (edits < distance || (nearest && edits == distance && strlen(key) < strlen(nearest))) {
             distance = edits;
             nearest = key;
         }

@@ -96,6 +96,7 @@ static Config problem_of(const Config *config)
         if (*operands[i] == AUTO)
             *operands[i] = problem.alignment == AUTO ? 16 : problem.alignment;
     problem.m = problem.m_end = problem.alignment = AUTO;
+    problem.b_part2_rows = problem.b_part3_rows = AUTO; /* any tile takes weights in parts */
     problem.batch_size = MAX(problem.batch_size, 1);
     return problem;
 }

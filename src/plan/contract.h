@@ -29,8 +29,21 @@ typedef enum {
     TENSOR_TOPK_WEIGHTS,
     TENSOR_EXPERT_MAP,
     TENSOR_NORM_WEIGHT,
+    TENSOR_B_PART2,
+    TENSOR_B_PART3,
+    TENSOR_BIAS_PART2,
+    TENSOR_BIAS_PART3,
     TENSOR_COUNT,
 } Tensor;
+
+/* B and the bias may come in parts, which count as if they were stacked along N. */
+enum { MAX_B_PARTS = 3 };
+
+static inline Tensor tensor_part(Tensor tensor, int nth)
+{
+    return !nth ? tensor
+                : (Tensor)((tensor == TENSOR_B ? TENSOR_B_PART2 : TENSOR_BIAS_PART2) + nth - 1);
+}
 
 /* Strides count elements. A batch stride of 0 gives every batch the same matrix. */
 typedef enum { PART_DATA, PART_ROW_STRIDE, PART_COLUMN_STRIDE, PART_BATCH_STRIDE, PART_COUNT } Part;
@@ -95,8 +108,9 @@ typedef struct {
     Term dims[MAX_RANK];    /* innermost first */
     Term strides[MAX_RANK]; /* in bytes; strides[0] is unused */
     Term box[MAX_RANK];
-    int swizzle;      /* bytes: 0, 32, 64 or 128 */
-    int l2_promotion; /* bytes: 0, 64, 128 or 256 */
+    int spanning_side; /* if not 0, this side's stride is the distance between two tensors */
+    int swizzle;       /* bytes: 0, 32, 64 or 128 */
+    int l2_promotion;  /* bytes: 0, 64, 128 or 256 */
 } TensorMap;
 
 typedef enum { PARAM_S32, PARAM_U64, PARAM_F32, PARAM_TENSOR_MAP } ParamType;
@@ -108,7 +122,7 @@ typedef struct {
     Term value; /* for a tensor map, an index into Launch.maps */
 } Param;
 
-enum { MAX_TERMS = 512, MAX_PARAMS = 48, MAX_MAPS = 6, MAX_LAUNCHES = 8 };
+enum { MAX_TERMS = 512, MAX_PARAMS = 48, MAX_MAPS = 7, MAX_LAUNCHES = 8 };
 
 /* The grid is (clusters × cluster.m, cluster.n, cluster.k). With no clusters, skip the launch. */
 typedef struct {
@@ -138,8 +152,9 @@ typedef struct {
     int n_multiple, k_multiple; /* what they must be multiples of */
     bool batched;               /* otherwise the batch count must be 1 */
     bool uses_alpha;            /* otherwise alpha must be 1 */
-    int max_sms;                /* or AUTO */
-    Term workspace_bytes;       /* 256-byte aligned; need not be cleared */
+    bool joins_parts; /* one map spans b and b_part2, which so need like strides and a distance */
+    int max_sms;      /* or AUTO */
+    Term workspace_bytes; /* 256-byte aligned; need not be cleared */
     Launch launches[MAX_LAUNCHES];
     int launch_count;
     bool overflowed; /* a table above was too small: a fault in the planner */

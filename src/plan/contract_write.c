@@ -27,6 +27,10 @@ const char *tensor_name(Tensor tensor)
         [TENSOR_TOPK_WEIGHTS] = "topk_weights",
         [TENSOR_EXPERT_MAP] = "expert_map",
         [TENSOR_NORM_WEIGHT] = "norm_weight",
+        [TENSOR_B_PART2] = "b_part2",
+        [TENSOR_B_PART3] = "b_part3",
+        [TENSOR_BIAS_PART2] = "bias_part2",
+        [TENSOR_BIAS_PART3] = "bias_part3",
     };
     return names[tensor];
 }

@@ -7,6 +7,7 @@ enum {
     MANY_LOADS = 16,    /* for one thread and K tile */
     FEWEST_HELD = 4,
     MOST_HELD = 80,
+    PART_REGISTERS = 24, /* to find a row among the parts */
 };
 
 static int grain_of(const Gemm *g, const Operand *o)
@@ -44,7 +45,7 @@ static CopyPlan share_lines(const Planning *p, const Operand *o, int threads)
 
 static int registers_for_sources(const Operand *o, const CopyPlan *plan)
 {
-    return o->gathered && plan->rounds <= MANY_LOADS ? 2 * plan->rounds : 0;
+    return (o->gathered || o->in_parts) && plan->rounds <= MANY_LOADS ? 2 * plan->rounds : 0;
 }
 
 static int registers_for_grains(const Gemm *g, const CopyPlan *plan)
@@ -59,7 +60,7 @@ int copier_registers(const Planning *p, int warps)
         if (o->loader != LOADER_COPY)
             continue;
         CopyPlan plan = share_lines(p, o, warps * WARP);
-        sources += registers_for_sources(o, &plan);
+        sources += registers_for_sources(o, &plan) + o->in_parts * PART_REGISTERS;
         grains += registers_for_grains(p->gemm, &plan);
     }
     return sources + MIN(grains, MOST_HELD);
@@ -86,6 +87,9 @@ Status plan_copier(Planning *p, int warps, int spare_registers)
     g->ring.full_arrivals += warps * WARP;
 
     int grains = 0, one_round = 0;
+    const Operand *weights = &g->operands[weight_side(g)];
+    if (weights->in_parts && weights->loader == LOADER_COPY)
+        spare_registers -= PART_REGISTERS;
     for (Operand *o = g->operands; o < g->operands + SIDES; o++) {
         if (o->loader != LOADER_COPY)
             continue;

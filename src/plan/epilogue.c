@@ -115,12 +115,15 @@ Status resolve_epilogue(Planning *p)
     ep->alpha = c->swiglu_alpha;
     ep->up_offset = c->swiglu_up_offset;
     ep->layout = ep->gate_block ? c->gate_up_layout : LAYOUT_PAIRS;
+    ep->bias_layout = c->bias_layout == AUTO ? (int)ep->layout : c->bias_layout;
     ep->use_bias = c->use_bias;
     ep->use_residual = c->use_residual;
     ep->use_alpha = c->use_alpha;
     ep->scatters = c->atomics;
     ep->type = c->c_type;
-    bool even_rows = c->n != AUTO && c->n % 2 == 0 && c->c_alignment >= type_bits(ep->type) / 4;
+    ep->alignment = c->c_alignment;
+    bool even_rows = c->n != AUTO && c->n % 2 == 0 && parts_grain(c) > 1 &&
+                     c->c_alignment >= type_bits(ep->type) / 4;
     ep->paired = even_rows && !g->swapped && ep->gate_block != 1;
     bool in_words = type_bits(ep->type) == 16 && ep->gate_block != 1;
     ep->turns_pairs = even_rows && g->swapped && in_words;

@@ -8,6 +8,7 @@
 #define PLAN_GEMM_H
 
 #include "src/base/math.h"
+#include "src/plan/contract.h"
 #include "src/plan/sm100/sm100.h"
 #include "src/plan/sm80/sm80.h"
 #include "src/plan/sm90/sm90.h"
@@ -25,6 +26,12 @@ enum {
     ELASTIC_BOX = 32,   /* and that one of its loads brings, at most */
 };
 
+/* The tensors that the weights' rows lie in. Part i has those from begin[i] on. */
+typedef struct {
+    int count;
+    int begin[MAX_B_PARTS + 1];
+} Parts;
+
 typedef enum { LOADER_TMA, LOADER_COPY, LOADER_NORM } Loader;
 
 /* Copying threads cover a K tile in rounds of `down` lines, and a line in strips of `across`. */
@@ -35,7 +42,7 @@ typedef struct {
     int held;           /* registers that one round passes through; 0 if cp.async moves it */
     bool ragged;        /* a line may end within a piece */
     bool skips_tests;   /* K tiles that touch no edge have code of their own */
-    bool keeps_sources; /* gathered rows are looked up once a tile */
+    bool keeps_sources; /* rows that are gathered or in parts are looked up once a tile */
 } CopyPlan;
 
 /*
@@ -53,6 +60,8 @@ typedef struct {
     int alignment;
     bool gathered;  /* row i is row_index[i] of the tensor */
     bool reordered; /* gate and up rows arrive in another order than they have in memory */
+    bool in_parts;  /* each row or box is looked for in its own part */
+    bool joined;    /* one map spans gates and ups, and the one at the lower address comes first */
     int sharers;    /* CTAs that multicast it to each other */
     int senders;    /* the first so many of them each load an equal share of the lines */
     int box_lines;
@@ -97,6 +106,8 @@ typedef struct {
     bool elastic;    /* a tile takes an even share of the tokens, which may be less than fits */
     int groups;      /* experts, each with its own range of tokens; 0 if dense */
     int group_table;
+    DataType offset_type;
+    bool clears_tail; /* it writes the rows that no group has */
     /*
      * If not 0, K is cut into slices of so many stages, one lap of the ring, each with its own
      * rows of C. A CTA then takes runs of tiles along the weights, which share their tokens.
@@ -122,12 +133,13 @@ typedef struct {
 typedef struct {
     Epilogue function;
     float limit, alpha, up_offset; /* of the clamped SwiGLU */
-    GateUpLayout layout;
+    GateUpLayout layout, bias_layout;
     int gate_block; /* so many gates alternate with their ups in a tile: 8, 1, or 0 for none */
     bool use_bias, use_residual, use_alpha;
     int residual_lead;  /* if not 0, it is prefetched so many stages before the main loop ends */
     bool fetches_ahead; /* later steps' residual is read before a step is stored */
     DataType type;
+    int alignment;
     bool scatters;    /* each row is weighted, and added atomically to the row that it names */
     int widest_store; /* words of a row that a lane may collect from others and store as one */
     bool turns_pairs; /* swapped outputs change lanes, so that neighbours in a row move as one */
@@ -161,6 +173,7 @@ typedef struct {
     int ctas_per_sm;
 
     Operand operands[SIDES];
+    Parts parts;
     RingPlan ring;
     Warps warps;
     Schedule schedule;
@@ -182,6 +195,11 @@ static inline Side token_side(const Gemm *g)
 static inline Side weight_side(const Gemm *g)
 {
     return g->swapped ? ROWS : COLUMNS;
+}
+
+static inline Scaling side_scaling(const Gemm *g, Side side)
+{
+    return scaling_of(g->scaling, side == weight_side(g));
 }
 
 static inline int along(Shape shape, Side side)

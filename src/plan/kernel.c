@@ -36,9 +36,8 @@ static Status resolve_cluster(Planning *p)
     if (c->max_sms != AUTO && c->max_sms < area)
         return REFUSE(p, FIELD_MAX_SMS, "one cluster alone needs %d SMs", area);
 
-    /* A cluster that splits K computes one tile, so it needs the whole grid. */
     g->split.ways = c->num_split_k;
-    g->split.in_cluster = g->split.ways > 1 && has_clusters && c->max_sms == AUTO &&
+    g->split.in_cluster = g->split.ways > 1 && has_clusters && may_split_in_cluster(c) &&
                           area * g->split.ways <= MAX_CLUSTER_SIZE &&
                           c->num_clc_pipeline_stages <= 0;
     g->cluster = (Shape){cluster.m, cluster.n, g->split.in_cluster ? g->split.ways : 1};
@@ -55,6 +54,8 @@ static Status resolve_schedule(Planning *p)
     g->schedule.band = c->block_swizzle_size;
     g->schedule.slice_stages = p->slice_tiles;
     g->schedule.groups = c->kind == KIND_GROUPED ? c->num_experts : 0;
+    g->schedule.offset_type = c->index_type;
+    g->schedule.clears_tail = g->schedule.groups && !p->role;
     if (c->max_sms != AUTO || c->num_clc_pipeline_stages == AUTO)
         g->schedule.persistent = !g->split.in_cluster;
     g->schedule.one_tile = !g->schedule.persistent && c->num_clc_pipeline_stages <= 0;

@@ -50,7 +50,7 @@ static Term add_batches(Planning *p, TensorMap *map, Tensor tensor, DataType typ
 }
 
 /* Rows as (gates of a block, gate or up, block): any layout then arrives in the tile's order. */
-static void add_reordered_rows(Planning *p, TensorMap *map, Term row_bytes, int box_lines)
+static void add_reordered_rows(Planning *p, TensorMap *map, Term row_bytes, const Operand *o)
 {
     Contract *c = &p->plan->contract;
     int block = p->gemm->epilogue.gate_block;
@@ -58,17 +58,23 @@ static void add_reordered_rows(Planning *p, TensorMap *map, Term row_bytes, int 
     Term gates = term_by(c, TERM_CEIL_DIV, argument(p, ARG_N), 2);
     Term next_gate = term_by(c, TERM_MUL, row_bytes, pairs ? 2 : 1);
     Term its_up = pairs ? row_bytes : term_op(c, TERM_MUL, row_bytes, gates);
+    if (o->joined) {
+        Term gate = map->address, up = part(p, TENSOR_B_PART2, PART_DATA);
+        map->address = term_op(c, TERM_MIN, gate, up);
+        its_up = term_op(c, TERM_SUB, term_op(c, TERM_MAX, gate, up), map->address);
+        map->spanning_side = map->rank + 1;
+    }
     add_side(c, map, term_constant(c, block), next_gate, block);
     add_side(c, map, term_constant(c, 2), its_up, 2);
     add_side(c, map, term_by(c, TERM_CEIL_DIV, gates, block),
-             term_by(c, TERM_MUL, next_gate, block), box_lines / (2 * block));
+             term_by(c, TERM_MUL, next_gate, block), o->box_lines / (2 * block));
 }
 
-static Term add_operand_map(Planning *p, Launch *launch, Tensor tensor, const Operand *o)
+static void pass_operand_map(Planning *p, Launch *launch, Tensor tensor, const Operand *o,
+                             Term rows)
 {
     Contract *c = &p->plan->contract;
     int bytes = MAX(type_bits(o->type) / 8, 1);
-    Term rows = argument(p, tensor == TENSOR_A ? ARG_M : ARG_N);
     Term depth = term_by(c, TERM_CEIL_DIV, argument(p, ARG_K), o->type == TYPE_E2M1 ? 2 : 1);
     Term line_bytes = in_bytes(c, part(p, tensor, PART_ROW_STRIDE), o->type);
     TensorMap map = {
@@ -79,17 +85,28 @@ static Term add_operand_map(Planning *p, Launch *launch, Tensor tensor, const Op
     };
     add_side(c, &map, o->k_major ? depth : rows, 0, o->swizzle / bytes);
     if (o->reordered)
-        add_reordered_rows(p, &map, line_bytes, o->box_lines);
+        add_reordered_rows(p, &map, line_bytes, o);
     else
         add_side(c, &map, o->k_major ? rows : depth, line_bytes, o->box_lines);
     Term step = add_batches(p, &map, tensor, o->type);
-    contract_add_map(c, launch, tensor == TENSOR_A ? "a_map" : "b_map", &map);
+    char name[2 * sizeof launch->params->name], *suffix = stpcpy(name, tensor_name(tensor));
+    strcpy(suffix, "_map");
+    contract_add_map(c, launch, name, &map);
     if (o->has_edge_map) {
         Term before = term_by(c, TERM_SUB, term_by(c, TERM_CEIL_DIV, rows, o->box_lines), 1);
         map.box[1] = term_op(c, TERM_SUB, rows, term_by(c, TERM_MUL, before, o->box_lines));
         contract_add_map(c, launch, "a_edge_map", &map);
     }
-    return step;
+    strcpy(suffix, "_batch_step");
+    contract_add_param(c, launch, name, PARAM_S32, step);
+}
+
+static void pass_operand(Planning *p, Launch *launch, Tensor tensor, const Operand *o, Term rows)
+{
+    if (o->loader == LOADER_TMA)
+        pass_operand_map(p, launch, tensor, o, rows);
+    else
+        pass_tensor(p, launch, tensor, BY_ROW | by_batch(p, tensor));
 }
 
 static void add_output_map(Planning *p, Launch *launch, const char *name, StoreBox box)
@@ -126,32 +143,31 @@ void pass_scale_chunks(Planning *p, Launch *launch, Side side, int blocks)
 static void pass_operands(Planning *p, Launch *launch)
 {
     const Gemm *g = p->gemm;
-    for (Tensor tensor = TENSOR_A; tensor <= TENSOR_B; tensor++) {
-        const Operand *o = &g->operands[tensor == TENSOR_A ? token_side(g) : weight_side(g)];
-        if (o->loader == LOADER_TMA) {
-            Term step = add_operand_map(p, launch, tensor, o);
-            contract_add_param(&p->plan->contract, launch,
-                               tensor == TENSOR_A ? "a_batch_step" : "b_batch_step", PARAM_S32,
-                               step);
-        } else {
-            pass_tensor(p, launch, tensor, BY_ROW | by_batch(p, tensor));
-        }
-        if (o->loader == LOADER_NORM) {
-            pass_tensor(p, launch, TENSOR_NORM_WEIGHT, 0);
-            contract_add_param(&p->plan->contract, launch, "eps", PARAM_F32, argument(p, ARG_EPS));
-        }
+    Contract *c = &p->plan->contract;
+    const Operand *tokens = &g->operands[token_side(g)], *weights = &g->operands[weight_side(g)];
+    pass_operand(p, launch, TENSOR_A, tokens, argument(p, ARG_M));
+    if (tokens->loader == LOADER_NORM) {
+        pass_tensor(p, launch, TENSOR_NORM_WEIGHT, 0);
+        contract_add_param(c, launch, "eps", PARAM_F32, argument(p, ARG_EPS));
     }
+    if (!weights->in_parts)
+        pass_operand(p, launch, TENSOR_B, weights, argument(p, ARG_N));
+    for (int i = 0; weights->in_parts && i < g->parts.count; i++)
+        pass_operand(p, launch, tensor_part(TENSOR_B, i), weights,
+                     term_constant(c, g->parts.begin[i + 1] - g->parts.begin[i]));
+    c->joins_parts |= weights->joined;
 }
 
 static void pass_scales(Planning *p, Launch *launch)
 {
     const Gemm *g = p->gemm;
-    unsigned strides = g->scale_layout == SCALES_TILED ? 0
-                       : g->scaling == SCALING_TENSOR  ? 0
-                       : g->scaling == SCALING_ROW     ? BY_ROW
-                                                       : BY_ROW | BY_COLUMN;
     for (Tensor tensor = TENSOR_SCALE_A; tensor <= TENSOR_SCALE_B; tensor++) {
-        bool single = g->scaling == SCALING_TENSOR && !g->schedule.groups;
+        Scaling scaling = scaling_of(g->scaling, tensor == TENSOR_SCALE_B);
+        unsigned strides = g->scale_layout == SCALES_TILED ? 0
+                           : scaling == SCALING_TENSOR     ? 0
+                           : scaling == SCALING_ROW        ? BY_ROW
+                                                           : BY_ROW | BY_COLUMN;
+        bool single = scaling == SCALING_TENSOR && !g->schedule.groups;
         pass_tensor(p, launch, tensor, strides | (single ? 0 : by_batch(p, tensor)));
     }
     if (g->scaling == SCALING_NVFP4) {
@@ -171,8 +187,15 @@ static void pass_outputs(Planning *p, Launch *launch)
     /* Threads store the steps at an edge where TMA cannot stop. */
     if (ep->path == STORE_REGISTER || has_inner_edges(g) || ep->ragged_rows)
         pass_tensor(p, launch, TENSOR_C, BY_ROW | by_batch(p, TENSOR_C));
-    if (ep->use_bias)
-        pass_tensor(p, launch, TENSOR_BIAS, by_batch(p, TENSOR_BIAS));
+    for (int i = 0; ep->use_bias && i < g->parts.count; i++)
+        pass_tensor(p, launch, tensor_part(TENSOR_BIAS, i), by_batch(p, TENSOR_BIAS));
+    if (g->operands[weight_side(g)].joined) {
+        Contract *c = &p->plan->contract;
+        Term lead =
+            term_op(c, TERM_SUB, part(p, TENSOR_B, PART_DATA), part(p, TENSOR_B_PART2, PART_DATA));
+        contract_add_param(c, launch, "ups_first", PARAM_S32,
+                           term_by(c, TERM_MIN, term_by(c, TERM_MAX, lead, 0), 1));
+    }
     if (ep->use_residual)
         pass_tensor(p, launch, TENSOR_RESIDUAL, BY_ROW | by_batch(p, TENSOR_RESIDUAL));
     if (ep->scatters) {
@@ -292,7 +315,7 @@ void add_gemm_launches(Planning *p)
         tiles = elastic_clusters(p, tiles);
 
     if (g->split.in_cluster)
-        p->plan->ptx_version = MAX(p->plan->ptx_version, 81); /* st.async */
+        p->plan->ptx_version = MAX(p->plan->ptx_version, CLUSTER_SPLIT_PTX);
 
     Launch *repacking = add_repacking_launch(p);
     if (repacking)

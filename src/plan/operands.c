@@ -74,7 +74,7 @@ static void share_out(const Planning *p, Side side)
     int share = o->lines / o->senders;
     o->elastic = g->schedule.elastic && side == token_side(g);
     o->box_lines = MIN(share, o->elastic ? ELASTIC_BOX : MAX_BOX_SIDE);
-    while (share % o->box_lines)
+    while (share % o->box_lines || (o->in_parts && parts_grain(p->config) % o->box_lines))
         o->box_lines -= grain;
     g->ring.tma_bytes += o->bytes;
     o->has_edge_map = g->family == FAMILY_SM90 && side == token_side(g) && !has_inner_edges(g) &&
@@ -97,6 +97,10 @@ Status resolve_operands(Planning *p)
     weights->evict_first = c->evict_weights;
     if (epilogue_is_gated(c->epilogue))
         TRY(order_gates(p));
+    g->parts = parts_of(c, c->n);
+    bool by_tma = g->family != FAMILY_SM80 && !needs_copier(p, TENSOR_B);
+    weights->joined = g->parts.count > 1 && weights->reordered && by_tma;
+    weights->in_parts = g->parts.count > 1 && !weights->joined;
 
     for (Side side = 0; side < SIDES; side++) {
         Operand *o = &g->operands[side];

@@ -21,8 +21,10 @@ Status plan_gemm(Planning *p)
 static Status plan_product(Planning *p)
 {
     Config *c = p->config;
-    if (c->kind == KIND_GEMM)
+    if (c->kind == KIND_GEMM) {
         TRY(not_applicable(p, &c->num_experts, FIELD_NUM_EXPERTS, AUTO, "a gemm has no experts"));
+        TRY(refuse_fields(p, FIELD_INDEX_TYPE, FIELD_INDEX_TYPE));
+    }
     TRY(not_applicable(p, &c->top_k, FIELD_TOP_K, AUTO, "only an MoE layer routes tokens"));
     TRY(refuse_fields(p, FIELD_ID_TYPE, FIELD_NORM_OFFSET));
     TRY(refuse_fields(p, FIELD_ATOMICS, FIELD_ATOMICS));
@@ -80,6 +82,11 @@ Status plan_make(Plan *plan, const Config *config, const PlanOptions *options, E
     planning_init(&p, plan, &plan->config, options, err);
     p.reasons = plan->reasons;
     TRY(plan_kind(&p));
+
+    if (!may_use_ptx(&asked, plan->ptx_version))
+        return REFUSE(&p, FIELD_CUDA_VERSION, "this kernel needs PTX %d.%d; try %s",
+                      plan->ptx_version / 10, plan->ptx_version % 10,
+                      config_word(FIELD_CUDA_VERSION, cuda_version_for(plan->ptx_version)));
 
     Contract *contract = &plan->contract;
     contract->n = asked.n;

@@ -68,8 +68,6 @@ static Status refuse_blackwell_types(const Planning *p)
     if (is_fp8 && (c->transpose_a || !c->transpose_b))
         return REFUSE(p, c->transpose_a ? FIELD_TRANSPOSE_A : FIELD_TRANSPOSE_B,
                       "on %s, FP8 needs A as [M,K] and B as [N,K]", target);
-    if (c->fast_accum && (!is_fp8 || c->scaling == SCALING_BLOCK128))
-        return REFUSE(p, FIELD_FAST_ACCUM, "it is for FP8 without block scales; leave it out");
     return SM100EMIT_OK;
 }
 

@@ -83,6 +83,14 @@ void add_gemm_launches(Planning *p);
 void settle_alignment(Planning *p, int *member, Field field, DataType type, int row_length);
 TensorSpec *declare_tensor(Planning *p, Tensor tensor, DataType type, Term batches, Term rows,
                            Term columns);
+Parts parts_of(const Config *c, int rows);
+
+/* The most rows, up to 256, that every part begins at a multiple of. */
+int parts_grain(const Config *c);
+
+/* Cuts B and the bias, which are declared whole with so many rows, into the config's parts. */
+void declare_parts(Planning *p, int rows);
+
 /* The scales that the config's `scaling` gives an operand of [batches][rows][depth]. */
 TensorSpec scale_spec(Planning *p, bool of_weights, Term batches, Term rows, Term depth);
 
@@ -144,10 +152,21 @@ static inline bool allows(int asked, int value)
     return asked == AUTO || asked == value;
 }
 
+static inline bool may_use_ptx(const Config *c, int ptx_version)
+{
+    return c->cuda_version == AUTO || c->cuda_version >= cuda_version_for(ptx_version);
+}
+
+/* A cluster that splits K computes one tile, so it needs the whole grid. */
+static inline bool may_split_in_cluster(const Config *c)
+{
+    return c->max_sms == AUTO && may_use_ptx(c, CLUSTER_SPLIT_PTX);
+}
+
 /* Before Blackwell: whether each K tile of FP8 is summed from zero, then added in true fp32. */
 static inline bool promotes_fp8(const Config *c)
 {
-    return type_bits(c->a_type) == 8 && !c->fast_accum;
+    return type_bits(c->a_type) == 8 && (!c->fast_accum || c->scaling == SCALING_BLOCK128);
 }
 
 /* Sizes for steering choices. One that the config leaves open is taken to be large. */

@@ -24,6 +24,8 @@ static Status resolve_types(Planning *p)
     if (c->accum_type != TYPE_F32)
         return REFUSE(p, FIELD_ACCUM_TYPE, "sums are always f32");
 
+    if (c->fast_accum && bits == 16)
+        return REFUSE(p, FIELD_FAST_ACCUM, "it is for FP8; leave it out");
     if (bits == 4 && !four_bits)
         return REFUSE(p, FIELD_SCALING, "e2m1 needs block scales; try mxfp4 or nvfp4");
     if (c->scaling != SCALING_NONE && bits != (four_bits ? 4 : 8))
@@ -62,6 +64,38 @@ static Status resolve_gating(Planning *p)
     return SM100EMIT_OK;
 }
 
+static Status resolve_bias(Planning *p)
+{
+    Config *c = p->config;
+    if (!c->use_bias || !epilogue_is_gated(c->epilogue))
+        return not_applicable(p, &c->bias_layout, FIELD_BIAS_LAYOUT, LAYOUT_PAIRS,
+                              "it needs use_bias and a gated epilogue");
+    if (c->bias_layout == LAYOUT_BLOCKS8 && c->gate_up_layout != LAYOUT_BLOCKS8)
+        return REFUSE(p, FIELD_BIAS_LAYOUT, "a bias comes in blocks8 only with such weights");
+    return SM100EMIT_OK;
+}
+
+static Status resolve_parts(Planning *p)
+{
+    const Config *c = p->config;
+    if (c->b_part2_rows == AUTO && c->b_part3_rows != AUTO)
+        return REFUSE(p, FIELD_B_PART3_ROWS, "it needs b_part2_rows");
+    if (c->b_part2_rows == AUTO)
+        return SM100EMIT_OK;
+    if (c->kind != KIND_GEMM || c->scaling != SCALING_NONE || !c->transpose_b)
+        return REFUSE(p, FIELD_B_PART2_ROWS,
+                      "weights in parts are [N,K], without scales or experts");
+    if (c->n == AUTO || c->n - c->b_part2_rows <= MAX(c->b_part3_rows, 0))
+        return REFUSE(p, FIELD_N, "it must be given, and count the rows of all parts of B");
+    bool in_halves = c->gate_up_layout == LAYOUT_HALVES && c->bias_layout != LAYOUT_PAIRS &&
+                     c->b_part2_rows == c->n / 2 && c->b_part3_rows == AUTO;
+    if (epilogue_is_gated(c->epilogue) && !in_halves)
+        return REFUSE(p, FIELD_B_PART2_ROWS,
+                      "gated weights part into gates and ups; try %d, with gate_up_layout = halves",
+                      c->n / 2);
+    return SM100EMIT_OK;
+}
+
 void settle_alignment(Planning *p, int *member, Field field, DataType type, int row_length)
 {
     int bits = type_bits(type), promised = p->config->alignment;
@@ -77,6 +111,8 @@ Status resolve_problem(Planning *p)
     Config *c = p->config;
     TRY(resolve_types(p));
     TRY(resolve_gating(p));
+    TRY(resolve_bias(p));
+    TRY(resolve_parts(p));
     if (c->m_end != AUTO && c->m_end <= MAX(c->m, 0))
         return REFUSE(p, FIELD_M_END, "the range [M, M_end) is empty; try %d", MAX(c->m, 0) + 1);
     if (c->kind == KIND_GROUPED) {
@@ -96,14 +132,29 @@ Status resolve_problem(Planning *p)
     return SM100EMIT_OK;
 }
 
+Parts parts_of(const Config *c, int rows)
+{
+    int second = MAX(c->b_part2_rows, 0), third = MAX(c->b_part3_rows, 0);
+    return (Parts){1 + !!second + !!third, {0, rows - third - second, rows - third, rows}};
+}
+
+int parts_grain(const Config *c)
+{
+    Parts parts = parts_of(c, c->n);
+    int begins = 0;
+    for (int i = 1; i < parts.count && !epilogue_is_gated(c->epilogue); i++)
+        begins |= parts.begin[i];
+    return power_of_two_in(begins, 256);
+}
+
 bool needs_copier(const Planning *p, Tensor operand)
 {
     const Config *c = p->config;
     if (operand == TENSOR_A)
         return loaded_alignment(c, operand) < 16 ||
                p->bindings[TENSOR_ARG(TENSOR_ROW_INDEX, PART_DATA)] != UNBOUND;
-    /* No tensor map can interleave the two halves of a row. */
-    return loaded_alignment(c, operand) < 16 ||
+    /* No tensor map can interleave the two halves of a row, and a box has 8 rows at least. */
+    return loaded_alignment(c, operand) < 16 || parts_grain(c) < 8 ||
            (c->gate_up_layout == LAYOUT_HALVES && !c->transpose_b);
 }
 
@@ -132,10 +183,10 @@ TensorSpec scale_spec(Planning *p, bool of_weights, Term batches, Term rows, Ter
     DataType type = c->scaling == SCALING_NVFP4   ? TYPE_E4M3
                     : c->scaling >= SCALING_MXFP8 ? TYPE_UE8M0
                                                   : TYPE_F32;
-    if (c->scaling == SCALING_TENSOR) {
+    if (scaling_of(c->scaling, of_weights) == SCALING_TENSOR) {
         rows = one;
-        batches = c->kind == KIND_GROUPED ? batches : one;
-    } else if (c->scaling != SCALING_ROW) {
+        batches = c->kind == KIND_GEMM ? one : batches;
+    } else if (scale_block_of(c->scaling)) {
         columns = term_by(contract, TERM_CEIL_DIV, depth, scale_block_of(c->scaling));
     }
     if (c->scaling == SCALING_BLOCK128 && of_weights)
@@ -152,6 +203,20 @@ TensorSpec scale_spec(Planning *p, bool of_weights, Term batches, Term rows, Ter
     TensorSpec spec = tensor_spec(type, batches, rows, columns);
     spec.strided = true;
     return spec;
+}
+
+void declare_parts(Planning *p, int rows)
+{
+    Contract *contract = &p->plan->contract;
+    TensorSpec *t = contract->tensors;
+    Parts parts = parts_of(p->config, rows);
+    for (int i = 0; parts.count > 1 && i < parts.count; i++) {
+        TensorSpec *weights = &t[tensor_part(TENSOR_B, i)], *bias = &t[tensor_part(TENSOR_BIAS, i)];
+        *weights = t[TENSOR_B];
+        *bias = t[TENSOR_BIAS];
+        weights->rows = bias->columns =
+            term_constant(contract, parts.begin[i + 1] - parts.begin[i]);
+    }
 }
 
 void declare_gemm_tensors(Planning *p)
@@ -184,6 +249,7 @@ void declare_gemm_tensors(Planning *p)
     if (c->use_bias)
         declare_tensor(p, TENSOR_BIAS, c->c_type, grouped ? weight_batches : one, one, n)
             ->alignment = pair_alignment;
+    declare_parts(p, c->n);
     if (c->use_residual)
         declare_tensor(p, TENSOR_RESIDUAL, c->c_type, batches, m, features)->alignment =
             pair_alignment;
@@ -196,7 +262,7 @@ void declare_gemm_tensors(Planning *p)
         declare_tensor(p, TENSOR_GLOBAL_SCALE_B, TYPE_F32, one, one, one)->optional = true;
     }
     if (grouped) {
-        declare_tensor(p, TENSOR_OFFSETS, TYPE_I32, one, one, weight_batches);
+        declare_tensor(p, TENSOR_OFFSETS, c->index_type, one, one, weight_batches);
         t[TENSOR_B].per_expert = t[TENSOR_BIAS].per_expert = t[TENSOR_SCALE_B].per_expert = true;
     }
 }

@@ -27,6 +27,8 @@ static const char *obstacle(const Planning *p, Tensor operand)
         return "only a gemm repacks its operands";
     if (callers_alignment(p->config, operand) == FULL_ALIGNMENT)
         return "this operand is aligned already";
+    if (operand == TENSOR_B && p->config->b_part2_rows != AUTO)
+        return "weights in parts are read where they lie";
     if (p->config->pdl_level == PDL_NO_WAIT_AT_END)
         return "the product would not wait for the copy";
     return NULL;

@@ -29,7 +29,7 @@ bool target_runs_on(Target target, int capability)
 {
     int own = targets[target].capability;
     if (target == TARGET_SM100F)
-        return capability / 10 == own / 10;
+        return capability / 10 == own / 10 && capability != 101; /* a family of its own */
     return targets[target].family == FAMILY_SM80 ? capability >= own : capability == own;
 }
 
@@ -42,4 +42,9 @@ Target target_for(int capability)
         if (target_runs_on(best_first[i], capability))
             return best_first[i];
     return TARGET_NATIVE;
+}
+
+int cuda_version_for(int ptx_version)
+{
+    return ptx_version <= 85 ? ptx_version + 40 : ptx_version <= 87 ? 128 : 129;
 }

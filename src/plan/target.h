@@ -30,4 +30,10 @@ bool target_runs_on(Target target, int capability);
 /* The best target for a card, or TARGET_NATIVE if none runs on it. */
 Target target_for(int capability);
 
+/* The first CUDA release that reads a PTX version. Both are 10 × major + minor. */
+int cuda_version_for(int ptx_version);
+
+/* Of st.async, by which slices of K meet in a cluster. No other choice depends on the version. */
+enum { CLUSTER_SPLIT_PTX = 81 };
+
 #endif

@@ -11,7 +11,7 @@ python_files = \
 	src/python/sm100emit/_patch.py \
 	src/python/sm100emit/_sharding.py \
 	src/python/sm100emit/_simulator.py \
-	src/python/sm100emit/_stack.py \
+	src/python/sm100emit/_stock.py \
 	src/python/sm100emit/_text.py \
 	src/python/sm100emit/py.typed
 EXTRA_DIST += $(python_files) src/python/sm100emit/_native.c setup.py MANIFEST.in

@@ -200,6 +200,9 @@ Status bind_addresses(const Contract *contract, const Formulas *formulas, const 
         values[formulas->term_of[TENSOR_ARG(t, PART_DATA)]] = binding->views[t].address;
         TRY(check_alignment(t, &contract->tensors[t], &binding->views[t], err));
     }
+    REQUIRE(!contract->joins_parts || problem_parts_join(problem),
+            "b and b_part2 need the same strides and addresses from 1 to 2^40 bytes apart, or else "
+            "a kernel with b_alignment = 8");
     for (unsigned rest = binding->written; rest; rest &= rest - 1)
         TRY(check_output(first_of(rest), binding, err));
     if (values[contract->workspace_bytes])

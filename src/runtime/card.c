@@ -93,6 +93,9 @@ Status card_settle_target(const Card *card, Config *config, Error *err)
                     minor);
     if (config->target == TARGET_NATIVE)
         config->target = (int)best;
+    int version = card->driver_version / 1000 * 10 + card->driver_version % 1000 / 10;
+    if (config->target == TARGET_SM90A && version < cuda_version_for(CLUSTER_SPLIT_PTX))
+        config->cuda_version = cuda_version_for(target_info(TARGET_SM90A)->ptx_version);
     if (!target_runs_on(config->target, card->capability))
         return fail(err, SM100EMIT_EMISSING,
                     "%s has compute capability %d.%d and cannot run %s; try target = %s",

@@ -15,6 +15,7 @@ void choose_traits(const Problem *problem, Traits *traits)
                        .k = (int32_t)problem->k,
                        .batch = (int32_t)problem->batch,
                        .scaled = problem->alpha != 1,
+                       .parts_join = problem_parts_join(problem),
                        .given = problem_given(problem)};
     for (unsigned rest = traits->given; rest; rest &= rest - 1) {
         const sm100emit_tensor *tensor = problem_tensor(problem, first_of(rest));
@@ -101,9 +102,14 @@ Status choose_plan(Plan *plan, const Config *said, const Problem *problem,
     int of[TENSOR_COUNT];
     for (Tensor t = 0; t < TENSOR_COUNT; t++)
         of[t] = alignment_of(&plan->contract, problem, values, t);
-    Alignments real = {
-        MIN(of[TENSOR_A], of[TENSOR_NORM_WEIGHT]), MIN(of[TENSOR_B], of[TENSOR_B2]),
-        MIN(MIN(of[TENSOR_C], of[TENSOR_RESIDUAL]), MIN(of[TENSOR_BIAS], of[TENSOR_BIAS2]))};
+    Alignments real = {MIN(of[TENSOR_A], of[TENSOR_NORM_WEIGHT]), of[TENSOR_B2],
+                       MIN(MIN(of[TENSOR_C], of[TENSOR_RESIDUAL]), of[TENSOR_BIAS2])};
+    for (int i = 0; i < MAX_B_PARTS; i++) {
+        real.b = MIN(real.b, of[tensor_part(TENSOR_B, i)]);
+        real.c = MIN(real.c, of[tensor_part(TENSOR_BIAS, i)]);
+    }
+    if (plan->contract.joins_parts && !problem_parts_join(problem))
+        config.b_alignment = real.b = MIN(real.b, FULL_ALIGNMENT / 2); /* so that threads copy */
     if (MIN(real.a, MIN(real.b, real.c)) == FULL_ALIGNMENT)
         return SM100EMIT_OK;
     return plan_aligned(plan, said, &config, real, options, err);

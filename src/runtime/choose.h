@@ -12,8 +12,9 @@ Status choose_plan(Plan *plan, const Config *said, const Problem *problem,
 /* All that choose_plan reads of a problem. It has no padding, so it can be hashed. */
 typedef struct {
     int32_t m, n, k, batch;
-    uint32_t scaled; /* alpha is not 1 */
-    uint32_t given;  /* a bit for each tensor */
+    uint16_t scaled; /* alpha is not 1 */
+    uint16_t parts_join;
+    uint32_t given; /* a bit for each tensor */
     uint16_t low_bits[ROUND_UP(TENSOR_COUNT, 4)];
 } Traits;
 

@@ -46,7 +46,10 @@ void context_release_all(void);
 Status card_identify(const Context *context, Card *card, Error *err);
 Status card_describe(const Context *context, Card *card, Error *err);
 
-/* Replaces `native` with the card's target. Fails with EMISSING if the card cannot run it. */
+/*
+ * Replaces `native` with the card's target, and names a driver so old that it limits the choices.
+ * Fails with EMISSING if the card cannot run the target.
+ */
 Status card_settle_target(const Card *card, Config *config, Error *err);
 
 #endif

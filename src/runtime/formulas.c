@@ -12,7 +12,8 @@ static bool shape_reads_address(const Launch *launch, const Stage *stages)
     Stage last = stages[launch->clusters];
     for (const TensorMap *map = launch->maps; map < launch->maps + launch->map_count; map++)
         for (int i = 0; i < map->rank; i++)
-            last = MAX(last, MAX(stages[map->dims[i]], stages[map->strides[i]]));
+            last = MAX(last, MAX(stages[map->dims[i]],
+                                 stages[i == map->spanning_side ? 0 : map->strides[i]]));
     return last == STAGE_ADDRESSES;
 }
 

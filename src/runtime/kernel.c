@@ -13,24 +13,9 @@ typedef struct {
     Kernel *kernel;
 } Loading;
 
-/* The first CUDA release whose driver reads each PTX version, as 10 × major + minor. */
-static int cuda_release_for(int ptx_version)
-{
-    switch (ptx_version) {
-    case 86:
-        return 127;
-    case 87:
-        return 128;
-    case 88:
-        return 129;
-    default:
-        return ptx_version + 40;
-    }
-}
-
 static Status refuse_driver(const Plan *plan, const Card *card, Error *err)
 {
-    int needed = cuda_release_for(plan->ptx_version);
+    int needed = cuda_version_for(plan->ptx_version);
     return fail(err, SM100EMIT_EMISSING,
                 "the NVIDIA driver is for CUDA %d.%d; PTX %d.%d for %s needs one for CUDA %d.%d or "
                 "later",

@@ -20,8 +20,8 @@ static Status widen(const Problem *given, Problem *whole, Error *err)
             "the problem's size is %zu, not %zu; start from sm100emit_problem_of()", size,
             sizeof *whole);
     for (size_t i = sizeof *whole; i < size; i++)
-        REQUIRE(!((const char *)given)[i], "the problem uses a member that %s does not know",
-                PACKAGE_STRING);
+        REQUIRE(!((const char *)given)[i],
+                "the problem uses a member that release %s does not know", PACKAGE_VERSION);
     *whole = (Problem){0};
     memcpy(whole, given, MIN(size, sizeof *whole));
     whole->size = sizeof *whole;

@@ -34,6 +34,20 @@ static inline Tensor first_of(unsigned tensors)
     return __builtin_ctz(tensors);
 }
 
+/* Whether one tensor map can reach both b and b_part2: a stride is positive and under 2^40 bytes.
+ */
+static inline bool problem_parts_join(const Problem *problem)
+{
+    const sm100emit_tensor *gates = &problem->b, *ups = &problem->b_part2;
+    uintptr_t x = (uintptr_t)gates->data, y = (uintptr_t)ups->data;
+    int64_t dense = problem->k;
+    return !x || !y ||
+           (x != y && (MAX(x, y) - MIN(x, y)) >> 40 == 0 &&
+            gates->batch_stride == ups->batch_stride &&
+            (gates->row_stride ? gates->row_stride : dense) ==
+                (ups->row_stride ? ups->row_stride : dense));
+}
+
 void problem_scalars(const Problem *problem, int64_t args[ARG_TENSORS]);
 
 /* The value of every term when only the sizes are known: enough for each TensorSpec's shape. */

@@ -45,7 +45,7 @@ static Status encode(const Driver *driver, const TensorMap *map, const Binding *
         box[i] = (uint32_t)values[map->box[i]];
         dims[i] = state->empty ? 1 : values[map->dims[i]];
         strides[i] = i == 0 ? span : state->empty ? 16 : (uint64_t)values[map->strides[i]];
-        span += (dims[i] - 1) * strides[i];
+        span += i && i == map->spanning_side ? 0 : (dims[i] - 1) * strides[i];
     }
     state->small = span < 128 << 10;
     void *address = device_pointer(address_of(map, binding, state->empty));
@@ -59,7 +59,7 @@ static Status encode(const Driver *driver, const TensorMap *map, const Binding *
 Status tensor_map_update(const Driver *driver, int capability, const TensorMap *map,
                          const Binding *binding, CUtensorMap *encoded, MapState *state, Error *err)
 {
-    if (state->address) {
+    if (state->address && !map->spanning_side) {
         int64_t address = address_of(map, binding, state->empty);
         if (address == state->address)
             return SM100EMIT_OK;

@@ -40,6 +40,15 @@ static const struct {
     {"FP8 among bytes that are all NaN",
      "a_type=e4m3 scaling=row",
      {37, 144, 400, .arrangement = ARRANGE_PADDED}},
+    {"one scale for the weights, and one for each token",
+     "scaling=row_tensor",
+     {37, 144, .k = 256}},
+    {"and the other way round", "scaling=tensor_row", {37, 144, .k = 256}},
+    {"fast_accum is only a permission", "scaling=block128 fast_accum=1", {16, 128, .k = 256}},
+    {"a bias in blocks8", "epilogue=swiglu gate_up_layout=blocks8 use_bias=1", {5, 64, .k = 64}},
+    {"q, k and v in three tensors",
+     "b_part2_rows=64 b_part3_rows=64 use_bias=1",
+     {300, 384, .k = 128}},
     {"a long FP8 sum", "a_type=e4m3 scaling=tensor c_type=f32", {8, 64, .k = 16384}},
 };
 
@@ -75,7 +84,6 @@ static void test_groups(const char *name, const char *words, const int ends[6])
     must(subject_prepare(&subject, &spec, &trial, &err), &err);
     for (int expert = 0; expert < 6; expert++)
         array_set(&trial.arrays[TENSOR_OFFSETS], 0, 0, expert, ends[expert]);
-    trial.written_rows = ends[5];
     must(trial_update(&trial, TENSOR_OFFSETS, &err), &err);
     report(trial_passes(&subject, &trial), name);
     trial_free(&trial);
@@ -118,13 +126,17 @@ static void test_edges(void)
 {
     const TargetInfo *info = target_info(target);
     for (int i = 0; i < COUNT_OF(edges); i++)
-        if (info->capability >= 89 || config_of(edges[i].words).a_type != TYPE_E4M3)
+        if (info->capability >= 89 || config_of(edges[i].words).scaling == SCALING_NONE)
             expect_right(edges[i].name, edges[i].words, edges[i].spec);
     test_cache_keys();
-    test_groups("groups without rows", "use_bias=1", (const int[]){0, 7, 7, 7, 137, 137});
+    test_groups("groups without rows, and zeros after the last", "use_bias=1 index_type=i64",
+                (const int[]){0, 7, 7, 7, 137, 137});
     test_groups("no group has a row", "", (const int[6]){0});
     if (info->family != FAMILY_SM80)
         test_odd_clusters();
+    if (info->family == FAMILY_SM100)
+        expect_right("tiled scales whose padding along K is NaN",
+                     "scaling=mxfp8 scale_layout=tiled", (Case){128, 256, .k = 160});
     if (on_gpu())
         test_ptxas("small integers, exactly, through ptxas", "M=192 N=256 K=768");
 }

@@ -15,7 +15,11 @@ HARMLESS = [
     ("drop", r"// (Producer|Tell the|Stay until|Multiplier|Scheduler|The next).* >>> bar\.warp"),
     # All lanes have read where their tile lies before the warp's wgmma, which waits for them all,
     # and so before one lane releases the stage.
-    ("drop", r"// Consumers.*try_wait.* >>> bar\.warp\.sync"),
+    ("drop", r"// (Consumers|Clear).*try_wait.* >>> bar\.warp\.sync"),
+    # Here every lane has read its scales before the wait for the last product, which they all join.
+    ("drop", r"sm90 block scales.*wgmma\.wait_group\S* 0; >>> bar\.warp\.sync"),
+    # After two totals in turn, each one's barrier stands between the other's reads and next writes.
+    ("drop", r"// The row's scale \| bar\.sync 0; >>> bar\.sync 0"),
     # The producer of a split touches no other CTA. It waits only to pair its own arrival.
     ("drop", r"in a cluster \| // (Producer|Tell).* >>> barrier\.cluster\.wait"),
     # A CTA with one tile and no multicast has nobody waiting for its last stage.

@@ -21,7 +21,8 @@ from mutations import mutants_of
 SEEDS = (1, 2, 3)
 
 # A name, shapes, and a config. The first shape wraps the ring within a tile, and gives CTAs
-# several tiles. A second has so short a K that the producer runs whole tiles ahead.
+# several tiles. A second has so short a K that the producer runs whole tiles ahead. In a layer,
+# a pattern picks the mutants of its own parts, by their entry and place.
 SM90 = "target=sm_90a num_pipeline_stages=3"
 SM100 = "target=sm_100a num_pipeline_stages=3"
 KERNELS = [
@@ -45,6 +46,37 @@ KERNELS = [
         "150x640x256 200x640x64",
         f"{SM90} kind=grouped num_experts=4 mma_shape=64x32x16 block_tile_shape=64x32x64"
         " cluster_shape=2x1x1 swapAB=true elastic_tiles=true N=640",
+    ),
+    (
+        "sm90 ping-pong",
+        "256x256x256 256x512x64",
+        f"{SM90} mma_shape=64x32x16 cluster_shape=1x1x1 ping_pong=true",
+    ),
+    (
+        "sm90 deferred stores",
+        "128x768x512 512x768x64",
+        f"{SM90} mma_shape=64x64x16 block_tile_shape=64x64x64 cluster_shape=1x1x1"
+        " defer_stores=true output_tile_shape=64x32 use_residual=true N=768",
+    ),
+    (
+        "sm90 block scales",
+        "256x192x640 256x512x128",
+        f"{SM90} mma_shape=64x32x32 block_tile_shape=64x32x128 cluster_shape=1x1x1"
+        " scaling=block128 store_path=register",
+    ),
+    (
+        "sm90 norm in the loads",
+        "9x128x1024",
+        "target=sm_90a kind=mlp M=9 N=128 K=1024 use_norm=true norm_in_loads=true max_sms=1"
+        " mma_shape=64x16x16 block_tile_shape=64x16x64 swapAB=true num_pipeline_stages=12"
+        " gate_up_layout=halves",
+        "warps load the tokens",
+    ),
+    (
+        "sm90 experts",
+        "12x16x1040",
+        "target=sm_90a kind=moe M=100 num_experts=3 top_k=2 use_norm=true scaling=row max_sms=1",
+        "^sm90_(sort|moe_(gather|quantize|combine))",
     ),
     (
         "sm90 split-K in a cluster",
@@ -109,7 +141,7 @@ def excuses_for(name, mutant):
     }
 
 
-def test_kernel(name, shapes, config):
+def test_kernel(name, shapes, config, focus=""):
     """Returns the entries of HARMLESS that it needed."""
     words = config.split()
     ptx = tap.sm100emit(*words).stdout
@@ -120,6 +152,8 @@ def test_kernel(name, shapes, config):
         return set()
     tally, problems, needed = Counter(caught=0), [], set()
     for mutant in mutants_of(ptx):
+        if not re.search(focus, f"{mutant.entry} {mutant.place}"):
+            continue
         # Time goes to the mutants that pass, so those that are known to get one shape.
         excuses = excuses_for(name, mutant)
         failure = first_failure(words, shapes.split()[0] if excuses else shapes, mutant.ptx)

@@ -118,6 +118,7 @@ def descriptors(it):
 @dataclass(frozen=True)
 class Mutant:
     change: str
+    entry: str
     line: int  # from 1
     place: str  # the section's comment, then the instruction between its synchronizing neighbours
     ptx: str
@@ -135,12 +136,14 @@ def place_of(lines, index):
 
 def mutants_of(ptx):
     """Descriptors change only in the first instruction of each form: the others are its copies."""
-    lines, forms = ptx.splitlines(), set()
+    lines, forms, entry = ptx.splitlines(), set(), ""
     for index, it in enumerate(map(parse, lines)):
+        if lines[index].startswith(".visible .entry"):
+            entry = lines[index].split()[-1]
         if not it:
             continue
         rules = [drops, phases, counts, signals] + ([] if it.opcode in forms else [descriptors])
         forms.add(it.opcode)
         for change, text in (mutation for rule in rules for mutation in rule(it)):
             broken = "\n".join([*lines[:index], str(text), *lines[index + 1 :], ""])
-            yield Mutant(change, index + 1, place_of(lines, index), broken)
+            yield Mutant(change, entry, index + 1, place_of(lines, index), broken)

@@ -67,19 +67,20 @@ int main(void)
     }
 
     int split = 0;
-    kernels_in_sweep("target=sm_90a N=1024 K=8192", &split);
-    ok(split > 1, "a narrow layer splits K");
+    ok(kernels_in_sweep("target=sm_90a N=1024 K=8192", &split) > 0 && split > 1,
+       "a narrow layer splits K");
     split = 0;
-    kernels_in_sweep("target=sm_90a N=1024 K=8192 batch_invariant=true", &split);
-    is_int(split, 1, "but not when the bits must not depend on M");
+    ok(kernels_in_sweep("target=sm_90a N=1024 K=8192 batch_invariant=true", &split) > 0 &&
+           split == 1,
+       "but not when the bits must not depend on M");
 
-    plan_words(&plan, "target=sm_90a M=2350 N=4096 K=4096");
-    ok(plan.config.elastic_tiles, "a large odd M takes elastic tiles");
-    plan_words(&plan, "target=sm_90a M=4 N=4096 K=4096");
-    ok(plan.config.swap_ab, "few rows are swapped");
-    plan_words(&plan, "target=sm_90a M=4 N=4096 K=4096 swapAB=false cluster_shape=1x2x1 "
-                      "num_pipeline_stages=5");
-    ok(!plan.config.swap_ab && plan.config.cluster_shape.n == 2 &&
+    ok(!plan_words(&plan, "target=sm_90a M=2350 N=4096 K=4096") && plan.config.elastic_tiles,
+       "a large odd M takes elastic tiles");
+    ok(!plan_words(&plan, "target=sm_90a M=4 N=4096 K=4096") && plan.config.swap_ab,
+       "few rows are swapped");
+    ok(!plan_words(&plan, "target=sm_90a M=4 N=4096 K=4096 swapAB=false cluster_shape=1x2x1 "
+                          "num_pipeline_stages=5") &&
+           !plan.config.swap_ab && plan.config.cluster_shape.n == 2 &&
            plan.config.num_pipeline_stages == 5,
        "the user's choices stand");
     return done_testing();

@@ -3,6 +3,7 @@
  * spare in registers and shared memory; a planner that refuses what they allow has a fault.
  */
 #include "src/base/math.h"
+#include "src/plan/planning.h"
 #include "tests/property/draw.h"
 
 enum { MOST_CANDIDATES = 64 };
@@ -69,12 +70,15 @@ static bool draw_sm90(Draw *draw, Tile *tile)
     draw_cluster(draw, 1);
 
     int sums = down * across * width / 2;
-    int promoted = type_bits(c->a_type) == 8 && !c->fast_accum ? width / 2 : 0;
+    bool fast = c->fast_accum && c->scaling != SCALING_BLOCK128;
+    int promoted = type_bits(c->a_type) == 8 && !fast ? width / 2 : 0;
     int deferred = !c->defer_stores ? 0 : c->c_type == TYPE_F32 ? sums : sums / 2;
     bool crowded = c->num_consumer == 3 || c->ctas_per_sm == 2;
-    int for_copiers = is_aligned(draw) ? 0 : type_bits(c->a_type) == 8 ? 48 : 16;
+    int for_copiers = is_aligned(draw) && parts_grain(c) >= 8 ? 0
+                      : type_bits(c->a_type) == 8             ? 48
+                                                              : 16;
     int for_scales = c->scaling == SCALING_BLOCK128 ? width / 4 : 0;
-    int for_loads = 16 * (c->use_bias + c->use_residual + (c->scaling == SCALING_ROW));
+    int for_loads = 16 * (c->use_bias + c->use_residual + has_row_scales(c->scaling));
     int needed = sums + promoted + deferred + for_copiers + for_scales + for_loads;
     return width <= 256 && needed <= (crowded ? 96 : 192);
 }
@@ -134,9 +138,11 @@ static void draw_order_and_overlap(Draw *draw)
     c->block_swizzle_size = PICK(draw, AUTO, 0, 1, 2, 4, 8);
     if (target_info(c->target)->family == FAMILY_SM80)
         return;
-    c->evict_weights = PICK(draw, AUTO, AUTO, is_aligned(draw) && c->transpose_b);
+    c->evict_weights =
+        PICK(draw, AUTO, AUTO, is_aligned(draw) && c->transpose_b && parts_grain(c) >= 8);
     c->pdl_level = PICK(draw, AUTO, PDL_OFF, PDL_AT_END, PDL_AT_END, PDL_AT_BEGINNING);
-    if (c->pdl_level > PDL_OFF && c->kind == KIND_GEMM && is_aligned(draw) && one_in(draw, 2))
+    if (c->pdl_level > PDL_OFF && c->kind == KIND_GEMM && is_aligned(draw) && parts_grain(c) >= 8 &&
+        one_in(draw, 2))
         c->num_prefetch_tiles = between(draw, 1, 6);
     if (c->num_prefetch_tiles > 0 && c->weights_constant)
         c->num_early_tiles = PICK(draw, AUTO, 1, 3);
@@ -164,7 +170,8 @@ static void draw_repacks(Draw *draw)
     Config *c = &draw->config;
     if (c->kind == KIND_GEMM && c->a_alignment != AUTO && c->a_alignment < 16 && one_in(draw, 3))
         c->repack_a = true;
-    if (c->kind == KIND_GEMM && c->b_alignment != AUTO && c->b_alignment < 16 && one_in(draw, 3))
+    if (c->kind == KIND_GEMM && c->b_alignment != AUTO && c->b_alignment < 16 &&
+        c->b_part2_rows == AUTO && one_in(draw, 3))
         c->repack_b = true;
 }
 

@@ -37,8 +37,7 @@ static void draw_types(Draw *draw)
     } else if (has(draw, FEATURE_FP8)) {
         c->scaling = between(draw, SCALING_NONE, SCALING_BLOCK128);
         c->a_type = PICK(draw, TYPE_E4M3, TYPE_E4M3, TYPE_E5M2);
-        c->fast_accum =
-            family_of(draw) == FAMILY_SM90 && c->scaling != SCALING_BLOCK128 && one_in(draw, 4);
+        c->fast_accum = one_in(draw, 4);
     }
     if (type_bits(c->a_type) == 8 && one_in(draw, 4))
         c->b_type = PICK(draw, TYPE_E4M3, TYPE_E5M2);
@@ -63,6 +62,8 @@ static void draw_epilogue(Draw *draw)
         c->epilogue = between(draw, EPILOGUE_NONE, EPILOGUE_SWIGLU_CLAMPED);
         c->epilogue = MAX(c->epilogue, EPILOGUE_SWIGLU);
         c->gate_up_layout = between(draw, LAYOUT_PAIRS, LAYOUT_HALVES);
+        if (c->use_bias && one_in(draw, 3))
+            c->bias_layout = PICK(draw, LAYOUT_PAIRS, LAYOUT_HALVES);
         /* No tensor map describes these weights, so they load as unaligned ones do. */
         if (c->gate_up_layout == LAYOUT_HALVES && !has(draw, FEATURE_UNALIGNED))
             c->transpose_b = true;
@@ -109,6 +110,24 @@ static void draw_sizes(Draw *draw)
     c->batch_size = said & 8 && batch > 1 ? batch : AUTO;
 }
 
+static void draw_parts(Draw *draw)
+{
+    Config *c = &draw->config;
+    int n = (int)draw->spec.n, grain = PICK(draw, 1, 8, 16, 64, 128), grains = (n - 1) / grain;
+    if (c->kind != KIND_GEMM || c->scaling != SCALING_NONE || !c->transpose_b || grains < 1)
+        return;
+    c->n = n;
+    if (has(draw, FEATURE_GATED)) {
+        c->gate_up_layout = LAYOUT_HALVES;
+        c->bias_layout = AUTO;
+        c->b_part2_rows = n / 2;
+        return;
+    }
+    int first = between(draw, 1, grains), second = between(draw, 0, grains - first);
+    c->b_part2_rows = second ? second * grain : n - first * grain;
+    c->b_part3_rows = second ? n - (first + second) * grain : AUTO;
+}
+
 /* The one call finds the alignments in the problem; a plan is told them. */
 static void draw_alignments(Draw *draw)
 {
@@ -150,15 +169,20 @@ Draw draw_case(uint64_t seed, Target target, FeatureMask mask)
     if (has(&draw, FEATURE_GROUPED)) {
         c->kind = KIND_GROUPED;
         c->num_experts = PICK(&draw, 1, 2, 3, 6, 8, 33, 70);
+        c->index_type = PICK(&draw, TYPE_I32, TYPE_I64);
     }
     draw_types(&draw);
     draw_epilogue(&draw);
     draw_sizes(&draw);
+    if (has(&draw, FEATURE_PARTS))
+        draw_parts(&draw);
     draw_alignments(&draw);
     draw_arrangement(&draw);
     draw.spec.seed = seed;
     draw.spec.inputs = between(&draw, 0, INPUTS_COUNT - 1);
     c->weights_constant = one_in(&draw, 3);
+    if (target == TARGET_SM90A && one_in(&draw, 10))
+        c->cuda_version = 120;
     c->max_sms = one_in(&draw, 4) ? between(&draw, 8, 20) : AUTO;
     if (has(&draw, FEATURE_LAYERS)) {
         draw_layer(&draw);

@@ -15,6 +15,7 @@
     X(TRANSPOSES, "transposes", 3)                                                           \
     X(GATED, "gated", 3)                                                                     \
     X(EPILOGUE, "epilogue", 2) /* activation, bias, residual, alpha, output type */          \
+    X(PARTS, "parts", 4)       /* B in several tensors */                                    \
     X(BATCHES, "batches", 5)                                                                 \
     X(UNALIGNED, "unaligned", 5)                                                             \
     X(FP8, "fp8", 5)                                                                         \

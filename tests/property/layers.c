@@ -9,6 +9,7 @@ static void draw_rowwise(Draw *draw, const Config *product)
     bool quantizes = type_bits(product->a_type) < 16;
     c->c_type = quantizes ? product->a_type : AUTO;
     c->use_norm |= !quantizes;
+    c->scaling = scaling_of(c->scaling, false);
     draw->spec.n = 0;
     draw->spec.m = MIN(draw->spec.m, 150);
 }
@@ -19,7 +20,8 @@ static void draw_feed_forward(Draw *draw, const Config *product)
     if (type_bits(product->a_type) < 16) {
         c->b_type = product->a_type;
         c->fast_accum = product->fast_accum;
-        if (c->scaling == SCALING_NVFP4 || c->scaling < SCALING_ROW)
+        if (c->scaling == SCALING_NVFP4 || c->scaling < SCALING_ROW ||
+            c->scaling == SCALING_TENSOR_ROW)
             c->scaling = c->scaling == SCALING_NVFP4 ? SCALING_MXFP4 : SCALING_ROW;
     }
     c->epilogue = between(draw, EPILOGUE_SWIGLU, EPILOGUE_SWIGLU_CLAMPED);
@@ -33,6 +35,8 @@ static void draw_feed_forward(Draw *draw, const Config *product)
     c->id_type = PICK(draw, TYPE_I32, TYPE_I64);
     c->topk_weight_type = PICK(draw, TYPE_F32, TYPE_F32, TYPE_BF16, TYPE_F16);
     c->use_expert_map = one_in(draw, 3);
+    if (c->use_expert_map)
+        c->index_type = PICK(draw, TYPE_I32, TYPE_I64);
     if (!c->use_norm && !c->scaling)
         c->gather_in_loads = PICK(draw, AUTO, false, true);
 }
@@ -95,6 +99,10 @@ void draw_layer(Draw *draw)
     c->m = product.m == AUTO ? AUTO : (int)draw->spec.m;
     c->n = product.n == AUTO ? AUTO : (int)draw->spec.n;
     c->k = product.k;
+    if (c->kind == KIND_MLP && has(draw, FEATURE_PARTS) && !c->scaling && c->transpose_b) {
+        c->gate_up_layout = LAYOUT_HALVES;
+        c->b_part2_rows = c->n = (int)draw->spec.n;
+    }
     if (has(draw, FEATURE_WILD))
         draw_wild_choices(draw);
 }

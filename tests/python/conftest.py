@@ -5,7 +5,7 @@ import os
 
 import pytest
 import torch
-from sm100emit import _simulator
+from sm100emit import _call, _simulator
 
 SIMULATED = os.environ.get("SM100EMIT_DRIVER") == "sim"
 DEVICE = "cpu" if SIMULATED else "cuda"
@@ -40,6 +40,19 @@ def assert_near(got, want, roundings=1):
 @pytest.fixture(autouse=True)
 def seed():
     torch.manual_seed(0)
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """Each call into the library adds its output's shape."""
+    shapes, run = [], _call.Call.run
+
+    def counted(call, *arguments):
+        shapes.append(call.shape)
+        return run(call, *arguments)
+
+    monkeypatch.setattr(_call.Call, "run", counted)
+    return shapes
 
 
 @pytest.fixture

@@ -3,10 +3,12 @@ EXTRA_DIST += \
 	tests/python/benchmark.py \
 	tests/python/benchmark_ops.py \
 	tests/python/conftest.py \
+	tests/python/models.py \
 	tests/python/test_distributed.py \
 	tests/python/test_linear.py \
 	tests/python/test_ops.py \
 	tests/python/test_patch.py \
+	tests/python/test_patch_habits.py \
 	tests/python/test_text.py \
 	tests/python/pytest.sh \
 	doc/examples/tensor_parallel.py

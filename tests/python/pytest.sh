@@ -5,7 +5,7 @@
 
 [[ ${CC:-} != *-fsanitize* ]] || skip_all "Python cannot load a sanitized library"
 [ -f "$top_builddir/python/sm100emit/_native.abi3.so" ] || skip_all "Python.h was missing"
-for module in torch transformers pytest; do
+for module in torch transformers accelerate pytest; do
     python3 -c "import importlib.util as it; exit(not it.find_spec('$module'))" ||
         skip_all "$module is not installed"
 done

@@ -18,10 +18,10 @@ def reference(x, w, bias=None, activation=None, residual=0):
     return ACTIVATIONS[activation](z) + residual
 
 
-def gated_reference(x, w, bias, layout):
+def gated_reference(x, w, bias, layout, bias_layout=None):
     rows = torch.arange(len(w), device=DEVICE)
     is_up = {"pairs": rows % 2 == 1, "blocks8": rows % 16 >= 8, "halves": rows >= len(w) // 2}
-    bias_is_up = is_up["halves" if layout == "halves" else "pairs"]
+    bias_is_up = is_up[bias_layout or layout]
     gate = reference(x, w[~is_up[layout]], bias[~bias_is_up])
     return F.silu(gate) * reference(x, w[is_up[layout]], bias[bias_is_up])
 
@@ -43,12 +43,52 @@ def test_linear_and_its_gradients(activation):
     assert_same_gradients(got, want, inputs)
 
 
-@pytest.mark.parametrize("layout", ["pairs", "blocks8", "halves"])
-def test_swiglu_and_its_gradients(layout):
+@pytest.mark.parametrize(
+    "layouts", [("pairs", None), ("blocks8", None), ("halves", None), ("blocks8", "pairs")]
+)
+def test_swiglu_and_its_gradients(layouts):
     inputs = [it.requires_grad_() for it in (randn(8, 64), weights(96, 64), randn(96))]
-    got, want = sm100emit.swiglu(*inputs, layout=layout), gated_reference(*inputs, layout)
+    got = sm100emit.swiglu(*inputs, layout=layouts[0], bias_layout=layouts[1])
+    want = gated_reference(*inputs, *layouts)
     assert_near(got, want)
     assert_same_gradients(got, want, inputs)
+
+
+def test_a_bias_follows_the_rows_of_blocks8():
+    bias = torch.tensor([10] * 8 + [*range(1, 9)]).to(DEVICE, torch.bfloat16)
+    got = sm100emit.swiglu(0 * randn(1, 64), weights(16, 64), bias, layout="blocks8")
+    assert got.tolist() == [[*range(10, 90, 10)]]
+
+
+@pytest.mark.parametrize("rows", [(128, 64, 64), (24, 8), (5, 3, 70)])
+@pytest.mark.parametrize("m", [3, 200])
+def test_weights_in_parts(rows, m):
+    x, w, bias = randn(m, 64), [weights(n, 64) for n in rows], [randn(n) for n in rows]
+    assert_near(sm100emit.linear(x, w, bias), reference(x, torch.cat(w), torch.cat(bias)))
+    inputs = [it.requires_grad_() for it in (*w, *bias)]
+    want = reference(x, torch.cat(w), torch.cat(bias))
+    assert_same_gradients(sm100emit.linear(x, w, bias), want, inputs)
+
+
+@pytest.mark.parametrize("m", [3, 200])
+def test_gates_and_ups_lie_anywhere(m):
+    x, both, padded = randn(m, 64), weights(96, 64), weights(48, 72)[:, :64]
+    low, high = both.chunk(2)
+    bias = randn(48), randn(48)
+    for w in ((low, high), (high, low), (low, low), (padded, high), (low, high)):
+        want = gated_reference(x, torch.cat(w), torch.cat(bias), "halves")
+        assert_near(sm100emit.swiglu(x, w, bias), want)
+
+
+def test_a_tensor_under_an_unknown_keyword_is_a_type_error():
+    with pytest.raises(TypeError, match="residuals is a tensor"):
+        sm100emit.linear(randn(2, 64), weights(8, 64), residuals=randn(2, 8))
+
+
+@pytest.mark.parametrize("word", [True, "on", "Bool(True)"])
+def test_constant_weights_in_any_spelling(word):
+    x, w = randn(2, 256), weights(64, 256)
+    assert_near(sm100emit.linear(x, w, weights_constant=word), reference(x, w))
 
 
 @pytest.mark.parametrize("shape", [(64,), (0, 64), (3, 0), (2, 1, 3, 75)])
@@ -159,7 +199,11 @@ def test_second_gradients():
 def test_opcheck():
     x, w, bias = (it.requires_grad_() for it in (randn(8, 64), weights(32, 64), randn(32)))
     sm100emit.linear(x, w)  # the ops are registered on first use
-    torch.library.opcheck(torch.ops.sm100emit.linear, (x, w, bias, None, "swiglu", "pairs", ""))
+    torch.library.opcheck(
+        torch.ops.sm100emit.linear, (x, w, bias, None, "swiglu", "pairs", "pairs", "")
+    )
+    parts = [it.detach() for it in (x, w, w)]
+    torch.library.opcheck(torch.ops.sm100emit.linear_parts, (*parts, *[None] * 5, "none", "", ""))
 
 
 def test_compiles_to_one_graph_for_every_m():

@@ -34,7 +34,14 @@ def routing(m, experts, top_k):
 
 @pytest.mark.parametrize(
     ("a_shape", "w_shape"),
-    [((), (1,)), ((2, 3), (40,)), ((2, 3, 1), (40, 1)), ((2, 3, 1), (1, 40))],
+    [
+        ((), (1,)),
+        ((2, 3), (40,)),
+        ((2, 3, 1), (40, 1)),
+        ((2, 3, 1), (1, 40)),
+        ((), (40, 1)),
+        ((2, 3, 1), ()),
+    ],
 )
 def test_scaled_mm_by_tensor_and_by_row(a_shape, w_shape):
     a, w, bias = fp8(2, 3, 128), fp8(40, 128), randn(40)
@@ -55,11 +62,15 @@ def test_scaled_mm_by_block_with_transposed_scales():
         sm100emit.scaled_mm(a, w, scale_a, scale_w.t())
 
 
-def test_grouped_mm():
-    x, w, ends = randn(20, 64), weights(4, 32, 64), [0, 7, 7, 20]
-    want = [it.double() @ w[e].double().T for e, it in enumerate(x.tensor_split(ends[:-1]))]
-    offsets = torch.tensor(ends, dtype=torch.int32, device=DEVICE)
-    assert_near(sm100emit.grouped_mm(x, w, offsets), torch.cat(want))
+@pytest.mark.parametrize("index_type", [torch.int32, torch.int64])
+def test_grouped_mm_with_zeros_past_the_last_offset(index_type):
+    x, w, ends = randn(24, 64), weights(4, 32, 64), [0, 7, 7, 20]
+    want = [it.double() @ w[e].double().T for e, it in enumerate(x.tensor_split(ends)[:-1])]
+    offsets = torch.tensor(ends, dtype=index_type, device=DEVICE)
+    randn(24, 32)  # leaves stale values where the output will lie
+    got = sm100emit.grouped_mm(x, w, offsets)
+    assert_near(got[:20], torch.cat(want))
+    assert not got[20:].any()
 
 
 def test_moe_whole_and_split_by_an_expert_map():
@@ -69,7 +80,7 @@ def test_moe_whole_and_split_by_an_expert_map():
         gated_mlp(x, w13[e], w2[e]) * (chosen * (ids == e)).sum(1, keepdim=True) for e in range(4)
     ]
     assert_near(sm100emit.moe(x, w13, w2, ids, chosen, layout="halves"), sum(shares), roundings=4)
-    here = torch.tensor([-1, 0, -1, 1], dtype=torch.int32, device=DEVICE)
+    here = torch.tensor([-1, 0, -1, 1], device=DEVICE)
     got = sm100emit.moe(x, w13[1::2], w2[1::2], ids.int(), chosen, layout="halves", expert_map=here)
     assert_near(got, shares[1] + shares[3], roundings=6)
 
@@ -112,8 +123,11 @@ def test_mx_and_nvfp4_scales_on_blackwell(blackwell):
     for dtype, blocks in ((torch.float8_e8m0fnu, 8), (torch.float8_e4m3fn, 16)):
         scale_a, scale_w = (scales(len(it), blocks).to(dtype) for it in (a, w))
         want = wide(a, scale_a) @ wide(w, scale_w).T
-        assert_near(sm100emit.scaled_mm(a, w, scale_a, scale_w), want)
-    extras = {"global_scale_a": torch.tensor(0.25), "global_scale_w": torch.tensor([3.0])}
+        assert_near(sm100emit.scaled_mm(a, w, scale_a, scale_w, scale_layout="strided"), want)
+    with pytest.raises(TypeError, match="scale_layout"):
+        sm100emit.scaled_mm(a, w, scale_a, scale_w)
+    extras = {"scale_layout": "strided", "fast_accum": True}
+    extras |= {"global_scale_a": torch.tensor(0.25), "global_scale_w": torch.tensor([3.0])}
     assert_near(sm100emit.scaled_mm(a, w, scale_a, scale_w, **extras), 0.75 * want)
 
 
@@ -131,7 +145,7 @@ def test_opcheck():
     torch.library.opcheck(OPS.rms_norm, (x, x[0], 1e-6, ""))
     torch.library.opcheck(OPS.grouped_mm, (x, w2, offsets, ""))
     torch.library.opcheck(OPS.moe, (x, w13, w2, *routing(4, 2, 1), None, "swiglu", "pairs", ""))
-    torch.library.opcheck(OPS.mlp, (x, w13[0], w2[0], x[0], x, "swiglu", "pairs", 1e-6, ""))
+    torch.library.opcheck(OPS.mlp, (x, w13[0], w2[0], x[0], x, None, "swiglu", "pairs", 1e-6, ""))
     # The check of the schema compares inputs with allclose, which PyTorch lacks for FP8.
     checks = ("test_autograd_registration", "test_faketensor", "test_aot_dispatch_dynamic")
     torch.library.opcheck(

@@ -1,81 +1,43 @@
 import copy
+import gc
 import os
+import weakref
 
 import pytest
 import sm100emit
 import torch
 import transformers
-from conftest import DEVICE, SIMULATED
-
-# Hidden size, intermediate size, heads, key heads and head size of a real model of each family.
-FAMILIES = {
-    "llama": (2048, 8192, 32, 8, 64),
-    "qwen2": (896, 4864, 14, 2, 64),
-    "qwen3": (1024, 3072, 16, 8, 128),
-    "mistral": (4096, 14336, 32, 8, 128),
-    "gemma": (2048, 16384, 8, 1, 256),
-    "gemma3_text": (1152, 6912, 4, 1, 256),
-    "mixtral": (4096, 14336, 32, 8, 128),
-    "qwen3_moe": (2048, 768, 32, 4, 128),
-}
-TINY = (64, 64, 2, 1, 32)
+from conftest import DEVICE, SIMULATED, assert_near, needs_gpu, randn
+from models import FAMILIES, TINY, logits, make
 
 
-def make(family, sizes=TINY):
-    hidden, intermediate, heads, key_heads, head = sizes
-    experts = {
-        "mixtral": {"num_local_experts": 4, "num_experts_per_tok": 2},
-        "qwen3_moe": {
-            "num_experts": 4,
-            "num_experts_per_tok": 2,
-            "moe_intermediate_size": intermediate,
-        },
-    }
-    config = transformers.AutoConfig.for_model(
-        family,
-        vocab_size=256,
-        hidden_size=hidden,
-        intermediate_size=intermediate,
-        num_hidden_layers=1 if sizes is TINY else 2,
-        num_attention_heads=heads,
-        num_key_value_heads=key_heads,
-        head_dim=head,
-        initializer_range=hidden**-0.5,
-        **experts.get(family, {}),
-    )
-    with torch.device(DEVICE):
-        model = transformers.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)
-    for parameter in model.parameters():
-        if parameter.dim() == 1:  # norms and biases start out doing nothing
-            parameter.data += 0.2 * torch.randn_like(parameter)
-    return model.eval()
+def hold_routing(model, picks):
+    """A near tie could send a token to another expert, so all runs take the first one's picks."""
 
+    def replay(name):
+        return lambda _, args: (args[0], *picks.setdefault((name, len(args[0])), args[1:]))
 
-@torch.no_grad()
-def logits(model, length=6):
-    tokens = torch.randint(256, (2, length), generator=torch.Generator().manual_seed(1))
-    return model(tokens.to(DEVICE)).logits.float()
+    for name, module in model.named_modules():
+        if name.endswith(".experts"):
+            module.register_forward_pre_hook(replay(name))
 
 
 def assert_as_close_to_fp32(model):
-    """By the median token, since a near tie in a router can send any run's token elsewhere."""
-    lengths = [6] if SIMULATED else [8, 150]
+    lengths, picks = [6] if SIMULATED else [8, 150], {}
     wide = copy.deepcopy(model).float()
     wide.set_experts_implementation("eager")
-    exact, before = ([logits(it, n) for n in lengths] for it in (wide, model))
+    for it in (wide, model):
+        hold_routing(it, picks)
+    before, exact = ([logits(it, n) for n in lengths] for it in (model, wide))
     report = sm100emit.patch(model)
     for n, want, unpatched in zip(lengths, exact, before, strict=True):
         patched = logits(model, n)
-        ours, theirs = ((it - want).norm(dim=-1).median().item() for it in (patched, unpatched))
-        print(f"error of {2 * n} tokens' logits: {ours:.4f} patched, {theirs:.4f} unpatched")
+        ours, theirs = ((it - want).norm(dim=-1) for it in (patched, unpatched))
+        print(f"worst of {2 * n} tokens: {ours.max():.4f} patched, {theirs.max():.4f} unpatched")
         assert not patched.equal(unpatched)
-        assert ours <= 1.1 * theirs
+        assert ours.median() <= 1.1 * theirs.median()
+        assert ours.max() <= 1.5 * theirs.max()
     return report
-
-
-def bytes_held(model):
-    storages = [it.untyped_storage() for it in model.parameters()]
-    return sum({it.data_ptr(): it.nbytes() for it in storages}.values())
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -92,69 +54,115 @@ def test_pretrained_weights():
     assert_as_close_to_fp32(model.to(DEVICE))
 
 
-def test_memory_names_and_saving_are_intact_and_undo_restores(tmp_path):
+def test_a_layer_takes_few_calls_also_when_compiled(calls):
     model = make("qwen2")
-    state, size, before = copy.deepcopy(model.state_dict()), bytes_held(model), logits(model)
-    report = sm100emit.patch(model)
-    assert "replaced 1: mlp" in str(report) and "left 1: " in str(report)
-    assert bytes_held(model) == size
-    assert not sm100emit.patch(model).replaced
-    model.save_pretrained(tmp_path)
-    loaded = type(model).from_pretrained(tmp_path, dtype=torch.bfloat16).to(DEVICE)
-    for it in (model, loaded):
-        torch.testing.assert_close(it.state_dict(), state, rtol=0, atol=0)
-    report.undo()
-    assert logits(model).equal(before) and bytes_held(model) == size
-
-
-def test_follows_new_weights_types_and_copies():
-    model, other = make("llama"), make("llama")
     sm100emit.patch(model)
-    sm100emit.patch(other)
-    first = copy.deepcopy(model)
-    want, original = logits(other), logits(model)
-    for assign in (False, True):
-        model.load_state_dict(copy.deepcopy(other.state_dict()), assign=assign)
-        assert logits(model).equal(want)
-        model.load_state_dict(first.state_dict())
-    assert logits(first).equal(original)
-    assert logits(model.float().bfloat16()).equal(logits(first.float().bfloat16()))
-    torch.testing.assert_close(logits(model.half()), original, rtol=0, atol=0.1)
+    eager = logits(model)
+    # A norm, q with k and v, the output, the MLP block; then the last norm and the head.
+    assert len(calls) == 6
+    assert logits(torch.compile(model, backend="eager", fullgraph=True)).equal(eager)
+    assert len(calls) == 12
 
 
-def test_a_layer_that_changes_later_is_noticed():
+def storages(model):
+    return [(it.data_ptr(), it.untyped_storage().nbytes()) for it in model.parameters()]
+
+
+def test_parameters_are_untouched_and_undo_restores():
+    model = make("qwen2")
+    places, classes, before = storages(model), [*map(type, model.modules())], logits(model)
+    report = sm100emit.patch(model)
+    logits(model)
+    assert "replaced 1: mlp" in str(report) and "left 1: " in str(report)
+    assert storages(model) == places
+    assert not sm100emit.patch(model).replaced
+    report.undo()
+    assert logits(model).equal(before) and [*map(type, model.modules())] == classes
+
+
+def test_no_memory_outlives_a_model_or_a_move():
+    model = make("llama")
+    report = sm100emit.patch(model)
+    logits(model)
+    gc.disable()
+    try:
+        twin = copy.deepcopy(model)
+        assert [size for _, size in storages(twin)] == [it.nbytes for it in model.parameters()]
+        held = [
+            weakref.ref(it.untyped_storage()) for it in (*model.parameters(), *twin.parameters())
+        ]
+        twin.to("meta")
+        del model
+        assert not any(it() is not None for it in held)
+    finally:
+        gc.enable()
+    assert report.replaced
+
+
+def test_arguments_by_name_or_left_out(calls):
     model, plain = make("llama"), make("llama")
     plain.load_state_dict(model.state_dict())
     sm100emit.patch(model)
-    before = logits(model)
-    for it in (model, plain):
-        layer = it.model.layers[0]
-        layer.self_attn.v_proj.bias = torch.nn.Parameter(
-            torch.ones_like(layer.self_attn.v_proj.weight[:, 0])
-        )
-        layer.mlp.up_proj.weight = torch.nn.Parameter(-layer.mlp.up_proj.weight)
-    assert (logits(model) - before).abs().max() > 1
-    torch.testing.assert_close(logits(model), logits(plain), rtol=0, atol=0.1)
+    x = randn(1, 4, 64)
+    angles = model.model.rotary_emb(x, torch.arange(4, device=DEVICE)[None])
+    for use, count in (
+        (lambda it: it.mlp.up_proj(input=x), 1),
+        (lambda it: it.mlp(x=x), 1),
+        (lambda it: it.input_layernorm(hidden_states=x), 1),
+        (lambda it: it(x, position_embeddings=angles), 4),
+        (lambda it: it(x, None, position_embeddings=angles), 4),
+    ):
+        calls.clear()
+        with torch.no_grad():
+            assert_near(use(model.model.layers[0]), use(plain.model.layers[0]), roundings=8)
+        assert len(calls) == count
 
 
-def test_training_and_hooks_still_work():
-    model, calls = make("llama"), []
-    sm100emit.patch(model)
-    tokens = torch.arange(4, device=DEVICE)[None]
-    model(tokens, labels=tokens).loss.backward()
-    assert all(it.grad.abs().sum() > 0 for it in model.parameters())
-    model.model.layers[0].mlp.up_proj.register_forward_hook(lambda *_: calls.append(1))
+@pytest.mark.parametrize("layout", [torch.strided, torch.jagged])
+def test_nested_tensors_are_left_to_pytorch(layout):
+    layer = torch.nn.Linear(64, 32).to(DEVICE, torch.bfloat16).requires_grad_(False)
+    x = torch.nested.nested_tensor([randn(2, 64), randn(3, 64)], layout=layout)
+    before = layer(x).unbind()
+    sm100emit.patch(layer)
+    torch.testing.assert_close(layer(x).unbind(), before, rtol=0, atol=0)
+
+
+def test_a_model_that_is_converted_later_runs_our_kernels(calls):
+    model = make("llama").float()
+    report = sm100emit.patch(model)
     logits(model)
-    assert calls == [1]
+    assert not calls and not report.replaced and "float32" in report.left["lm_head"]
+    logits(model.bfloat16())
+    assert len(calls) == 6 and report.replaced["lm_head"] == "linear"
 
 
-def test_a_patched_model_compiles_to_one_graph():
+@needs_gpu
+def test_and_so_does_one_that_is_moved_later(calls):
+    model = make("llama").cpu()
+    report = sm100emit.patch(model)
+    assert "move it to a GPU" in report.left["lm_head"]
+    logits(model.cuda())
+    assert len(calls) == 6 and "lm_head" in report.replaced
+
+
+def test_a_forward_that_was_replaced_before_is_left(monkeypatch):
     model = make("llama")
-    sm100emit.patch(model)
-    assert logits(torch.compile(model, backend="eager", fullgraph=True)).equal(logits(model))
+    norm = type(model.model.norm)
+    stock = norm.forward
+    monkeypatch.setattr(norm, "forward", lambda self, x: 2 * stock(self, x))
+    before = logits(model)
+    assert "replaced" in sm100emit.patch(model).left["model.norm"]
+    assert_near(logits(model).bfloat16(), before, roundings=16)
 
 
-def test_fp32_models_are_left_alone():
-    report = sm100emit.patch(make("llama").float())
-    assert not report.replaced
-    assert "float32" in report.left["lm_head"]
+@pytest.mark.parametrize(
+    ("keywords", "advice"),
+    [
+        ({"weights_constnat": True}, "weights_constant"),
+        ({"max_sms": 0}, "1 to"),
+        ({"kind": "moe"}, "twice"),
+    ],
+)
+def test_a_bad_keyword_raises_at_once(keywords, advice):
+    with pytest.raises(ValueError, match=advice):
+        sm100emit.patch(torch.nn.Linear(8, 8), **keywords)

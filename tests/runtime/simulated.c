@@ -60,7 +60,7 @@ static void is_missing(const char *config, const char *advice, const char *name)
 
 static void test_cards_and_drivers(void)
 {
-    static const int cards[] = {80, 86, 89, 100, 103, 120, 121};
+    static const int cards[] = {80, 86, 89, 100, 101, 103, 110, 120, 121};
     for (size_t i = 0; i < sizeof cards / sizeof *cards; i++) {
         rig_simulate(cards[i], 0, 0, 0);
         ok(recipe_runs(small), "a card of %d.%d gets a target of its own", cards[i] / 10,
@@ -71,6 +71,10 @@ static void test_cards_and_drivers(void)
     is_missing(NULL, "8.0 or later", "a card that is too old is refused");
     rig_simulate(90, 0, 0, 12020);
     ok(recipe_runs(small), "a driver for CUDA 12.2 runs Hopper kernels");
+    rig_simulate(90, 0, 0, 12000);
+    ok(recipe_runs((Recipe){8, 128, .k = 4096}) &&
+           recipe_runs((Recipe){8, 128, 4096, .workspace = true}),
+       "and one for 12.0 runs a shape that others split in a cluster");
     rig_simulate(100, 0, 0, 12020);
     is_missing(NULL, "needs one for CUDA 12.", "and for Blackwell is told which is needed");
 }

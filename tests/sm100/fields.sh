@@ -31,7 +31,7 @@ is_right() {
     read -ra words <<<"$1"
     [[ $1 == *NO_WAIT* ]] && return # it is right only with no kernel in flight
     ok "$1 is right" sm100emit check --config "$tmp/base" "${words[@]}" --device sim --inputs real \
-        --shape 300x336x328
+        --shape "300x336x$([[ $1 == *K=320* ]] && echo 320 || echo 328)"
 }
 
 # The instruction descriptor has M / 16 from bit 24, N / 8 from bit 17, and transposes at 15 and 16.
@@ -90,8 +90,8 @@ differs rasterize_order=AlongN rasterize_order=AlongM
 differs block_swizzle_size=1 block_swizzle_size=0
 differs block_swizzle_size=4 block_swizzle_size=2
 
-fp4='scaling=nvfp4 scale_layout=tiled'
+fp4='scaling=nvfp4 scale_layout=tiled K=320'
 shows "$fp4 mma_shape=256x192x32" 12 'tcgen05.cp'
 shows "$fp4 mma_shape=256x192x64" 2 'tensor.4d'
-shows "$fp4 mma_shape=128x24x64 is_small_bn=true" 4 'mma.*block16.* 0x08060480,'
+shows "$fp4 mma_shape=128x24x64 is_small_bn=true" 4 'mma.*scale_vec::4X.* 0x08060480,'
 done_testing

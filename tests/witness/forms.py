@@ -7,6 +7,9 @@ OPCODE = re.compile(r"\b(?:tcgen05|clusterlaunchcontrol)\.[\w.:]+|\bcp\.[\w.:]*c
 # Modifiers that change nothing particular to Blackwell: a repeat count, a tensor's rank, a hint.
 NEUTRAL = re.compile(r"x\d+|\dd|tile|L2::cache_hint")
 
+# The ISA defines these as aliases, and tests/golden/ptxas.sh shows that they assemble alike.
+ALIASES = {"scale_vec::1X": "block32", "scale_vec::2X": "block32", "scale_vec::4X": "block16"}
+
 
 def of_text(ptx):
     """Fences are left out: they compute nothing, and no other producer emits them."""
@@ -14,7 +17,7 @@ def of_text(ptx):
     for opcode in OPCODE.findall(re.sub(r"//.*", "", ptx)):
         family, name, *modifiers = opcode.split(".")
         if not name.startswith("fence"):
-            kept = sorted(word for word in modifiers if not NEUTRAL.fullmatch(word))
+            kept = sorted(ALIASES.get(word, word) for word in modifiers if not NEUTRAL.fullmatch(word))
             forms.add(".".join([family, name, *kept]))
     return forms
 

@@ -11,7 +11,7 @@ static Status resolve_types(Planning *p)
     if (c->c_type != c->a_type)
         return REFUSE(p, FIELD_C_TYPE, "a layer's output has its input's type; try %s",
                       type_name(c->a_type));
-    if (c->scaling == SCALING_TENSOR || c->scaling == SCALING_NVFP4)
+    if (scaling_of(c->scaling, false) == SCALING_TENSOR || c->scaling == SCALING_NVFP4)
         return REFUSE(p, FIELD_SCALING,
                       "a layer finds its activations' scales as it goes; try row, block128, mxfp8 "
                       "or mxfp4");
@@ -38,6 +38,9 @@ static Status resolve_sizes(Planning *p)
     if (c->n != AUTO && c->n % contract->n_multiple)
         return REFUSE(p, FIELD_N, "these weights need a multiple of %d; try %d",
                       contract->n_multiple, ROUND_UP(c->n, contract->n_multiple));
+
+    if (c->b_part2_rows != AUTO && c->b_part2_rows != c->n)
+        return REFUSE(p, FIELD_B_PART2_ROWS, "the ups are N rows; give both keys that number");
 
     /* One alignment covers the rows of both weights, of which some are K long. */
     int other = c->n == AUTO ? 0 : c->transpose_b ? c->n : 2 * c->n;
@@ -86,6 +89,7 @@ Status resolve_feed_forward(Planning *p)
         declare_tensor(p, TENSOR_NORM_WEIGHT, c->a_type, one, one, k)->alignment = c->a_alignment;
     declare_weights(p, (Weights){TENSOR_B, TENSOR_BIAS, TENSOR_SCALE_B},
                     term_by(contract, TERM_MUL, n, 2), k);
+    declare_parts(p, 2 * c->n);
     declare_weights(p, (Weights){TENSOR_B2, TENSOR_BIAS2, TENSOR_SCALE_B2}, k, n);
     return SM100EMIT_OK;
 }
@@ -115,6 +119,7 @@ Planning *open_down(Inner *inner, Planning *layer, const Activations *hidden, Bu
     for (Field field = FIELD_EPILOGUE; field <= FIELD_SWIGLU_UP_OFFSET; field++)
         unset_field(p->config, field);
     unset_field(p->config, FIELD_NORM_IN_LOADS);
+    unset_field(p->config, FIELD_B_PART2_ROWS);
     bind_tensor(p, TENSOR_B, callers_buffer(layer, TENSOR_B2));
     bind_tensor(p, TENSOR_BIAS, callers_buffer(layer, TENSOR_BIAS2));
     bind_tensor(p, TENSOR_SCALE_B, callers_buffer(layer, TENSOR_SCALE_B2));

@@ -11,7 +11,8 @@ static Status refuse_other_fields(Planning *p)
 {
     static const Field unused[][2] = {
         {FIELD_EPILOGUE, FIELD_SCALE_LAYOUT},
-        {FIELD_ID_TYPE, FIELD_NORM_OFFSET},
+        {FIELD_B_PART2_ROWS, FIELD_B_PART3_ROWS},
+        {FIELD_INDEX_TYPE, FIELD_NORM_OFFSET},
         {FIELD_FAST_ACCUM, FIELD_FAST_ACCUM},
         {FIELD_FIRST_CHOICE, FIELD_BLOCK_TILE_SHAPE - 1},
         {FIELD_BLOCK_TILE_SHAPE + 1, FIELD_UNROLL_STAGES - 1},

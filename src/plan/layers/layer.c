@@ -97,9 +97,9 @@ Term last_offset(Planning *p, const Activations *x)
 void unset_layer_fields(Config *config)
 {
     static const Field of_layers[] = {
-        FIELD_M_END,    FIELD_TOP_K,          FIELD_ID_TYPE,      FIELD_TOPK_WEIGHT_TYPE,
-        FIELD_USE_NORM, FIELD_NORM_OFFSET,    FIELD_USE_RESIDUAL, FIELD_USE_EXPERT_MAP,
-        FIELD_ATOMICS,  FIELD_GATHER_IN_LOADS};
+        FIELD_M_END,    FIELD_TOP_K,           FIELD_ID_TYPE,      FIELD_TOPK_WEIGHT_TYPE,
+        FIELD_USE_NORM, FIELD_NORM_OFFSET,     FIELD_USE_RESIDUAL, FIELD_USE_EXPERT_MAP,
+        FIELD_ATOMICS,  FIELD_GATHER_IN_LOADS, FIELD_INDEX_TYPE};
     for (int i = 0; i < COUNT_OF(of_layers); i++)
         unset_field(config, of_layers[i]);
 }

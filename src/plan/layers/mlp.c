@@ -95,7 +95,7 @@ static void suggest_few_slices(Planning *p)
     enum { SLICE_TILES = 12, FEWEST = 4 };
     Config *c = p->config;
     int slices = CEIL_DIV(size_or_large(c->k), SLICE_TILES * k_tile_depth(c));
-    bool may_split = !c->batch_invariant && c->max_sms == AUTO;
+    bool may_split = !c->batch_invariant && may_split_in_cluster(c);
     if (!is_left_to_model(p) || !may_split || slices < FEWEST || slices > MAX_CLUSTER_SIZE)
         return;
     SETTLE(p, num_split_k, FIELD_NUM_SPLIT_K, slices, NULL);

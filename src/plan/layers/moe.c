@@ -93,7 +93,10 @@ static Status resolve_routing(Planning *p)
     declare_tensor(p, TENSOR_TOPK_IDS, c->id_type, one, argument(p, ARG_M), picks);
     declare_tensor(p, TENSOR_TOPK_WEIGHTS, c->topk_weight_type, one, argument(p, ARG_M), picks);
     if (c->use_expert_map)
-        declare_tensor(p, TENSOR_EXPERT_MAP, TYPE_I32, one, one, argument(p, ARG_GLOBAL_EXPERTS));
+        declare_tensor(p, TENSOR_EXPERT_MAP, c->index_type, one, one,
+                       argument(p, ARG_GLOBAL_EXPERTS));
+    else if (config_is_set(c, FIELD_INDEX_TYPE))
+        return REFUSE(p, FIELD_INDEX_TYPE, "has no effect without use_expert_map");
     return SM100EMIT_OK;
 }
 
@@ -138,8 +141,12 @@ Status plan_moe(Planning *p)
         return REFUSE(p, FIELD_ATOMICS, "on bf16 they need sm_90 or later; leave it out");
 
     Size tokens = size_of(p, ARG_M);
-    Sort sort = {c->id_type, c->topk_weight_type, .mapped = c->use_expert_map,
-                 .inverts = !c->atomics || !c->gather_in_loads, .carries_weights = c->atomics};
+    Sort sort = {c->id_type,
+                 c->topk_weight_type,
+                 c->index_type,
+                 .mapped = c->use_expert_map,
+                 .inverts = !c->atomics || !c->gather_in_loads,
+                 .carries_weights = c->atomics};
     Sorted sorted = add_sort(p, sort, callers_buffer(p, TENSOR_TOPK_IDS), tokens, c->top_k,
                              term_constant(&p->plan->contract, c->num_experts));
 

@@ -85,6 +85,7 @@ void add_row_pass(Planning *layer, const char *role, Activations *x, bool normal
     Planning *p = inner_open(&inner, layer, KIND_ROWWISE, role);
     Config *c = p->config;
     c->use_norm = normalizes;
+    c->scaling = scaling_of(c->scaling, false);
     c->a_alignment = x->values.format.alignment;
     bind_size(p, ARG_M, x->rows);
     bind_size(p, ARG_K, x->columns);
@@ -131,9 +132,10 @@ Status require_quantizer(Planning *p, DataType type, Field field)
 static Status refuse_products_fields(Planning *p)
 {
     static const Field unused[][2] = {
-        {FIELD_TRANSPOSE_B, FIELD_TRANSPOSE_B},    {FIELD_EPILOGUE, FIELD_USE_RESIDUAL},
-        {FIELD_NUM_EXPERTS, FIELD_USE_EXPERT_MAP}, {FIELD_FAST_ACCUM, FIELD_ATOMICS},
-        {FIELD_FIRST_CHOICE, FIELD_PDL_LEVEL - 1}, {FIELD_PDL_LEVEL + 1, FIELD_COUNT - 1},
+        {FIELD_B_PART2_ROWS, FIELD_B_PART3_ROWS}, {FIELD_TRANSPOSE_B, FIELD_TRANSPOSE_B},
+        {FIELD_EPILOGUE, FIELD_USE_RESIDUAL},     {FIELD_NUM_EXPERTS, FIELD_USE_EXPERT_MAP},
+        {FIELD_FAST_ACCUM, FIELD_ATOMICS},        {FIELD_FIRST_CHOICE, FIELD_PDL_LEVEL - 1},
+        {FIELD_PDL_LEVEL + 1, FIELD_COUNT - 1},
     };
     Config *c = p->config;
     TRY(refuse_gemm_extras(p));
@@ -152,6 +154,8 @@ static Status resolve_rowwise(Planning *p)
     Config *c = p->config;
     settle_types(p);
     TRY(refuse_products_fields(p));
+    if (scaling_of(c->scaling, false) != (Scaling)c->scaling)
+        return REFUSE(p, FIELD_SCALING, "rowwise has no B; try row or tensor");
     if (type_bits(c->a_type) != 16)
         return REFUSE(p, FIELD_A_TYPE, "rowwise reads bf16 or f16; c_type is what it writes");
     if (type_bits(c->c_type) > 8 && c->c_type != c->a_type)

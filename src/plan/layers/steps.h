@@ -41,7 +41,7 @@ typedef struct {
 
 /* A stable sort of a matrix of keys into bins. Keys out of range come last. */
 typedef struct {
-    DataType key_type, weight_type;
+    DataType key_type, weight_type, map_type;
     int unroll;
     bool mapped;          /* keys go through the expert map first */
     bool inverts;         /* it also writes where each key went, or -1 if it was out of range */
@@ -56,6 +56,19 @@ typedef struct {
     bool listed; /* in their place, a sort has listed its rows, and each comes in slices */
     bool use_residual;
 } Combine;
+
+/* How one operand is scaled. */
+static inline Scaling scaling_of(Scaling scaling, bool of_weights)
+{
+    if (scaling != SCALING_ROW_TENSOR && scaling != SCALING_TENSOR_ROW)
+        return scaling;
+    return (scaling == SCALING_TENSOR_ROW) == of_weights ? SCALING_ROW : SCALING_TENSOR;
+}
+
+static inline bool has_row_scales(Scaling scaling)
+{
+    return scaling_of(scaling, false) == SCALING_ROW || scaling_of(scaling, true) == SCALING_ROW;
+}
 
 /* Values along K that share a scale; 0 if a whole row does, or more. */
 static inline int scale_block_of(Scaling scaling)

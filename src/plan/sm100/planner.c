@@ -20,10 +20,7 @@ static Status refuse_other_targets_fields(Planning *p)
     Config *c = p->config;
     const char *hopper = "it is for sm_90a";
     TRY(not_applicable(p, &c->num_consumer, FIELD_NUM_CONSUMER, 1, hopper));
-    TRY(refuse_hopper_fields(p));
-    if (c->fast_accum)
-        return REFUSE(p, FIELD_FAST_ACCUM, "%s; leave it out", hopper);
-    return SM100EMIT_OK;
+    return refuse_hopper_fields(p);
 }
 
 /* block_tile_shape is what one CTA loads, and follows from the MMA. FP4 may give its K in bytes. */
@@ -76,6 +73,7 @@ static Status shape(Planning *p)
     s->promotes = c->scaling == SCALING_BLOCK128;
     if (is_microscaled(c)) {
         s->scale_block = c->scaling == SCALING_NVFP4 ? 16 : 32;
+        s->counts_scales = c->target == TARGET_SM100A;
         s->chunks_deep = g->tile.k / s->scale_block / CHUNK_SCALES;
         s->chunks_abreast = 1 + CEIL_DIV(g->tile.n, CHUNK_ROWS);
     }
@@ -142,18 +140,24 @@ static void plan_launch_control(Gemm *g)
     reserve_queue(g, &s->replies, cluster_size(g) * in_each_cta + mma_threads + 1);
 }
 
-/* TMA brings whole blocks of 128 rows, and an MMA can begin only at a block or in its middle. */
-static bool loads_chunks(const Gemm *g)
+/*
+ * TMA brings whole blocks of 128 rows, and an MMA can begin only at a block or in its middle. It
+ * would also bring the padding along K, where a NaN spoils the sums even times zero.
+ */
+static bool loads_chunks(const Planning *p)
 {
+    const Gemm *g = p->gemm;
     const Operand *tokens = &g->operands[token_side(g)], *weights = &g->operands[weight_side(g)];
-    return g->scale_layout == SCALES_TILED && g->tile.n % (CHUNK_ROWS / 2) == 0 &&
-           !weights->reordered && !tokens->gathered && !g->schedule.groups;
+    int k = p->config->k;
+    return g->scale_layout == SCALES_TILED && g->tile.n % (CHUNK_ROWS / 2) == 0 && k != AUTO &&
+           CEIL_DIV(k, g->sm100.scale_block) % CHUNK_SCALES == 0 && !weights->reordered &&
+           !tokens->gathered && !g->schedule.groups;
 }
 
 static int copier_warps(const Gemm *g)
 {
     const Operand *rows = &g->operands[ROWS], *columns = &g->operands[COLUMNS];
-    if (uses_copier(g) || (g->sm100.scale_block && !loads_chunks(g)))
+    if (uses_copier(g) || (g->sm100.scale_block && !g->sm100.loads_chunks))
         return CHUNK_ROWS / WARP;
     /* A peer that has nothing to load must still arrive somewhere, or the ring could lap it. */
     bool may_be_idle = rows->senders < rows->sharers && columns->senders < columns->sharers;
@@ -185,7 +189,7 @@ static int epilogue_registers(const Planning *p, int width)
 {
     const Config *c = p->config;
     const Gemm *g = p->gemm;
-    int terms = 2 * (c->use_residual + c->atomics) + c->use_bias + (c->scaling == SCALING_ROW);
+    int terms = 2 * (c->use_residual + c->atomics) + c->use_bias + has_row_scales(c->scaling);
     int sums = g->sm100.promotes ? g->sm100.accumulator_columns + 2 * PROMOTING_REGISTERS : width;
     int addresses = g->swapped ? 2 + 2 * c->use_residual : 0;
     return WORKING_REGISTERS + sums / 2 + (terms + addresses) * width / 4;
@@ -211,7 +215,6 @@ static void plan_scales(Gemm *g)
         plan_block_scales(g);
         g->ring.empty_arrivals += g->warps.epilogue;
     } else if (s->scale_block) {
-        s->loads_chunks = loads_chunks(g);
         g->ring.scale_bytes = s->chunks_deep * s->chunks_abreast * CHUNK_BYTES;
         g->ring.tma_bytes += s->loads_chunks ? g->ring.scale_bytes : 0;
     }
@@ -266,6 +269,8 @@ static int warp_width(const Gemm *g)
 static int step_width(const Planning *p)
 {
     const Gemm *g = p->gemm;
+    p->gemm->sm100.loads_chunks =
+        loads_chunks(p); /* which decides the warps, and so the registers */
     int width = power_of_two_in(warp_width(g), g->swapped ? 32 : 64);
     while (width > NARROWEST_STEP && epilogue_registers(p, width) > thread_registers(g))
         width /= 2;
@@ -274,10 +279,10 @@ static int step_width(const Planning *p)
 
 static void parameters(Planning *p, Launch *launch)
 {
-    enum { WITH_BLOCK_SIZES = 88 };
+    enum { WITH_BLOCK_SCALES = 87 };
     const Sm100 *s = &p->gemm->sm100;
     if (s->scale_block)
-        p->plan->ptx_version = MAX(p->plan->ptx_version, WITH_BLOCK_SIZES);
+        p->plan->ptx_version = MAX(p->plan->ptx_version, WITH_BLOCK_SCALES);
     if (s->loads_chunks) {
         pass_scale_chunks(p, launch, ROWS, 1);
         pass_scale_chunks(p, launch, COLUMNS, s->chunks_abreast - 1);

@@ -38,7 +38,8 @@ typedef struct {
 
     int scale_block; /* values of k that share a scale factor; 0 if there are none */
     int chunks_deep, chunks_abreast; /* in a K tile: along K, and the rows' one plus the columns' */
-    bool loads_chunks;               /* by TMA; otherwise the copiers put them together */
+    bool counts_scales; /* an MMA names its scales' number, not their block: that is older PTX */
+    bool loads_chunks;  /* by TMA; otherwise the copiers put them together */
 
     /* Cluster launch control; the depth is 0 without it. */
     Queue replies;

@@ -37,7 +37,7 @@ static float epilogue_work(const Config *c)
 {
     bool is_cheap = c->epilogue == EPILOGUE_NONE || c->epilogue == EPILOGUE_RELU;
     int activation = is_cheap ? 0 : epilogue_is_gated(c->epilogue) ? 1 : 2;
-    int loads = c->use_bias + c->use_residual + (c->scaling == SCALING_ROW);
+    int loads = c->use_bias + c->use_residual + has_row_scales(c->scaling);
     int unaligned_stores = c->c_alignment < 16 ? 4 : 0;
     return (float)(activation + unaligned_stores) + 0.5F * (float)loads;
 }
@@ -69,6 +69,8 @@ Workload workload_of(const Planning *p, int m)
         .token_alignment = loaded_alignment(c, TENSOR_A),
         .weight_alignment = loaded_alignment(c, TENSOR_B),
         .knows_weights = c->kind == KIND_GEMM || p->offsets_ready,
+        .may_split = !c->batch_invariant && c->max_sms == AUTO &&
+                     (may_split_in_cluster(c) || !p->options.no_workspace),
         .rows_suit_crews = rows_suit_crews(c) && c->c_alignment == 16,
         .epilogue_work = epilogue_work(c),
     };
@@ -112,7 +114,7 @@ int64_t cluster_tiles_of(const Workload *w, const Tiling *t)
 static bool splits_in_cluster(const Workload *w, const Tiling *t)
 {
     return t->cluster[ROWS] * t->cluster[COLUMNS] * t->split <= MAX_CLUSTER_SIZE &&
-           w->config->max_sms == AUTO;
+           may_split_in_cluster(w->config);
 }
 
 int resident_clusters(const Workload *w, const Tiling *t)

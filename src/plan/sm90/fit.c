@@ -11,7 +11,7 @@ static bool fits_registers(const Workload *w, const Tiling *t)
     bool is_awkward = w->token_copier || c->n % t->tile[ROWS];
     int for_groups = c->kind == KIND_GROUPED && t->swapped && is_awkward ? 32 : 0;
     /* An edge that may lie anywhere takes tests, and a second way out for whatever is computed. */
-    bool is_plain = c->epilogue == EPILOGUE_NONE && !c->use_bias && c->scaling != SCALING_ROW;
+    bool is_plain = c->epilogue == EPILOGUE_NONE && !c->use_bias && !has_row_scales(c->scaling);
     bool is_ragged = c->n == AUTO || c->n % 8;
     int for_edges = !is_ragged ? 0 : c->use_residual ? 40 : is_plain ? 0 : 16;
     return sm90_mma_fits(mma_width(w, t), t->consumers, MAX(c->ctas_per_sm, 1)) &&
@@ -38,7 +38,8 @@ int width_grain(const Workload *w, const Tiling *t)
         return ELASTIC_BOX;
     if (!k_major) /* narrow panels take many loads */
         return extent > 32 ? 64 : 16;
-    if (!t->swapped && c->scaling == SCALING_BLOCK128)
+    bool has_small_boxes = c->b_part2_rows != AUTO && !w->gated; /* which no part's end may cut */
+    if (!t->swapped && (c->scaling == SCALING_BLOCK128 || has_small_boxes))
         return 32;
     return w->gated && !t->swapped ? 16 : 8;
 }

@@ -17,7 +17,7 @@ typedef struct {
     bool token_copier, weight_copier;
     int token_alignment, weight_alignment;
     bool knows_weights; /* before the kernel before it has ended */
-    bool rows_suit_crews;
+    bool may_split, rows_suit_crews;
     float epilogue_work; /* beyond a plain one, in gated activations */
 } Workload;
 

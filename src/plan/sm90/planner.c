@@ -92,7 +92,7 @@ int sm90_registers(const Config *c, bool swapped, int consumer_rows, int columns
     if (c->scaling == SCALING_BLOCK128 && (swapped || !few_scales))
         partial += mma_columns / 4;
     /* The epilogue's loads take over the registers that the main loop has finished with. */
-    int loaded = 16 * (c->use_bias + (c->use_residual && !defers) + (c->scaling == SCALING_ROW));
+    int loaded = 16 * (c->use_bias + (c->use_residual && !defers) + has_row_scales(c->scaling));
     if (c->atomics) /* each token has a weight and an address of its own */
         sums += swapped ? 72 : 40;
     if (defers && c->use_residual) /* which waits in the registers of the held outputs */
@@ -179,7 +179,7 @@ static Status share_registers(Planning *p)
         return REFUSE(p, FIELD_MMA_SHAPE,
                       "a consumer would need %d registers and can have %d; try a smaller tile%s",
                       needed, needed > s->consumer_registers ? s->consumer_registers : at_entry,
-                      s->promotes        ? " or MMA, or fast_accum"
+                      s->promotes        ? " or MMA, or without block scales fast_accum"
                       : s->defers_stores ? ", or defer_stores = false"
                                          : "");
     return SM100EMIT_OK;

@@ -125,8 +125,7 @@ static void search_splits(Search *s, Tiling t, int widest)
     int asked = c->num_split_k != AUTO                                 ? c->num_split_k
                 : c->cluster_shape.m != AUTO && c->cluster_shape.k > 1 ? c->cluster_shape.k
                                                                        : AUTO;
-    bool may_split = !c->batch_invariant && c->max_sms == AUTO && !t.ping_pong && !t.elastic &&
-                     c->defer_stores != true;
+    bool may_split = w->may_split && !t.ping_pong && !t.elastic && c->defer_stores != true;
     int most = asked != AUTO ? asked
                : may_split   ? MIN(MAX_CLUSTER_SIZE / area, w->k_tiles / FEWEST_K_TILES)
                              : 1;

@@ -3,7 +3,6 @@
 import itertools
 import math
 import os
-import re
 from collections.abc import Mapping
 
 import torch
@@ -11,12 +10,12 @@ from torch import Tensor
 
 from . import _native, _simulator
 from ._jobs import Job, Operand
-from ._text import words
+from ._text import contract, words
 
 Tensors = tuple[Tensor | None, ...]
 Strides = tuple[int, int, int]
 DENSE = (0, 0, 0)
-WEIGHTS = ("b", "b2", "scale_b")
+WEIGHTS = ("b", "b_part2", "b_part3", "b2", "scale_b")
 
 # A build without CUDA lacks these. The last is the quickest way to a new tensor.
 current_stream = getattr(torch._C, "_cuda_getCurrentRawStream", lambda _: 0)
@@ -46,10 +45,19 @@ def strides_in(tensor: Tensor | None, operand: Operand) -> tuple[Strides, bool] 
     return None
 
 
+def is_promise(line: str) -> bool:
+    return line.lower().startswith("weights_constant=")
+
+
 def without_promise(keywords: str) -> str:
     """Weights that were just copied or converted are not constant, whatever the caller's are."""
-    lines = keywords.split("\n")
-    return "\n".join(it for it in lines if not it.lower().startswith("weights_constant="))
+    return "\n".join(itertools.filterfalse(is_promise, keywords.split("\n")))
+
+
+def has_promise(keywords: str) -> bool:
+    """In any spelling that the library reads."""
+    lines = filter(is_promise, keywords.split("\n"))
+    return any(contract(it)["config"]["weights_constant"] for it in lines)
 
 
 def is_simulated() -> bool:
@@ -91,8 +99,8 @@ class Call:
         self.copies = any(copied)
         if any(it.slot in WEIGHTS for it in itertools.compress(job.operands, copied)):
             keywords = without_promise(keywords)
-        promised = re.search("weights_constant=(true|yes|1)", keywords, re.IGNORECASE)
-        self.constants = [bool(promised) and it.slot in WEIGHTS for it in job.operands]
+        promised = not self.on_gpu and has_promise(keywords)
+        self.constants = [promised and it.slot in WEIGHTS for it in job.operands]
         text = "\n".join([keywords, *words(config)])
         self.native = _native.prepare(text, job.sizes, job.global_experts, job.eps, operands)
 

@@ -1,8 +1,13 @@
-"""What patched modules run. Each goes back to its class's own forward when it does not apply."""
+"""What patched modules run.
 
+A patched module's class becomes a subclass, of the same name, of its own and of one of these. They
+keep nothing of the model: each call looks at the module as it then is, and goes to the original
+forward unless a kernel computes the same.
+"""
+
+import functools
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -10,130 +15,197 @@ from torch import Tensor, nn
 from . import _ops
 from ._call import is_simulated
 from ._jobs import HALVES
-from ._stack import Stack
+from ._op import PLAIN, is_transformed
+from ._stock import epilogue_for, is_stock, is_unwatched, keeps, parameters_of
 
 
-def applies(x: Tensor, weight: Tensor) -> bool:
-    """Training and autocast are left to PyTorch, as are weights that were moved or converted."""
-    if type(weight) is not nn.Parameter or not (weight.is_cuda or is_simulated()):
+def applies(x: Any, *weights: Tensor | None) -> bool:
+    """Gradients, autocast and any tensor that is not plain, dense and 16-bit are PyTorch's."""
+    if type(x) not in PLAIN or x.is_nested or x.layout != torch.strided or x.dim() == 0:
         return False
-    if x.dtype != weight.dtype or x.dtype not in HALVES or torch._C._is_any_autocast_enabled():
+    if x.dtype not in HALVES or is_transformed():
         return False
-    return not (torch.is_grad_enabled() and (x.requires_grad or weight.requires_grad))
+    if not (x.device.type == "cpu" if is_simulated() else x.is_cuda):
+        return False
+    learns = torch.is_grad_enabled()
+    for it in weights:
+        if it is None:
+            continue
+        if type(it) is not nn.Parameter or it.layout != torch.strided:
+            return False
+        if it.dtype != x.dtype or it.device != x.device or (learns and it.requires_grad):
+            return False
+    return not (learns and x.requires_grad)
 
 
-def unwatched(*modules: nn.Module) -> bool:
-    """Whether they may be bypassed: nobody has hooked them."""
-    return not any(it._forward_hooks or it._forward_pre_hooks for it in modules)
+class Patched(nn.Module):  # type: ignore[misc]
+    how: ClassVar[str]
+    _original: ClassVar[Any]
+    _keywords: Any = None  # config keys; None once the patch is undone
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        kind, *original = type(self).__bases__
+        if original != [self._original]:
+            return super().__reduce_ex__(protocol)
+        return blank, (kind, self._original), self.__getstate__()
+
+    def _is_active(self) -> bool:
+        return self._keywords is not None and is_stock(self._original, self._original.forward)
+
+    def _by_name(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> dict[str, Any] | None:
+        """All of the original forward's arguments, in order; None if the call is not ours."""
+        if not self._is_active():
+            return None
+        defaults = dict(parameters_of(self._original.forward))
+        given = dict(zip(defaults, args, strict=False))
+        if len(given) < len(args) or any(name in kwargs for name in given):
+            return None
+        return {**defaults, **given, **kwargs}
+
+    def _inputs(self, count: int, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Any:
+        """The values of that many arguments, or as many Nones."""
+        if not kwargs and len(args) == count and self._is_active():
+            return args
+        named = self._by_name(args, kwargs)
+        return tuple(named.values()) if named and len(named) == count else (None,) * count
 
 
-@dataclass(eq=False)
-class Forward:
-    module: Any
-    config: Mapping[str, Any]
-
-    def original(self, *args: Any, **kwargs: Any) -> Any:
-        return type(self.module).forward(self.module, *args, **kwargs)
+@functools.cache
+def patched_class(kind: Any, original: Any) -> Any:
+    members = {"__module__": original.__module__, "_original": original}
+    return type(original.__name__, (kind, original), members)
 
 
-class Linear(Forward):
-    def run(self, x: Tensor) -> Any:
-        layer = self.module
-        if not applies(x, layer.weight):
-            return self.original(x)
-        return _ops.linear(x, layer.weight, layer.bias, **self.config)
+def blank(kind: Any, original: Any) -> Any:
+    return object.__new__(patched_class(kind, original))
 
 
-@dataclass(eq=False)
-class Projection(Linear):
-    """One of q, k and v. The first computes all three, and the others collect their share."""
-
-    stack: Stack
-    index: int
-    shares: dict[int, tuple[Tensor, Tensor]]
-
-    def run(self, x: Tensor) -> Any:
-        if self.index == 0 and applies(x, self.module.weight) and self.stack.refresh():
-            whole = _ops.linear(x, self.stack.weight, self.stack.bias, **self.config)
-            q, k, v = whole.split(self.stack.widths, -1)
-            self.shares.update({1: (x, k), 2: (x, v)})
-            return q
-        share = self.shares.pop(self.index, None)
-        if share is not None and share[0] is x and applies(x, self.module.weight):
-            return share[1]
-        return super().run(x)
+def can_bypass(module: Any, kind: type[Patched]) -> bool:
+    return type(module).forward is kind.forward and is_unwatched(module) and module._is_active()
 
 
-@dataclass(eq=False)
-class Norm(Forward):
-    eps: float
-    offset: float
+class Linear(Patched):
+    how = "linear"
+    weight: Tensor
+    bias: Tensor | None
+    _ready: tuple[Tensor, Tensor] | None = None  # an input and its output, while attention runs
 
-    def run(self, x: Tensor) -> Any:
-        if not applies(x, self.module.weight):
-            return self.original(x)
-        return _ops.rms_norm(x, self.module.weight, self.eps, norm_offset=self.offset)
-
-
-@dataclass(eq=False)
-class Mlp(Forward):
-    stack: Stack
-    down: nn.Linear
-    epilogue: str
-
-    def can_run(self, x: Tensor) -> bool:
-        mlp, (gate, up) = self.module, self.stack.layers
-        same = mlp.gate_proj is gate and mlp.up_proj is up and mlp.down_proj is self.down
-        return (
-            same
-            and unwatched(gate, up, self.down, mlp.act_fn)
-            and all(applies(x, it.weight) for it in (gate, up, self.down))
-            and self.stack.refresh()
-            and self.stack.bias is None
-            and self.down.bias is None
-        )
-
-    def fused(self, x: Tensor, **extras: Any) -> Tensor:
-        keys = {"layout": "halves", "epilogue": self.epilogue, **extras, **self.config}
-        return _ops.mlp(x, self.stack.weight, self.down.weight, **keys)
-
-    def run(self, x: Tensor) -> Any:
-        return self.fused(x) if self.can_run(x) else self.original(x)
+    def forward(self, input: Tensor) -> Any:
+        ready = self._ready
+        if ready is not None and ready[0] is input:
+            return ready[1]
+        if self._is_active():
+            weight, bias = self._parameters.get("weight"), self.bias
+            if weight is not None and applies(input, weight, bias):
+                return _ops.linear(input, weight, bias, **self._keywords)
+        return self._original.forward(self, input)
 
 
-@dataclass(eq=False)
-class Layer(Forward):
+def linear_parameters(*layers: Any) -> tuple[list[Any], list[Any]]:
+    """The weights and the biases of linear layers that may all be bypassed; otherwise none."""
+    if not all(can_bypass(it, Linear) and "weight" in it._parameters for it in layers):
+        return [], []
+    return [it.weight for it in layers], [it.bias for it in layers if it.bias is not None]
+
+
+class Attention(Patched):
+    how = "attention, with q, k and v in one product"
+
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        x = args[0] if args else kwargs.get("hidden_states")
+        layers: tuple[Any, ...] = (self.q_proj, self.k_proj, self.v_proj)
+        weights, biases = linear_parameters(*layers) if self._is_active() else ([], [])
+        if x is None or not weights or len(biases) % 3 or not applies(x, *weights, *biases):
+            return self._original.forward(self, *args, **kwargs)
+        whole = _ops.linear(x, weights, biases or None, **self._keywords)
+        for layer, y in zip(layers, whole.split([it.shape[0] for it in weights], -1), strict=True):
+            layer._ready = (x, y)
+        try:
+            return self._original.forward(self, *args, **kwargs)
+        finally:
+            for layer in layers:
+                layer._ready = None
+
+
+class Norm(Patched):
+    how = "rms_norm"
+    weight: Tensor
+
+    def _terms(self) -> tuple[Any, float]:
+        """Its epsilon, and what it adds to each weight."""
+        return self.variance_epsilon, 0.0
+
+    def _takes(self, x: Any) -> bool:
+        weight = self._parameters.get("weight")
+        return weight is not None and applies(x, weight) and weight.shape == x.shape[-1:]
+
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        (x,) = self._inputs(1, args, kwargs)
+        if not self._takes(x):
+            return self._original.forward(self, *args, **kwargs)
+        eps, offset = self._terms()
+        return _ops.rms_norm(x, self.weight, eps, norm_offset=offset)
+
+
+class GemmaNorm(Norm):
+    def _terms(self) -> tuple[Any, float]:
+        return self.eps, 1.0
+
+    def _takes(self, x: Any) -> bool:
+        return keeps(self, "_norm") and super()._takes(x)
+
+
+class Mlp(Patched):
+    how = "mlp"
+
+    def _fused(self, x: Any, **extras: Any) -> Tensor | None:
+        weights, biases = linear_parameters(self.gate_proj, self.up_proj, self.down_proj)
+        epilogue = epilogue_for(self.act_fn)
+        if not weights or biases or not epilogue or not applies(x, *weights):
+            return None
+        gate, up, down = weights
+        if down.shape[0] != gate.shape[1]:
+            return None
+        return _ops.mlp(x, (gate, up), down, epilogue=epilogue, **extras, **self._keywords)
+
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        y = self._fused(*self._inputs(1, args, kwargs))
+        return self._original.forward(self, *args, **kwargs) if y is None else y
+
+
+class Layer(Patched):
     """A pre-norm decoder layer, whose second half becomes one op."""
 
-    norm: Norm
-    mlp: Mlp
+    how = "decoder layer, with norm and residual inside mlp"
+    input_layernorm: Any
+    self_attn: Any
+    post_attention_layernorm: Any
+    mlp: Any
 
-    def can_run(self, x: Tensor) -> bool:
-        layer, norm, mlp = self.module, self.norm.module, self.mlp.module
-        same = layer.post_attention_layernorm is norm and layer.mlp is mlp
-        return same and unwatched(norm, mlp) and applies(x, norm.weight) and self.mlp.can_run(x)
-
-    def run(self, hidden_states: Tensor, *args: Any, **kwargs: Any) -> Any:
-        layer, norm, x = self.module, self.norm, hidden_states
-        if args:
-            return self.original(x, *args, **kwargs)
-        x = x + layer.self_attn(hidden_states=layer.input_layernorm(x), **kwargs)[0]
-        if not self.can_run(x):
-            return x + layer.mlp(layer.post_attention_layernorm(x))
-        keys = {"norm_weight": norm.module.weight, "eps": norm.eps, "norm_offset": norm.offset}
-        return self.mlp.fused(x, residual=x, **keys)
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        named = self._by_name(args, kwargs)
+        if named is None:
+            return self._original.forward(self, *args, **kwargs)
+        x = named["hidden_states"]
+        named["hidden_states"] = self.input_layernorm(x)
+        x = x + self.self_attn(**named)[0]
+        norm, mlp, y = self.post_attention_layernorm, self.mlp, None
+        if can_bypass(norm, Norm) and can_bypass(mlp, Mlp) and norm._takes(x):
+            eps, offset = norm._terms()
+            y = mlp._fused(x, residual=x, norm_weight=norm.weight, eps=eps, norm_offset=offset)
+        return x + mlp(norm(x)) if y is None else y
 
 
-@dataclass(eq=False)
-class Experts(Forward):
-    epilogue: str
+class Experts(Patched):
+    how = "moe"
+    gate_up_proj: Tensor
+    down_proj: Tensor
 
-    def run(self, hidden_states: Tensor, top_k_index: Tensor, top_k_weights: Tensor) -> Any:
-        x, routing = hidden_states, (top_k_index, top_k_weights)
-        weights = self.module.gate_up_proj, self.module.down_proj
-        routing_learns = torch.is_grad_enabled() and top_k_weights.requires_grad
-        if routing_learns or not all(applies(x, it) for it in weights):
-            return self.original(x, *routing)
-        return _ops.moe(
-            x, *weights, *routing, layout="halves", epilogue=self.epilogue, **self.config
-        )
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        x, ids, routing = self._inputs(3, args, kwargs)
+        weights, epilogue = (self.gate_up_proj, self.down_proj), epilogue_for(self.act_fn)
+        is_ours = epilogue and keeps(self, "_apply_gate") and applies(x, *weights)
+        if not is_ours or (torch.is_grad_enabled() and routing.requires_grad):
+            return self._original.forward(self, *args, **kwargs)
+        keys = {"layout": "halves", "epilogue": epilogue, **self._keywords}
+        return _ops.moe(x, *weights, ids, routing, **keys)

@@ -43,13 +43,12 @@ def merge(gate: Tensor, up: Tensor, block: int) -> Tensor:
 
 
 def through_gate(
-    grad: Tensor, z: Tensor, bias: Tensor | None, epilogue: str, layout: str
+    grad: Tensor, z: Tensor, bias: Tensor | None, epilogue: str, layouts: tuple[str, str]
 ) -> tuple[Tensor, Tensor]:
     """The gradient in the order of w's rows, and in the order of the bias."""
     if epilogue not in ACTIVATION_OF:
         raise NotImplementedError(f"the epilogue {epilogue} has no gradient")
-    block = block_of(layout, grad.shape[-1])
-    bias_block = block if layout == "halves" else 1
+    block, bias_block = (block_of(it, grad.shape[-1]) for it in layouts)
     gate, up = split(z, block)
     if bias is not None:
         gate_bias, up_bias = split(bias, bias_block)
@@ -60,7 +59,7 @@ def through_gate(
 
 
 def save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    x, w, bias, _, ctx.epilogue, ctx.layout, _ = inputs
+    x, w, bias, _, ctx.epilogue, *ctx.layouts, _ = inputs
     ctx.save_for_backward(x, w, bias)
 
 
@@ -72,8 +71,8 @@ def backward(
     by_row = by_bias = grad
     if ctx.epilogue != "none":
         z = product(x, w).float()
-        if ctx.layout:
-            by_row, by_bias = through_gate(grad.float(), z, bias, ctx.epilogue, ctx.layout)
+        if any(ctx.layouts):
+            by_row, by_bias = through_gate(grad.float(), z, bias, ctx.epilogue, ctx.layouts)
         else:
             z = z if bias is None else z + bias
             by_row = by_bias = through_activation(grad.float(), z, ctx.epilogue)
@@ -86,7 +85,5 @@ def backward(
         product(by_row.reshape(m, n).t(), x.reshape(m, k).t()) if needs[1] else None,
         by_bias.reshape(m, n).sum(0).to(x.dtype) if needs[2] else None,
         grad if needs[3] else None,
-        None,
-        None,
-        None,
+        *[None] * 4,
     )

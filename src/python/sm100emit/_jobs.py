@@ -11,6 +11,7 @@ from torch import Tensor
 HALVES = {torch.bfloat16: "bf16", torch.float16: "f16"}
 OUTPUTS = {**HALVES, torch.float32: "f32"}
 IDS = {torch.int32: "i32", torch.int64: "i64"}
+PARTS = ("", "_part2", "_part3")
 FP4 = getattr(torch, "float4_e2m1fn_x2", torch.uint8)
 UE8M0 = getattr(torch, "float8_e8m0fnu", torch.uint8)
 QUANTIZED = {
@@ -90,23 +91,63 @@ def half_config(
     return base_config(kind, HALVES[x.dtype], HALVES[x.dtype], HALVES[x.dtype], epilogue, layout)
 
 
-def linear(
-    x: Tensor, w: Tensor, bias: Tensor | None, residual: Tensor | None, epilogue: str, layout: str
+def stacked(
+    name: str, parts: Sequence[Tensor | None], dtype: torch.dtype, k: int
+) -> tuple[list[int], list[Operand], dict[str, object]]:
+    """The rows of each part of the weights, their operands, and the keys that say so."""
+    given = [it for it in parts if it is not None]
+    for it in given:
+        need_rank(name, it, "N, K")
+        need(name, it, dtype, it.shape[0], k)
+    rows = [it.shape[0] for it in given]
+    keys: dict[str, object] = {f"b_part{i}_rows": n for i, n in enumerate(rows[1:], 2)}
+    rows += [0] * (len(parts) - len(rows))
+    return rows, [Operand("b" + it, 1, n, k) for it, n in zip(PARTS, rows, strict=False)], keys
+
+
+def linear_parts(
+    x: Tensor,
+    w: Tensor,
+    w2: Tensor | None,
+    w3: Tensor | None,
+    bias: Tensor | None,
+    bias2: Tensor | None,
+    bias3: Tensor | None,
+    residual: Tensor | None,
+    epilogue: str,
+    layout: str,
 ) -> Job:
     m, k = rows_of("x", x)
-    need_rank("w", w, "N, K")
-    n = w.shape[0]
-    shape = (*x.shape[:-1], output_width("w", n, layout))
-    need("w", w, x.dtype, n, k)
-    need("bias", bias, x.dtype, n)
+    rows, weights, keys = stacked("w", (w, w2, w3), x.dtype, k)
+    shape = (*x.shape[:-1], output_width("w", sum(rows), layout))
+    for it, n in zip((bias, bias2, bias3), rows, strict=True):
+        need("bias", it, x.dtype, n)
     need("residual", residual, x.dtype, *shape)
     operands = [
         Operand("a", 1, m, k, transpose="transpose_a"),
-        Operand("b", 1, n, k, transpose="" if layout else "transpose_b"),
-        Operand("bias", 1, 1, n),
+        *weights,
+        *(Operand("bias" + it, 1, 1, n) for it, n in zip(PARTS, rows, strict=True)),
         Operand("residual", 1, m, shape[-1]),
     ]
-    return Job(half_config("gemm", x, epilogue, layout), (m, n, k), operands, shape, x.dtype)
+    config = half_config("gemm", x, epilogue, layout) | keys
+    return Job(config, (m, sum(rows), k), operands, shape, x.dtype)
+
+
+def linear(
+    x: Tensor,
+    w: Tensor,
+    bias: Tensor | None,
+    residual: Tensor | None,
+    epilogue: str,
+    layout: str,
+    bias_layout: str,
+) -> Job:
+    job = linear_parts(x, w, None, None, bias, None, None, residual, epilogue, layout)
+    a, b, _, _, own_bias, _, _, own_residual = job.operands
+    job.operands = [a, b if layout else b._replace(transpose="transpose_b"), own_bias, own_residual]
+    if layout and bias is not None:
+        job.config["bias_layout"] = bias_layout
+    return job
 
 
 def is_row_scale(scale: Tensor, *rows: int) -> bool:
@@ -123,10 +164,15 @@ def float_scales(a: Tensor, n: int, scale_a: Tensor, scale_w: Tensor) -> tuple[s
         scaling, shapes = "row", [(m, 1), (n, 1)]
     elif scale_a.shape == (*lead, blocks) and scale_w.shape == (n_blocks, blocks):
         scaling, shapes = "block128", [(m, blocks), (n_blocks, blocks)]
+    elif is_row_scale(scale_a, *lead) and scale_w.numel() == 1:
+        scaling, shapes = "row_tensor", [(m, 1), (1, 1)]
+    elif scale_a.numel() == 1 and is_row_scale(scale_w, n):
+        scaling, shapes = "tensor_row", [(1, 1), (n, 1)]
     else:
         raise ValueError(
             f"scale_a has shape {list(scale_a.shape)} and scale_w {list(scale_w.shape)}; they must "
-            f"be one element each, {lead} and {[n]}, or {[*lead, blocks]} and {[n_blocks, blocks]}"
+            f"be {lead} and {[n]}, or one element in place of either, or {[*lead, blocks]} and "
+            f"{[n_blocks, blocks]}"
         )
     slots = zip(("scale_a", "scale_b"), shapes, strict=True)
     return scaling, [Operand(slot, 1, *shape, strided=True) for slot, shape in slots]
@@ -172,6 +218,11 @@ def scaled_mm(
         scaling, scales = float_scales(a, n, scale_a, scale_w)
     else:
         need_type("scale_w", scale_w.dtype, [scale_a.dtype])
+        if not scale_layout:
+            raise TypeError(
+                "block scales of one byte come in two orders that their shapes cannot tell apart; "
+                'pass scale_layout="strided" for a plain matrix, or "tiled" for 128x4 tiles'
+            )
         mx = "mxfp4" if a_packed == 2 else "mxfp8"
         scaling, block = ("nvfp4", 16) if scale_a.dtype == torch.float8_e4m3fn else (mx, 32)
         blocks = (k + block - 1) // block
@@ -182,7 +233,7 @@ def scaled_mm(
     config = base_config(
         "gemm", QUANTIZED[a.dtype], QUANTIZED[w.dtype], OUTPUTS[out_dtype], "none", ""
     )
-    config |= {"scaling": scaling, "scale_layout": scale_layout}
+    config |= {"scaling": scaling, "scale_layout": scale_layout or "strided"}
     operands = [
         Operand("a", 1, m, stored, a_packed),
         Operand("b", 1, n, w.shape[1], w_packed),
@@ -199,13 +250,14 @@ def grouped_mm(x: Tensor, w: Tensor, offsets: Tensor) -> Job:
     need_rank("w", w, "E, N, K")
     (m, k), (experts, n, _) = rows_of("x", x), w.shape
     need("w", w, x.dtype, experts, n, k)
-    need("offsets", offsets, torch.int32, experts)
+    need_type("offsets", offsets.dtype, [*IDS])
+    need("offsets", offsets, offsets.dtype, experts)
     operands = [
         Operand("a", 1, m, k),
         Operand("b", experts, n, k),
         Operand("offsets", 1, 1, experts),
     ]
-    config = half_config("grouped", x) | {"num_experts": experts}
+    config = half_config("grouped", x) | {"num_experts": experts, "index_type": IDS[offsets.dtype]}
     return Job(config, (m, n, k), operands, (m, n), x.dtype)
 
 
@@ -229,10 +281,13 @@ def moe(
     need("topk_ids", topk_ids, topk_ids.dtype, *x.shape[:-1], top_k)
     need_type("topk_weights", topk_weights.dtype, [*OUTPUTS])
     need("topk_weights", topk_weights, topk_weights.dtype, *topk_ids.shape)
-    need("expert_map", expert_map, torch.int32, mapped)
     config = half_config("moe", x, epilogue, layout)
     config |= {"num_experts": experts, "top_k": top_k, "id_type": IDS[topk_ids.dtype]}
     config |= {"topk_weight_type": OUTPUTS[topk_weights.dtype]}
+    if expert_map is not None:
+        need_type("expert_map", expert_map.dtype, [*IDS])
+        need("expert_map", expert_map, expert_map.dtype, mapped)
+        config["index_type"] = IDS[expert_map.dtype]
     operands = [
         Operand("a", 1, m, k),
         Operand("b", experts, 2 * n, k),
@@ -250,25 +305,26 @@ def mlp(
     w_down: Tensor,
     norm_weight: Tensor | None,
     residual: Tensor | None,
+    w_up: Tensor | None,
     epilogue: str,
     layout: str,
     eps: float,
 ) -> Job:
     m, k = rows_of("x", x)
-    need_rank("w_gate_up", w_gate_up, "2I, K")
-    n = output_width("w_gate_up", w_gate_up.shape[0], layout)
-    need("w_gate_up", w_gate_up, x.dtype, 2 * n, k)
+    rows, (gate, up), keys = stacked("w_gate_up", (w_gate_up, w_up), x.dtype, k)
+    n = output_width("w_gate_up", sum(rows), layout)
     need("w_down", w_down, x.dtype, k, n)
     need("norm_weight", norm_weight, x.dtype, k)
     need("residual", residual, x.dtype, *x.shape)
     operands = [
         Operand("a", 1, m, k),
-        Operand("b", 1, 2 * n, k),
+        gate,
         Operand("b2", 1, k, n),
         Operand("norm_weight", 1, 1, k),
         Operand("residual", 1, m, k),
+        up,
     ]
-    config = half_config("mlp", x, epilogue, layout)
+    config = half_config("mlp", x, epilogue, layout) | keys
     return Job(config, (m, n, k), operands, tuple(x.shape), x.dtype, eps)
 
 

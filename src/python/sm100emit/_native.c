@@ -29,6 +29,10 @@ static const struct {
     SLOT(topk_weights),
     SLOT(expert_map),
     SLOT(norm_weight),
+    SLOT(b_part2),
+    SLOT(b_part3),
+    SLOT(bias_part2),
+    SLOT(bias_part3),
 };
 enum { SLOT_COUNT = sizeof slots / sizeof *slots, WORKSPACE_ALIGNMENT = 256 };
 

@@ -32,6 +32,15 @@ SCHEMA_TYPES: dict[object, str] = {
 MAX_CALLS = 8192
 
 
+def is_transformed() -> bool:
+    """Whether autocast, a functional transform or forward-mode gradients change what ops mean."""
+    return bool(
+        _is_any_autocast_enabled()
+        or _are_functorch_transforms_active()
+        or forward_ad._current_level >= 0
+    )
+
+
 class Op:
     """`describe` takes tensors, then scalars. Autocast converts the tensors in `autocast`."""
 
@@ -76,11 +85,9 @@ class Op:
         keywords = "\n".join(words(config)) if config else ""
         if (
             is_dynamo_compiling()
-            or _is_any_autocast_enabled()
+            or is_transformed()
             or _len_torch_dispatch_stack()
-            or _are_functorch_transforms_active()
             or _is_tracing()
-            or forward_ad._current_level >= 0
         ):
             return self.dispatch(tensors, scalars, keywords, out)
         layouts = signature(tensors, out, PLAIN, is_grad_enabled())

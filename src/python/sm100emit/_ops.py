@@ -1,6 +1,8 @@
 """The PyTorch ops. Weights are [N, K], as torch.nn.Linear keeps them; keywords are config keys."""
 
+from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import Any, TypeAlias
 
 import torch
 from torch import Tensor
@@ -9,15 +11,18 @@ from . import _gradients, _jobs, _sharding
 from ._op import Op
 
 _linear = Op(_jobs.linear, "x", "w", "bias", "residual")
+_linear_parts = Op(_jobs.linear_parts, "x", "w", "w2", "w3", "bias", "bias2", "bias3", "residual")
 _scaled_mm = Op(_jobs.scaled_mm)
 _grouped_mm = Op(_jobs.grouped_mm, "x", "w")
 _moe = Op(_jobs.moe, "x", "w13", "w2")
-_mlp = Op(_jobs.mlp, "x", "w_gate_up", "w_down", "norm_weight", "residual")
+_mlp = Op(_jobs.mlp, "x", "w_gate_up", "w_down", "norm_weight", "residual", "w_up")
 _rms_norm = Op(_jobs.rms_norm)
 
 ACTIVATIONS = ("silu", "gelu", "gelu_tanh", "relu")
 GATINGS = ("swiglu", "geglu", "geglu_tanh", "swiglu_clamped")
 LAYOUTS = ("pairs", "blocks8", "halves")
+
+Parts: TypeAlias = Tensor | Sequence[Tensor]
 
 
 def one_of(name: str, value: str, allowed: tuple[str, ...]) -> str:
@@ -26,37 +31,71 @@ def one_of(name: str, value: str, allowed: tuple[str, ...]) -> str:
     return value
 
 
-def gating(epilogue: str, layout: str) -> tuple[str, str]:
+def gating(epilogue: str, layout: str | None, w: Parts) -> tuple[str, str]:
+    """Gates and ups in two tensors need no layout."""
+    if isinstance(w, (tuple, list)):
+        if len(w) != 2 or layout not in (None, "halves"):
+            raise ValueError("gated weights in parts are (gate, up), and need no layout")
+        layout = "halves"
+    if layout is None:
+        raise TypeError(f"layout must say which rows are gates: one of {', '.join(LAYOUTS)}")
     return one_of("epilogue", epilogue, GATINGS), one_of("layout", layout, LAYOUTS)
+
+
+def multiply(
+    x: Tensor,
+    w: Any,
+    bias: Any,
+    residual: Tensor | None,
+    scalars: tuple[str, str, str],
+    config: Mapping[str, object],
+    out: Tensor | None,
+) -> Tensor:
+    """The weights are one tensor or a few, and then so is the bias."""
+    if not isinstance(w, (tuple, list)):
+        return _linear.run((x, w, bias, residual), scalars, config, out)
+    if bias is not None and (not isinstance(bias, (tuple, list)) or len(bias) != len(w)):
+        raise TypeError(f"w has {len(w)} parts, so bias must be as many tensors")
+    if not 1 <= len(w) <= 3 or scalars[1] != scalars[2]:
+        raise ValueError("w may have up to 3 parts, and the bias then follows their rows")
+    absent = (None,) * (3 - len(w))
+    tensors = (x, *w, *absent, *(bias or (None,) * len(w)), *absent, residual)
+    if torch.is_grad_enabled() and any(it is not None and it.requires_grad for it in tensors):
+        config = {key: it for key, it in config.items() if key.lower() != "weights_constant"}
+        return multiply(x, torch.cat(w), bias and torch.cat(bias), residual, scalars, config, out)
+    return _linear_parts.run(tensors, scalars[:2], config, out)
 
 
 def linear(
     x: Tensor,
-    w: Tensor,
-    bias: Tensor | None = None,
+    w: Parts,
+    bias: Parts | None = None,
     *,
     activation: str | None = None,
     residual: Tensor | None = None,
     out: Tensor | None = None,
     **config: object,
 ) -> Tensor:
-    """activation(x @ w.T + bias) + residual. `out` may be `residual`."""
+    """activation(x @ w.T + bias) + residual. `out` may be `residual`, and w may be (q, k, v)."""
     epilogue = "none" if activation is None else one_of("activation", activation, ACTIVATIONS)
-    return _linear.run((x, w, bias, residual), (epilogue, ""), config, out)
+    return multiply(x, w, bias, residual, (epilogue, "", ""), config, out)
 
 
 def swiglu(
     x: Tensor,
-    w: Tensor,
-    bias: Tensor | None = None,
+    w: Parts,
+    bias: Parts | None = None,
     *,
-    layout: str,
+    layout: str | None = None,
+    bias_layout: str | None = None,
     out: Tensor | None = None,
     epilogue: str = "swiglu",
     **config: object,
 ) -> Tensor:
-    """silu(gate) * up of x @ w.T + bias, where `layout` says which rows of w are which."""
-    return _linear.run((x, w, bias, None), gating(epilogue, layout), config, out)
+    """silu(gate) * up of x @ w.T + bias. w is (gate, up), or `layout` says which rows are which."""
+    epilogue, layout = gating(epilogue, layout, w)
+    scalars = (epilogue, layout, one_of("bias_layout", bias_layout or layout, LAYOUTS))
+    return multiply(x, w, bias, None, scalars, config, out)
 
 
 def scaled_mm(
@@ -69,16 +108,16 @@ def scaled_mm(
     out_dtype: torch.dtype = torch.bfloat16,
     global_scale_a: Tensor | None = None,
     global_scale_w: Tensor | None = None,
-    scale_layout: str = "strided",
+    scale_layout: str | None = None,
     **config: object,
 ) -> Tensor:
     """(a * scale_a) @ (w * scale_w).T + bias. The scales' types and shapes pick the scheme."""
     tensors = (a, w, scale_a, scale_w, bias, global_scale_a, global_scale_w)
-    return _scaled_mm.run(tensors, (out_dtype, scale_layout), config)
+    return _scaled_mm.run(tensors, (out_dtype, scale_layout or ""), config)
 
 
 def grouped_mm(x: Tensor, w: Tensor, offsets: Tensor, **config: object) -> Tensor:
-    """Rows offsets[e - 1] to offsets[e] of x, times w[e].T. Later rows are left unwritten."""
+    """Rows offsets[e - 1] to offsets[e] of x, times w[e].T. Later rows are zero."""
     return _grouped_mm.run((x, w, offsets), (), config)
 
 
@@ -96,16 +135,16 @@ def moe(
 ) -> Tensor:
     """Each token's weighted sum over its experts' gated MLPs. Ids out of range add nothing."""
     return _moe.run(
-        (x, w13, w2, topk_ids, topk_weights, expert_map), gating(epilogue, layout), config
+        (x, w13, w2, topk_ids, topk_weights, expert_map), gating(epilogue, layout, w13), config
     )
 
 
 def mlp(
     x: Tensor,
-    w_gate_up: Tensor,
+    w_gate_up: Parts,
     w_down: Tensor,
     *,
-    layout: str,
+    layout: str | None = None,
     norm_weight: Tensor | None = None,
     eps: float = 1e-6,
     residual: Tensor | None = None,
@@ -113,8 +152,9 @@ def mlp(
     **config: object,
 ) -> Tensor:
     """swiglu(rms_norm(x), w_gate_up) @ w_down.T + residual. Without its weight there is no norm."""
-    tensors = (x, w_gate_up, w_down, norm_weight, residual)
-    return _mlp.run(tensors, (*gating(epilogue, layout), eps), config)
+    scalars = (*gating(epilogue, layout, w_gate_up), eps)
+    gate, up = w_gate_up if isinstance(w_gate_up, (tuple, list)) else (w_gate_up, None)
+    return _mlp.run((x, gate, w_down, norm_weight, residual, up), scalars, config)
 
 
 def rms_norm(x: Tensor, weight: Tensor, eps: float = 1e-6, **config: object) -> Tensor:

@@ -25,13 +25,13 @@ def splits_gates_evenly(w: Any, layout: str) -> bool:
 
 
 def linear_rules(*arguments: Any) -> list[Rule]:
-    x, w, _, _, epilogue, layout, _ = arguments
+    x, w, _, _, epilogue, layout, bias_layout, _ = arguments
     whole, last = Replicate(), Shard(x.ndim - 1)
     rules = [rule(arguments, whole)]
     rules += [
         rule(arguments, Shard(i), Shard(i), whole, whole, Shard(i)) for i in range(x.ndim - 1)
     ]
-    if not layout or splits_gates_evenly(w, layout):
+    if not layout or all(splits_gates_evenly(w, it) for it in (layout, bias_layout)):
         rules.append(rule(arguments, last, whole, Shard(0), Shard(0), last))
     if epilogue == "none":
         rules.append(rule(arguments, Partial(), last, Shard(1), Partial(), Partial()))
@@ -43,9 +43,9 @@ def scaled_mm_rules(*arguments: Any) -> list[Rule]:
     whole, last, n = Replicate(), Shard(a.ndim - 1), w.shape[0]
     rules = [rule(arguments, whole)]
     per_row = scale_w.shape in ((n,), (n, 1), (1, n)) and n > 1
-    per_row &= scale_a.shape.numel() == a.shape[:-1].numel()
-    per_tensor = scale_a.shape.numel() == scale_w.shape.numel() == 1
-    if scale_a.tensor_meta.dtype == torch.float32 and (per_row or per_tensor):
+    spans_k = scale_a.shape.numel() in (1, a.shape[:-1].numel())
+    spans_k &= per_row or scale_w.shape.numel() == 1
+    if scale_a.tensor_meta.dtype == torch.float32 and spans_k:
         scale = Shard(scale_w.shape.index(n)) if per_row else whole
         rules.append(rule(arguments, last, whole, Shard(0), whole, scale, Shard(0)))
         rules.append(rule(arguments, Partial(), last, Shard(1), whole, whole, Partial()))

@@ -11,6 +11,9 @@ from . import _native
 
 def words(keys: Mapping[str, object]) -> list[str]:
     """Each keyword as one line of a config."""
+    for key, value in keys.items():
+        if hasattr(value, "__dlpack__"):
+            raise TypeError(f"{key} is a tensor, but no argument of that name takes one")
     lines = [f"{key}={value}" for key, value in keys.items()]
     for line in lines:
         if "\n" in line or "\r" in line or "#" in line:

@@ -21,7 +21,8 @@ static bool card_runs(const SimOptions *card, ModuleTarget target)
     int sm = 10 * card->major + card->minor;
     if (target.suffix == 'a')
         return sm == target.sm;
-    return sm >= target.sm && (target.suffix != 'f' || card->major == target.sm / 10);
+    bool same_family = card->major == target.sm / 10 && (sm == 101) == (target.sm == 101);
+    return sm >= target.sm && (target.suffix != 'f' || same_family);
 }
 
 static Result check_target(ModuleTarget target)

@@ -1,0 +1,41 @@
+/* The rows past the last group are zeros, plus the residual. Every CTA of the grid has a share. */
+#include "emit/epilogue.h"
+#include "emit/groups.h"
+#include "emit/rowwise/chunk.h"
+#include "emit/split_k.h"
+
+static void clear_row(Emit *e, const Kernel *k, Val row)
+{
+    const EpiloguePlan *plan = &k->g->epilogue;
+    RowFormat format = {plan->type, plan->alignment};
+    RowFormat in_pairs = {plan->type, MIN(plan->alignment, type_bits(plan->type) / 4)};
+    Val features = in_outputs(k->g, weight_side(k->g), k->n);
+    FOR(e, column, mul(k->lane, CHUNK_VALUES), features, WARP * CHUNK_VALUES) {
+        REGS(e, word, S32, chunk_words(plan->type));
+        if (plan->use_residual) {
+            ROW(e, from, view(k->entry, TENSOR_RESIDUAL, plan->type), in_pairs, row, features);
+            load_chunk(e, word, &from, column);
+        }
+        for (int i = 0; i < word.count && !plan->use_residual; i++)
+            set(e, at(word, i), 0);
+        ROW(e, to, view(k->entry, TENSOR_C, plan->type), format, row, features);
+        store_chunk(e, word, &to, column);
+    }
+}
+
+void clear_tail(Emit *e, const Kernel *k, Val cta_x)
+{
+    Shape cluster = k->entry->launch->cluster;
+    int warps = k->g->warps.epilogue, deep = cluster.n * cluster.k;
+    if (!k->g->schedule.clears_tail || split_leaves_kernel(k))
+        return;
+    comment(e, "Clear this CTA's share of the rows that no group has.");
+    SCOPE(e) {
+        Val cta = mad(wide(cta_x), deep, mad(k->slice, cluster.n, k->place[COLUMNS]));
+        LET(e, stride, mul(wide(special(e, "%nctaid.x")), deep * warps));
+        FOR(e, row, mad(cta, warps, add(groups_end(e, k), k->warp)), wide(k->m), stride) {
+            await_inputs(e, k);
+            clear_row(e, k, row);
+        }
+    }
+}
