@@ -189,13 +189,6 @@ static void pass_outputs(Planning *p, Launch *launch)
         pass_tensor(p, launch, TENSOR_C, BY_ROW | by_batch(p, TENSOR_C));
     for (int i = 0; ep->use_bias && i < g->parts.count; i++)
         pass_tensor(p, launch, tensor_part(TENSOR_BIAS, i), by_batch(p, TENSOR_BIAS));
-    if (g->operands[weight_side(g)].joined) {
-        Contract *c = &p->plan->contract;
-        Term lead =
-            term_op(c, TERM_SUB, part(p, TENSOR_B, PART_DATA), part(p, TENSOR_B_PART2, PART_DATA));
-        contract_add_param(c, launch, "ups_first", PARAM_S32,
-                           term_by(c, TERM_MIN, term_by(c, TERM_MAX, lead, 0), 1));
-    }
     if (ep->use_residual)
         pass_tensor(p, launch, TENSOR_RESIDUAL, BY_ROW | by_batch(p, TENSOR_RESIDUAL));
     if (ep->scatters) {
@@ -206,6 +199,13 @@ static void pass_outputs(Planning *p, Launch *launch)
     }
     if (ep->use_alpha)
         contract_add_param(&p->plan->contract, launch, "alpha", PARAM_F32, argument(p, ARG_ALPHA));
+    if (g->operands[weight_side(g)].joined) {
+        Contract *c = &p->plan->contract;
+        Term lead =
+            term_op(c, TERM_SUB, part(p, TENSOR_B, PART_DATA), part(p, TENSOR_B_PART2, PART_DATA));
+        contract_add_param(c, launch, "ups_first", PARAM_S32,
+                           term_by(c, TERM_MIN, term_by(c, TERM_MAX, lead, 0), 1));
+    }
 }
 
 /* What both a product and its reducing launch need to find their tiles. */
