@@ -19,7 +19,8 @@ void contract_evaluate(const Contract *c, const int64_t args[ARG_COUNT], int64_t
 void contract_init(Contract *c)
 {
     memset(c, 0, sizeof *c);
-    c->node_count = 1;
+    c->nodes[ONE].left = 1;
+    c->node_count = 2;
     c->n = c->k = c->max_sms = AUTO;
     c->n_multiple = c->k_multiple = 1;
 }
@@ -73,11 +74,6 @@ Term term_op(Contract *c, TermOp op, Term left, Term right)
     return intern(c, (TermNode){op, left, right});
 }
 
-Term term_by(Contract *c, TermOp op, Term left, int constant)
-{
-    return term_op(c, op, left, term_constant(c, constant));
-}
-
 Launch *contract_add_launch(Contract *c)
 {
     Launch *launch = &c->launches[append(c, &c->launch_count, MAX_LAUNCHES)];
@@ -105,9 +101,9 @@ void contract_add_map(Contract *c, Launch *launch, const char *name, const Tenso
 
 Term contract_reserve(Contract *c, Term bytes)
 {
-    enum { ALIGNMENT = 256 };
+    Term alignment = term_constant(c, 256);
     Term address = term_op(c, TERM_ADD, term_arg(c, ARG_WORKSPACE), c->workspace_bytes);
-    Term rounded = term_by(c, TERM_MUL, term_by(c, TERM_CEIL_DIV, bytes, ALIGNMENT), ALIGNMENT);
+    Term rounded = term_op(c, TERM_MUL, term_op(c, TERM_CEIL_DIV, bytes, alignment), alignment);
     c->workspace_bytes = term_op(c, TERM_ADD, c->workspace_bytes, rounded);
     return address;
 }

@@ -64,8 +64,9 @@ typedef enum {
 
 #define TENSOR_ARG(tensor, part) ((Arg)(ARG_TENSORS + (tensor)*PART_COUNT + (part)))
 
-/* A formula: an index into Contract.nodes. Term 0 is the constant 0. */
+/* An index into Contract.nodes. The first two are the constants 0 and 1. */
 typedef int Term;
+enum { ONE = 1 };
 
 typedef enum {
     TERM_CONSTANT,
@@ -198,7 +199,6 @@ void contract_init(Contract *c);
 Term term_constant(Contract *c, int value);
 Term term_arg(Contract *c, Arg arg);
 Term term_op(Contract *c, TermOp op, Term left, Term right);
-Term term_by(Contract *c, TermOp op, Term left, int constant);
 bool term_is_constant(const Contract *c, Term term, int *value);
 
 Launch *contract_add_launch(Contract *c);

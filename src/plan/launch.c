@@ -14,7 +14,7 @@ static Term batch_count(Planning *p, Tensor tensor)
     int groups = p->gemm->schedule.groups;
     if (!groups)
         return argument(p, ARG_BATCH);
-    return term_constant(&p->plan->contract, tensor == TENSOR_B ? groups : 1);
+    return f_int(p, tensor == TENSOR_B ? groups : 1);
 }
 
 static unsigned by_batch(const Planning *p, Tensor tensor)
@@ -23,82 +23,77 @@ static unsigned by_batch(const Planning *p, Tensor tensor)
     return (p->gemm->schedule.groups ? per_group : tensor != TENSOR_BIAS) ? BY_BATCH : 0;
 }
 
-static Term in_bytes(Contract *c, Term elements, DataType type)
+static Term in_bytes(Planning *p, Term elements, DataType type)
 {
     int bits = type_bits(type);
-    return bits < 8 ? term_by(c, TERM_CEIL_DIV, elements, 8 / bits)
-                    : term_by(c, TERM_MUL, elements, bits / 8);
+    return bits < 8 ? f_cdiv_int(p, elements, 8 / bits) : f_mul_int(p, elements, bits / 8);
 }
 
 /* A map cannot have an empty side. What stands in for one is never read. */
-static void add_side(Contract *c, TensorMap *map, Term length, Term stride_bytes, int box)
+static void add_side(Planning *p, TensorMap *map, Term length, Term stride_bytes, int box)
 {
-    map->dims[map->rank] = term_by(c, TERM_MAX, length, 1);
-    map->strides[map->rank] = map->rank ? term_by(c, TERM_MAX, stride_bytes, 16) : 0;
-    map->box[map->rank++] = term_constant(c, box);
+    map->dims[map->rank] = f_max_int(p, length, 1);
+    map->strides[map->rank] = map->rank ? f_max_int(p, stride_bytes, 16) : 0;
+    map->box[map->rank++] = f_int(p, box);
 }
 
 /* Ends a map with its batches, and returns the step of their coordinate: 0 broadcasts. */
 static Term add_batches(Planning *p, TensorMap *map, Tensor tensor, DataType type)
 {
-    Contract *c = &p->plan->contract;
     Term stride = by_batch(p, tensor) ? part(p, tensor, PART_BATCH_STRIDE) : 0;
-    Term step = term_by(c, TERM_MIN, stride, 1);
-    add_side(c, map, term_op(c, TERM_MUL, batch_count(p, tensor), step), in_bytes(c, stride, type),
-             1);
+    Term step = f_min_int(p, stride, 1);
+    add_side(p, map, f_mul(p, batch_count(p, tensor), step), in_bytes(p, stride, type), 1);
     return step;
 }
 
 /* Rows as (gates of a block, gate or up, block): any layout then arrives in the tile's order. */
 static void add_reordered_rows(Planning *p, TensorMap *map, Term row_bytes, const Operand *o)
 {
-    Contract *c = &p->plan->contract;
     int block = p->gemm->epilogue.gate_block;
     bool pairs = p->gemm->epilogue.layout == LAYOUT_PAIRS;
-    Term gates = term_by(c, TERM_CEIL_DIV, argument(p, ARG_N), 2);
-    Term next_gate = term_by(c, TERM_MUL, row_bytes, pairs ? 2 : 1);
-    Term its_up = pairs ? row_bytes : term_op(c, TERM_MUL, row_bytes, gates);
+    Term gates = f_cdiv_int(p, argument(p, ARG_N), 2);
+    Term next_gate = f_mul_int(p, row_bytes, pairs ? 2 : 1);
+    Term its_up = pairs ? row_bytes : f_mul(p, row_bytes, gates);
     if (o->joined) {
         Term gate = map->address, up = part(p, TENSOR_B_PART2, PART_DATA);
-        map->address = term_op(c, TERM_MIN, gate, up);
-        its_up = term_op(c, TERM_SUB, term_op(c, TERM_MAX, gate, up), map->address);
+        map->address = f_min(p, gate, up);
+        its_up = f_sub(p, f_max(p, gate, up), map->address);
         map->spanning_side = map->rank + 1;
     }
-    add_side(c, map, term_constant(c, block), next_gate, block);
-    add_side(c, map, term_constant(c, 2), its_up, 2);
-    add_side(c, map, term_by(c, TERM_CEIL_DIV, gates, block),
-             term_by(c, TERM_MUL, next_gate, block), o->box_lines / (2 * block));
+    add_side(p, map, f_int(p, block), next_gate, block);
+    add_side(p, map, f_int(p, 2), its_up, 2);
+    add_side(p, map, f_cdiv_int(p, gates, block), f_mul_int(p, next_gate, block),
+             o->box_lines / (2 * block));
 }
 
 static void pass_operand_map(Planning *p, Launch *launch, Tensor tensor, const Operand *o,
                              Term rows)
 {
-    Contract *c = &p->plan->contract;
     int bytes = MAX(type_bits(o->type) / 8, 1);
-    Term depth = term_by(c, TERM_CEIL_DIV, argument(p, ARG_K), o->type == TYPE_E2M1 ? 2 : 1);
-    Term line_bytes = in_bytes(c, part(p, tensor, PART_ROW_STRIDE), o->type);
+    Term depth = f_cdiv_int(p, argument(p, ARG_K), o->type == TYPE_E2M1 ? 2 : 1);
+    Term line_bytes = in_bytes(p, part(p, tensor, PART_ROW_STRIDE), o->type);
     TensorMap map = {
         .type = bytes == 1 ? TYPE_UE8M0 : o->type,
         .address = part(p, tensor, PART_DATA),
         .swizzle = o->swizzle,
         .l2_promotion = K_TILE_BYTES,
     };
-    add_side(c, &map, o->k_major ? depth : rows, 0, o->swizzle / bytes);
+    add_side(p, &map, o->k_major ? depth : rows, 0, o->swizzle / bytes);
     if (o->reordered)
         add_reordered_rows(p, &map, line_bytes, o);
     else
-        add_side(c, &map, o->k_major ? rows : depth, line_bytes, o->box_lines);
+        add_side(p, &map, o->k_major ? rows : depth, line_bytes, o->box_lines);
     Term step = add_batches(p, &map, tensor, o->type);
     char name[2 * sizeof launch->params->name], *suffix = stpcpy(name, tensor_name(tensor));
     strcpy(suffix, "_map");
-    contract_add_map(c, launch, name, &map);
+    contract_add_map(p->contract, launch, name, &map);
     if (o->has_edge_map) {
-        Term before = term_by(c, TERM_SUB, term_by(c, TERM_CEIL_DIV, rows, o->box_lines), 1);
-        map.box[1] = term_op(c, TERM_SUB, rows, term_by(c, TERM_MUL, before, o->box_lines));
-        contract_add_map(c, launch, "a_edge_map", &map);
+        Term before = f_sub(p, f_cdiv_int(p, rows, o->box_lines), ONE);
+        map.box[1] = f_sub(p, rows, f_mul_int(p, before, o->box_lines));
+        contract_add_map(p->contract, launch, "a_edge_map", &map);
     }
     strcpy(suffix, "_batch_step");
-    contract_add_param(c, launch, name, PARAM_S32, step);
+    pass_param(p, launch, name, PARAM_S32, step);
 }
 
 static void pass_operand(Planning *p, Launch *launch, Tensor tensor, const Operand *o, Term rows)
@@ -111,51 +106,47 @@ static void pass_operand(Planning *p, Launch *launch, Tensor tensor, const Opera
 
 static void add_output_map(Planning *p, Launch *launch, const char *name, StoreBox box)
 {
-    Contract *c = &p->plan->contract;
     const EpiloguePlan *ep = &p->gemm->epilogue;
     TensorMap map = {ep->type, .address = part(p, TENSOR_C, PART_DATA), .swizzle = box.swizzle};
-    Term features = term_by(c, TERM_CEIL_DIV, argument(p, ARG_N), ep->gate_block ? 2 : 1);
-    add_side(c, &map, features, 0, box.features);
-    add_side(c, &map, argument(p, ARG_M), in_bytes(c, part(p, TENSOR_C, PART_ROW_STRIDE), ep->type),
+    Term features = f_cdiv_int(p, argument(p, ARG_N), ep->gate_block ? 2 : 1);
+    add_side(p, &map, features, 0, box.features);
+    add_side(p, &map, argument(p, ARG_M), in_bytes(p, part(p, TENSOR_C, PART_ROW_STRIDE), ep->type),
              box.tokens);
     add_batches(p, &map, TENSOR_C, ep->type);
-    contract_add_map(c, launch, name, &map);
+    contract_add_map(p->contract, launch, name, &map);
 }
 
 void pass_scale_chunks(Planning *p, Launch *launch, Side side, int blocks)
 {
     const Gemm *g = p->gemm;
-    Contract *c = &p->plan->contract;
     bool is_a = side == token_side(g);
     Tensor tensor = is_a ? TENSOR_SCALE_A : TENSOR_SCALE_B;
-    Term deep = term_by(c, TERM_CEIL_DIV, argument(p, ARG_K), CHUNK_SCALES * g->sm100.scale_block);
-    Term down = term_by(c, TERM_CEIL_DIV, argument(p, is_a ? ARG_M : ARG_N), CHUNK_ROWS);
+    Term deep = f_cdiv_int(p, argument(p, ARG_K), CHUNK_SCALES * g->sm100.scale_block);
+    Term down = f_cdiv_int(p, argument(p, is_a ? ARG_M : ARG_N), CHUNK_ROWS);
     TensorMap map = {TYPE_F32, .address = part(p, tensor, PART_DATA), .l2_promotion = 256};
-    add_side(c, &map, term_constant(c, CHUNK_ROWS), 0, CHUNK_ROWS); /* a row's word at a time */
-    add_side(c, &map, deep, term_constant(c, CHUNK_BYTES), g->sm100.chunks_deep);
-    add_side(c, &map, down, term_by(c, TERM_MUL, deep, CHUNK_BYTES), blocks);
+    add_side(p, &map, f_int(p, CHUNK_ROWS), 0, CHUNK_ROWS); /* a row's word at a time */
+    add_side(p, &map, deep, f_int(p, CHUNK_BYTES), g->sm100.chunks_deep);
+    add_side(p, &map, down, f_mul_int(p, deep, CHUNK_BYTES), blocks);
     Term step = add_batches(p, &map, tensor, TYPE_UE8M0);
-    contract_add_map(c, launch, is_a ? "scale_a_map" : "scale_b_map", &map);
-    contract_add_param(c, launch, is_a ? "scale_a_batch_step" : "scale_b_batch_step", PARAM_S32,
-                       step);
+    contract_add_map(p->contract, launch, is_a ? "scale_a_map" : "scale_b_map", &map);
+    pass_param(p, launch, is_a ? "scale_a_batch_step" : "scale_b_batch_step", PARAM_S32, step);
 }
 
 static void pass_operands(Planning *p, Launch *launch)
 {
     const Gemm *g = p->gemm;
-    Contract *c = &p->plan->contract;
     const Operand *tokens = &g->operands[token_side(g)], *weights = &g->operands[weight_side(g)];
     pass_operand(p, launch, TENSOR_A, tokens, argument(p, ARG_M));
     if (tokens->loader == LOADER_NORM) {
         pass_tensor(p, launch, TENSOR_NORM_WEIGHT, 0);
-        contract_add_param(c, launch, "eps", PARAM_F32, argument(p, ARG_EPS));
+        pass_param(p, launch, "eps", PARAM_F32, argument(p, ARG_EPS));
     }
     if (!weights->in_parts)
         pass_operand(p, launch, TENSOR_B, weights, argument(p, ARG_N));
     for (int i = 0; weights->in_parts && i < g->parts.count; i++)
         pass_operand(p, launch, tensor_part(TENSOR_B, i), weights,
-                     term_constant(c, g->parts.begin[i + 1] - g->parts.begin[i]));
-    c->joins_parts |= weights->joined;
+                     f_int(p, g->parts.begin[i + 1] - g->parts.begin[i]));
+    p->contract->joins_parts |= weights->joined;
 }
 
 static void pass_scales(Planning *p, Launch *launch)
@@ -194,17 +185,13 @@ static void pass_outputs(Planning *p, Launch *launch)
     if (ep->scatters) {
         pass_tensor(p, launch, TENSOR_TOPK_IDS, 0);
         pass_tensor(p, launch, TENSOR_TOPK_WEIGHTS, 0);
-        contract_add_param(&p->plan->contract, launch, "c_rows", PARAM_S32,
-                           p->plan->contract.tensors[TENSOR_C].rows);
+        pass_param(p, launch, "c_rows", PARAM_S32, p->contract->tensors[TENSOR_C].rows);
     }
     if (ep->use_alpha)
-        contract_add_param(&p->plan->contract, launch, "alpha", PARAM_F32, argument(p, ARG_ALPHA));
+        pass_param(p, launch, "alpha", PARAM_F32, argument(p, ARG_ALPHA));
     if (g->operands[weight_side(g)].joined) {
-        Contract *c = &p->plan->contract;
-        Term lead =
-            term_op(c, TERM_SUB, part(p, TENSOR_B, PART_DATA), part(p, TENSOR_B_PART2, PART_DATA));
-        contract_add_param(c, launch, "ups_first", PARAM_S32,
-                           term_by(c, TERM_MIN, term_by(c, TERM_MAX, lead, 0), 1));
+        Term lead = f_sub(p, part(p, TENSOR_B, PART_DATA), part(p, TENSOR_B_PART2, PART_DATA));
+        pass_param(p, launch, "ups_first", PARAM_S32, f_min_int(p, f_max_int(p, lead, 0), 1));
     }
 }
 
@@ -212,11 +199,10 @@ static void pass_outputs(Planning *p, Launch *launch)
 static void pass_problem(Planning *p, Launch *launch)
 {
     const Gemm *g = p->gemm;
-    Contract *c = &p->plan->contract;
-    contract_add_param(c, launch, "M", PARAM_S32, argument(p, ARG_M));
-    contract_add_param(c, launch, "N", PARAM_S32, argument(p, ARG_N));
-    contract_add_param(c, launch, "K", PARAM_S32, argument(p, ARG_K));
-    contract_add_param(c, launch, "batches", PARAM_S32, batch_count(p, TENSOR_C));
+    pass_param(p, launch, "M", PARAM_S32, argument(p, ARG_M));
+    pass_param(p, launch, "N", PARAM_S32, argument(p, ARG_N));
+    pass_param(p, launch, "K", PARAM_S32, argument(p, ARG_K));
+    pass_param(p, launch, "batches", PARAM_S32, batch_count(p, TENSOR_C));
     if (g->schedule.groups)
         pass_tensor(p, launch, TENSOR_OFFSETS, 0);
     if (g->operands[token_side(g)].gathered)
@@ -227,24 +213,21 @@ static void pass_problem(Planning *p, Launch *launch)
 
 Term slice_count(Planning *p, int tiles)
 {
-    Contract *c = &p->plan->contract;
-    Term depth = term_by(c, TERM_MAX, argument(p, ARG_K), 1);
-    return tiles ? term_by(c, TERM_CEIL_DIV, depth, tiles * k_tile_depth(p->config))
-                 : term_constant(c, 1);
+    Term depth = f_max_int(p, argument(p, ARG_K), 1);
+    return tiles ? f_cdiv_int(p, depth, tiles * k_tile_depth(p->config)) : ONE;
 }
 
 /* For groups this is a bound: each may end in a partial tile, but no tile is empty. */
 static Term cluster_tiles(Planning *p, int token_span)
 {
     const Gemm *g = p->gemm;
-    Contract *c = &p->plan->contract;
     Term m = argument(p, ARG_M);
-    Term tokens = term_by(c, TERM_CEIL_DIV, m, token_span);
-    Term weights = term_by(c, TERM_CEIL_DIV, argument(p, ARG_N), cluster_span(g, weight_side(g)));
-    weights = term_op(c, TERM_MUL, weights, slice_count(p, p->slice_tiles));
+    Term tokens = f_cdiv_int(p, m, token_span);
+    Term weights = f_cdiv_int(p, argument(p, ARG_N), cluster_span(g, weight_side(g)));
+    weights = f_mul(p, weights, slice_count(p, p->slice_tiles));
     if (g->schedule.groups)
-        tokens = term_op(c, TERM_MIN, m, term_by(c, TERM_ADD, tokens, g->schedule.groups - 1));
-    return term_op(c, TERM_MUL, term_op(c, TERM_MUL, tokens, weights), batch_count(p, TENSOR_C));
+        tokens = f_min(p, m, f_add_int(p, tokens, g->schedule.groups - 1));
+    return f_mul(p, f_mul(p, tokens, weights), batch_count(p, TENSOR_C));
 }
 
 /* Elastic tiles narrow until every cluster has one, so there is work for as many as can run. */
@@ -253,8 +236,7 @@ static Term elastic_clusters(Planning *p, Term widest_tiles)
     enum { MOST_SMS = 1024 };
     const Gemm *g = p->gemm;
     Term narrowest_tiles = cluster_tiles(p, ELASTIC_GRAIN * g->cluster.n);
-    return term_op(&p->plan->contract, TERM_MIN, narrowest_tiles,
-                   term_by(&p->plan->contract, TERM_MAX, widest_tiles, MOST_SMS));
+    return f_min(p, narrowest_tiles, f_max_int(p, widest_tiles, MOST_SMS));
 }
 
 static void name_launch(const Planning *p, Launch *launch, const char *what)
@@ -292,15 +274,13 @@ static Launch *add_launch(Planning *p, StepKind kind)
 static void add_reducing_launch(Planning *p, Term ctas, Term partials)
 {
     const Gemm *g = p->gemm;
-    Contract *c = &p->plan->contract;
     Launch *launch = add_launch(p, STEP_SPLIT_REDUCE);
     pass_outputs(p, launch);
     pass_problem(p, launch);
-    contract_add_param(c, launch, "partials", PARAM_U64, partials);
+    pass_param(p, launch, "partials", PARAM_U64, partials);
     launch->threads = g->warps.epilogue * WARP;
     launch->shared_bytes = g->reserved_bytes;
-    launch->clusters =
-        term_by(c, TERM_CEIL_DIV, term_by(c, TERM_MUL, ctas, split_units(g)), g->warps.epilogue);
+    launch->clusters = f_cdiv_int(p, f_mul_int(p, ctas, split_units(g)), g->warps.epilogue);
     launch->ctas_per_sm = 4;
 }
 
@@ -308,7 +288,6 @@ void add_gemm_launches(Planning *p)
 {
     const Gemm *g = p->gemm;
     const FamilyPlanner *family = family_planner(g->family);
-    Contract *c = &p->plan->contract;
     bool through_workspace = g->split.ways > 1 && !g->split.in_cluster;
     Term tiles = cluster_tiles(p, cluster_span(g, token_side(g)));
     if (g->schedule.elastic && !g->schedule.groups)
@@ -332,14 +311,14 @@ void add_gemm_launches(Planning *p)
     launch->shared_bytes = MAX(ring_bytes(g), padded) + g->reserved_bytes;
     launch->cluster = g->cluster;
     launch->resident_ctas = g->ctas_per_sm;
-    launch->clusters = term_by(c, TERM_MUL, tiles, through_workspace ? g->split.ways : 1);
+    launch->clusters = f_mul_int(p, tiles, through_workspace ? g->split.ways : 1);
     launch->ctas_per_sm = g->schedule.persistent ? g->ctas_per_sm : 0;
 
     if (through_workspace) {
-        Term ctas = term_by(c, TERM_MUL, tiles, cluster_size(g));
+        Term ctas = f_mul_int(p, tiles, cluster_size(g));
         int bytes_each = g->split.ways * split_units(g) * split_unit_bytes(g);
-        Term partials = contract_reserve(c, term_by(c, TERM_MUL, ctas, bytes_each));
-        contract_add_param(c, launch, "partials", PARAM_U64, partials);
+        Term partials = contract_reserve(p->contract, f_mul_int(p, ctas, bytes_each));
+        pass_param(p, launch, "partials", PARAM_U64, partials);
         add_reducing_launch(p, ctas, partials);
     }
 }

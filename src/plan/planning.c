@@ -5,6 +5,7 @@
 void planning_init(Planning *p, Plan *plan, Config *config, const PlanOptions *options, Error *err)
 {
     *p = (Planning){.plan = plan, .config = config, .err = err};
+    p->contract = plan ? &plan->contract : NULL;
     p->target = target_info(config->target);
     if (options)
         p->options = *options;
@@ -97,11 +98,10 @@ int registers_each(int warps, int ctas_per_sm)
 
 Term argument(Planning *p, Arg arg)
 {
-    Contract *contract = &p->plan->contract;
     int baked = arg == ARG_N ? p->config->n : arg == ARG_K ? p->config->k : AUTO;
     if (baked != AUTO)
-        return term_constant(contract, baked);
-    return p->bindings[arg] == UNBOUND ? term_arg(contract, arg) : p->bindings[arg];
+        return f_int(p, baked);
+    return p->bindings[arg] == UNBOUND ? term_arg(p->contract, arg) : p->bindings[arg];
 }
 
 /* Of the fields that shape the kernel, and not of those that only steered the choices. */
@@ -133,7 +133,7 @@ void pass_tensor(Planning *p, Launch *launch, Tensor tensor, unsigned parts)
         char name[2 * sizeof launch->params->name];
         stpcpy(stpcpy(name, tensor_name(tensor)), part_suffix(part));
         Term value = argument(p, TENSOR_ARG(tensor, part));
-        contract_add_param(&p->plan->contract, launch, name, PARAM_U64, value);
+        pass_param(p, launch, name, PARAM_U64, value);
     }
 }
 

@@ -9,6 +9,7 @@ enum { UNBOUND = -1 };
 
 typedef struct {
     Plan *plan;
+    Contract *contract;   /* the plan's */
     Config *config;       /* of this kernel; choices are written back into it */
     const char **reasons; /* by Field; may be NULL */
     const TargetInfo *target;
@@ -42,6 +43,20 @@ Status refuse_blackwell_fields(Planning *p);
 int registers_each(int warps, int ctas_per_sm);
 
 void planning_init(Planning *p, Plan *plan, Config *config, const PlanOptions *options, Error *err);
+
+/* Formulas, of two others or of one and an integer. */
+#define f_int(p, value) term_constant((p)->contract, value)
+#define f_add(p, a, b) term_op((p)->contract, TERM_ADD, a, b)
+#define f_sub(p, a, b) term_op((p)->contract, TERM_SUB, a, b)
+#define f_mul(p, a, b) term_op((p)->contract, TERM_MUL, a, b)
+#define f_min(p, a, b) term_op((p)->contract, TERM_MIN, a, b)
+#define f_max(p, a, b) term_op((p)->contract, TERM_MAX, a, b)
+#define f_add_int(p, a, value) f_add(p, a, f_int(p, value))
+#define f_mul_int(p, a, value) f_mul(p, a, f_int(p, value))
+#define f_min_int(p, a, value) f_min(p, a, f_int(p, value))
+#define f_max_int(p, a, value) f_max(p, a, f_int(p, value))
+#define f_cdiv_int(p, a, value) term_op((p)->contract, TERM_CEIL_DIV, a, f_int(p, value))
+#define pass_param(p, ...) contract_add_param((p)->contract, __VA_ARGS__)
 
 /* An argument as this kernel sees it. */
 Term argument(Planning *p, Arg arg);

@@ -170,7 +170,7 @@ static TensorSpec tensor_spec(DataType type, Term batches, Term rows, Term colum
 TensorSpec *declare_tensor(Planning *p, Tensor tensor, DataType type, Term batches, Term rows,
                            Term columns)
 {
-    TensorSpec *spec = &p->plan->contract.tensors[tensor];
+    TensorSpec *spec = &p->contract->tensors[tensor];
     *spec = tensor_spec(type, batches, rows, columns);
     return spec;
 }
@@ -178,25 +178,22 @@ TensorSpec *declare_tensor(Planning *p, Tensor tensor, DataType type, Term batch
 TensorSpec scale_spec(Planning *p, bool of_weights, Term batches, Term rows, Term depth)
 {
     const Config *c = p->config;
-    Contract *contract = &p->plan->contract;
-    Term one = term_constant(contract, 1), columns = one;
+    Term columns = ONE;
     DataType type = c->scaling == SCALING_NVFP4   ? TYPE_E4M3
                     : c->scaling >= SCALING_MXFP8 ? TYPE_UE8M0
                                                   : TYPE_F32;
     if (scaling_of(c->scaling, of_weights) == SCALING_TENSOR) {
-        rows = one;
-        batches = c->kind == KIND_GEMM ? one : batches;
+        rows = ONE;
+        batches = c->kind == KIND_GEMM ? ONE : batches;
     } else if (scale_block_of(c->scaling)) {
-        columns = term_by(contract, TERM_CEIL_DIV, depth, scale_block_of(c->scaling));
+        columns = f_cdiv_int(p, depth, scale_block_of(c->scaling));
     }
     if (c->scaling == SCALING_BLOCK128 && of_weights)
-        rows = term_by(contract, TERM_CEIL_DIV, rows, 128);
+        rows = f_cdiv_int(p, rows, 128);
     if (c->scale_layout == SCALES_TILED) {
-        Term tiles =
-            term_op(contract, TERM_MUL, term_by(contract, TERM_CEIL_DIV, rows, SCALE_TILE_ROWS),
-                    term_by(contract, TERM_CEIL_DIV, columns, SCALE_TILE_COLUMNS));
-        TensorSpec spec =
-            tensor_spec(type, batches, one, term_by(contract, TERM_MUL, tiles, SCALE_TILE_BYTES));
+        Term tiles = f_mul(p, f_cdiv_int(p, rows, SCALE_TILE_ROWS),
+                           f_cdiv_int(p, columns, SCALE_TILE_COLUMNS));
+        TensorSpec spec = tensor_spec(type, batches, ONE, f_mul_int(p, tiles, SCALE_TILE_BYTES));
         spec.alignment = 16;
         return spec;
     }
@@ -207,35 +204,31 @@ TensorSpec scale_spec(Planning *p, bool of_weights, Term batches, Term rows, Ter
 
 void declare_parts(Planning *p, int rows)
 {
-    Contract *contract = &p->plan->contract;
-    TensorSpec *t = contract->tensors;
+    TensorSpec *t = p->contract->tensors;
     Parts parts = parts_of(p->config, rows);
     for (int i = 0; parts.count > 1 && i < parts.count; i++) {
         TensorSpec *weights = &t[tensor_part(TENSOR_B, i)], *bias = &t[tensor_part(TENSOR_BIAS, i)];
         *weights = t[TENSOR_B];
         *bias = t[TENSOR_BIAS];
-        weights->rows = bias->columns =
-            term_constant(contract, parts.begin[i + 1] - parts.begin[i]);
+        weights->rows = bias->columns = f_int(p, parts.begin[i + 1] - parts.begin[i]);
     }
 }
 
 void declare_gemm_tensors(Planning *p)
 {
     const Config *c = p->config;
-    Contract *contract = &p->plan->contract;
     bool grouped = c->kind == KIND_GROUPED, gated = epilogue_is_gated(c->epilogue);
-    Term one = term_constant(contract, 1);
     Term m = argument(p, ARG_M), n = argument(p, ARG_N), k = argument(p, ARG_K);
-    Term features = term_by(contract, TERM_CEIL_DIV, n, gated ? 2 : 1);
-    Term batches = grouped ? one : argument(p, ARG_BATCH);
-    Term weight_batches = grouped ? term_constant(contract, c->num_experts) : batches;
+    Term features = f_cdiv_int(p, n, gated ? 2 : 1);
+    Term batches = grouped ? ONE : argument(p, ARG_BATCH);
+    Term weight_batches = grouped ? f_int(p, c->num_experts) : batches;
 
-    contract->batched = !grouped;
-    contract->uses_alpha = c->use_alpha;
-    contract->n_multiple = c->gate_up_layout == LAYOUT_BLOCKS8 ? 16 : gated ? 2 : 1;
-    contract->k_multiple = c->a_type == TYPE_E2M1 ? 2 : 1;
+    p->contract->batched = !grouped;
+    p->contract->uses_alpha = c->use_alpha;
+    p->contract->n_multiple = c->gate_up_layout == LAYOUT_BLOCKS8 ? 16 : gated ? 2 : 1;
+    p->contract->k_multiple = c->a_type == TYPE_E2M1 ? 2 : 1;
 
-    TensorSpec *t = contract->tensors;
+    TensorSpec *t = p->contract->tensors;
     declare_tensor(p, TENSOR_A, c->a_type, batches, c->transpose_a ? k : m, c->transpose_a ? m : k);
     declare_tensor(p, TENSOR_B, c->b_type, weight_batches, c->transpose_b ? n : k,
                    c->transpose_b ? k : n);
@@ -247,7 +240,7 @@ void declare_gemm_tensors(Planning *p)
 
     int pair_alignment = MIN(c->c_alignment, type_bits(c->c_type) / 4);
     if (c->use_bias)
-        declare_tensor(p, TENSOR_BIAS, c->c_type, grouped ? weight_batches : one, one, n)
+        declare_tensor(p, TENSOR_BIAS, c->c_type, grouped ? weight_batches : ONE, ONE, n)
             ->alignment = pair_alignment;
     declare_parts(p, c->n);
     if (c->use_residual)
@@ -258,11 +251,11 @@ void declare_gemm_tensors(Planning *p)
         t[TENSOR_SCALE_B] = scale_spec(p, true, weight_batches, n, k);
     }
     if (c->scaling == SCALING_NVFP4) {
-        declare_tensor(p, TENSOR_GLOBAL_SCALE_A, TYPE_F32, one, one, one)->optional = true;
-        declare_tensor(p, TENSOR_GLOBAL_SCALE_B, TYPE_F32, one, one, one)->optional = true;
+        declare_tensor(p, TENSOR_GLOBAL_SCALE_A, TYPE_F32, ONE, ONE, ONE)->optional = true;
+        declare_tensor(p, TENSOR_GLOBAL_SCALE_B, TYPE_F32, ONE, ONE, ONE)->optional = true;
     }
     if (grouped) {
-        declare_tensor(p, TENSOR_OFFSETS, c->index_type, one, one, weight_batches);
+        declare_tensor(p, TENSOR_OFFSETS, c->index_type, ONE, ONE, weight_batches);
         t[TENSOR_B].per_expert = t[TENSOR_BIAS].per_expert = t[TENSOR_SCALE_B].per_expert = true;
     }
 }

@@ -77,46 +77,41 @@ typedef struct {
 
 static Matrix place_matrix(Planning *p, Tensor t, const Operand *o)
 {
-    Contract *c = &p->plan->contract;
     Term rows = argument(p, t == TENSOR_A ? ARG_M : ARG_N), depth = argument(p, ARG_K);
     Term batches = argument(p, ARG_BATCH);
     Matrix m = {.lines = o->k_major ? rows : depth, .length = o->k_major ? depth : rows};
-    m.packed = scratch_matrix(p, o->type, term_op(c, TERM_MUL, batches, m.lines), m.length);
+    m.packed = scratch_matrix(p, o->type, f_mul(p, batches, m.lines), m.length);
 
     /* The workspace depends on sizes alone, but a matrix that all batches share is copied once. */
-    Term step = term_by(c, TERM_MIN, argument(p, TENSOR_ARG(t, PART_BATCH_STRIDE)), 1);
-    m.batches =
-        term_op(c, TERM_MIN, batches, term_by(c, TERM_MAX, term_op(c, TERM_MUL, batches, step), 1));
-    Term elements = term_op(c, TERM_MUL, m.lines, m.packed.parts[PART_ROW_STRIDE]);
-    m.packed.parts[PART_BATCH_STRIDE] = term_op(c, TERM_MUL, elements, step);
+    Term step = f_min_int(p, argument(p, TENSOR_ARG(t, PART_BATCH_STRIDE)), 1);
+    m.batches = f_min(p, batches, f_max_int(p, f_mul(p, batches, step), 1));
+    Term elements = f_mul(p, m.lines, m.packed.parts[PART_ROW_STRIDE]);
+    m.packed.parts[PART_BATCH_STRIDE] = f_mul(p, elements, step);
     return m;
 }
 
 static void pass_matrix(Planning *p, Launch *launch, Tensor t, const Matrix *m, Term segments)
 {
-    Contract *c = &p->plan->contract;
     bool is_a = t == TENSOR_A;
     pass_tensor(p, launch, t, BY_ROW | BY_BATCH);
-    contract_add_param(c, launch, is_a ? "a_lines" : "b_lines", PARAM_S32, m->lines);
-    contract_add_param(c, launch, is_a ? "a_length" : "b_length", PARAM_S32, m->length);
-    contract_add_param(c, launch, is_a ? "a_segments" : "b_segments", PARAM_U64, segments);
-    contract_add_param(c, launch, is_a ? "a_packed" : "b_packed", PARAM_U64,
-                       m->packed.parts[PART_DATA]);
-    contract_add_param(c, launch, is_a ? "a_pitch" : "b_pitch", PARAM_U64,
-                       m->packed.parts[PART_ROW_STRIDE]);
+    pass_param(p, launch, is_a ? "a_lines" : "b_lines", PARAM_S32, m->lines);
+    pass_param(p, launch, is_a ? "a_length" : "b_length", PARAM_S32, m->length);
+    pass_param(p, launch, is_a ? "a_segments" : "b_segments", PARAM_U64, segments);
+    pass_param(p, launch, is_a ? "a_packed" : "b_packed", PARAM_U64, m->packed.parts[PART_DATA]);
+    pass_param(p, launch, is_a ? "a_pitch" : "b_pitch", PARAM_U64,
+               m->packed.parts[PART_ROW_STRIDE]);
 }
 
 Launch *add_repacking_launch(Planning *p)
 {
     enum { WARPS = 8 };
     const Gemm *g = p->gemm;
-    Contract *c = &p->plan->contract;
     if (p->config->repack_a != true && p->config->repack_b != true)
         return NULL;
     Planning worker = *p;
     worker.role = "repack";
     Launch *launch = add_worker(&worker, &(Step){.kind = STEP_REPACK}, WARPS * WARP, 0);
-    Repack *plan = &p->plan->steps[launch - c->launches].repack;
+    Repack *plan = &p->plan->steps[launch - p->contract->launches].repack;
 
     Term all_segments = 0;
     for (Tensor t = TENSOR_A; t <= TENSOR_B; t++) {
@@ -125,16 +120,16 @@ Launch *add_repacking_launch(Planning *p)
             continue;
         Matrix m = place_matrix(p, t, o);
         int bits = type_bits(o->type), length, grain = MAX(bits / 8, 1);
-        if (term_is_constant(c, m.length, &length))
+        if (term_is_constant(p->contract, m.length, &length))
             grain = power_of_two_in((int64_t)length * bits / 8, callers_alignment(p->config, t));
         plan->operands[t] = (RowFormat){o->type, grain};
 
-        Term in_line = term_by(c, TERM_CEIL_DIV, m.length, SEGMENT_BYTES * 8 / bits);
-        Term segments = term_op(c, TERM_MUL, term_op(c, TERM_MUL, m.batches, m.lines), in_line);
+        Term in_line = f_cdiv_int(p, m.length, SEGMENT_BYTES * 8 / bits);
+        Term segments = f_mul(p, f_mul(p, m.batches, m.lines), in_line);
         pass_matrix(p, launch, t, &m, segments);
         bind_tensor(p, t, m.packed);
-        all_segments = term_op(c, TERM_ADD, all_segments, segments);
+        all_segments = f_add(p, all_segments, segments);
     }
-    launch->clusters = term_by(c, TERM_CEIL_DIV, all_segments, WARPS);
+    launch->clusters = f_cdiv_int(p, all_segments, WARPS);
     return launch;
 }

@@ -24,20 +24,19 @@ static Status resolve_types(Planning *p)
 static Status resolve_sizes(Planning *p)
 {
     Config *c = p->config;
-    Contract *contract = &p->plan->contract;
     SETTLE(p, epilogue, FIELD_EPILOGUE, EPILOGUE_SWIGLU, "the default");
     if (!epilogue_is_gated(c->epilogue))
         return REFUSE(p, FIELD_EPILOGUE, "a layer is gated; try swiglu or geglu");
     if (c->swap_ab != true) /* if it is, the product explains why the layout must be named */
         SETTLE(p, gate_up_layout, FIELD_GATE_UP_LAYOUT, LAYOUT_PAIRS, "the default");
 
-    contract->k_multiple = c->b_type == TYPE_E2M1 ? 2 : 1;
-    contract->n_multiple = c->gate_up_layout == LAYOUT_BLOCKS8 ? 8 : contract->k_multiple;
+    p->contract->k_multiple = c->b_type == TYPE_E2M1 ? 2 : 1;
+    p->contract->n_multiple = c->gate_up_layout == LAYOUT_BLOCKS8 ? 8 : p->contract->k_multiple;
     if (c->n > MAX_SIZE / 2)
         return REFUSE(p, FIELD_N, "gate and up rows together can be at most %d", MAX_SIZE);
-    if (c->n != AUTO && c->n % contract->n_multiple)
+    if (c->n != AUTO && c->n % p->contract->n_multiple)
         return REFUSE(p, FIELD_N, "these weights need a multiple of %d; try %d",
-                      contract->n_multiple, ROUND_UP(c->n, contract->n_multiple));
+                      p->contract->n_multiple, ROUND_UP(c->n, p->contract->n_multiple));
 
     if (c->b_part2_rows != AUTO && c->b_part2_rows != c->n)
         return REFUSE(p, FIELD_B_PART2_ROWS, "the ups are N rows; give both keys that number");
@@ -53,16 +52,14 @@ static Status resolve_sizes(Planning *p)
 void declare_weights(Planning *p, Weights w, Term rows, Term depth)
 {
     const Config *c = p->config;
-    Contract *contract = &p->plan->contract;
-    TensorSpec *t = contract->tensors;
-    Term one = term_constant(contract, 1),
-         experts = term_constant(contract, MAX(c->num_experts, 1));
+    TensorSpec *t = p->contract->tensors;
+    Term experts = f_int(p, MAX(c->num_experts, 1));
     declare_tensor(p, w.values, c->b_type, experts, c->transpose_b ? rows : depth,
                    c->transpose_b ? depth : rows);
     t[w.values].alignment = c->b_alignment;
     t[w.values].constant = c->weights_constant;
     if (c->use_bias)
-        declare_tensor(p, w.bias, c->c_type, experts, one, rows)->alignment =
+        declare_tensor(p, w.bias, c->c_type, experts, ONE, rows)->alignment =
             MIN(c->c_alignment, type_bits(c->c_type) / 4);
     if (c->scaling != SCALING_NONE)
         t[w.scales] = scale_spec(p, true, experts, rows, depth);
@@ -72,23 +69,20 @@ void declare_weights(Planning *p, Weights w, Term rows, Term depth)
 Status resolve_feed_forward(Planning *p)
 {
     const Config *c = p->config;
-    Contract *contract = &p->plan->contract;
     TRY(refuse_gemm_extras(p));
     TRY(require_order(p));
     TRY(resolve_types(p));
     TRY(resolve_sizes(p));
 
-    Term one = term_constant(contract, 1);
     Term m = argument(p, ARG_M), n = argument(p, ARG_N), k = argument(p, ARG_K);
-    declare_tensor(p, TENSOR_A, c->a_type, one, m, k)->alignment = c->a_alignment;
-    declare_tensor(p, TENSOR_C, c->c_type, one, m, k)->alignment = c->c_alignment;
-    contract->tensors[TENSOR_C].written = true;
+    declare_tensor(p, TENSOR_A, c->a_type, ONE, m, k)->alignment = c->a_alignment;
+    declare_tensor(p, TENSOR_C, c->c_type, ONE, m, k)->alignment = c->c_alignment;
+    p->contract->tensors[TENSOR_C].written = true;
     if (c->use_residual)
-        declare_tensor(p, TENSOR_RESIDUAL, c->c_type, one, m, k)->alignment = c->c_alignment;
+        declare_tensor(p, TENSOR_RESIDUAL, c->c_type, ONE, m, k)->alignment = c->c_alignment;
     if (c->use_norm)
-        declare_tensor(p, TENSOR_NORM_WEIGHT, c->a_type, one, one, k)->alignment = c->a_alignment;
-    declare_weights(p, (Weights){TENSOR_B, TENSOR_BIAS, TENSOR_SCALE_B},
-                    term_by(contract, TERM_MUL, n, 2), k);
+        declare_tensor(p, TENSOR_NORM_WEIGHT, c->a_type, ONE, ONE, k)->alignment = c->a_alignment;
+    declare_weights(p, (Weights){TENSOR_B, TENSOR_BIAS, TENSOR_SCALE_B}, f_mul_int(p, n, 2), k);
     declare_parts(p, 2 * c->n);
     declare_weights(p, (Weights){TENSOR_B2, TENSOR_BIAS2, TENSOR_SCALE_B2}, k, n);
     return SM100EMIT_OK;

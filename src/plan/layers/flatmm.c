@@ -56,17 +56,16 @@ static Status resolve_flatmm(Planning *p)
 static void declare_flatmm_tensors(Planning *p, Term rows)
 {
     const Config *c = p->config;
-    Contract *contract = &p->plan->contract;
-    TensorSpec *t = contract->tensors;
-    Term one = term_constant(contract, 1), experts = term_constant(contract, c->num_experts);
+    TensorSpec *t = p->contract->tensors;
+    Term experts = f_int(p, c->num_experts);
     Term n = argument(p, ARG_N), k = argument(p, ARG_K);
-    declare_tensor(p, TENSOR_A, c->a_type, one, rows, k)->alignment = c->a_alignment;
+    declare_tensor(p, TENSOR_A, c->a_type, ONE, rows, k)->alignment = c->a_alignment;
     declare_weights(p, (Weights){TENSOR_B, TENSOR_BIAS, TENSOR_SCALE_B}, n, k);
-    declare_tensor(p, TENSOR_C, c->c_type, one, argument(p, ARG_M), n)->alignment = c->c_alignment;
+    declare_tensor(p, TENSOR_C, c->c_type, ONE, argument(p, ARG_M), n)->alignment = c->c_alignment;
     t[TENSOR_C].written = true;
-    declare_tensor(p, TENSOR_OFFSETS, TYPE_I32, one, one, experts);
-    declare_tensor(p, TENSOR_ROW_INDEX, TYPE_I32, one, one, rows);
-    declare_tensor(p, TENSOR_TOPK_WEIGHTS, TYPE_F32, one, one, rows);
+    declare_tensor(p, TENSOR_OFFSETS, TYPE_I32, ONE, ONE, experts);
+    declare_tensor(p, TENSOR_ROW_INDEX, TYPE_I32, ONE, ONE, rows);
+    declare_tensor(p, TENSOR_TOPK_WEIGHTS, TYPE_F32, ONE, ONE, rows);
 }
 
 /* In K tiles. A short K needs no more than itself. */
@@ -98,15 +97,13 @@ static Planning *open_stream(Inner *inner, Planning *layer, const Activations *y
 static Status add_in_order(Planning *layer, const Activations *y)
 {
     const Config *c = layer->config;
-    Contract *contract = &layer->plan->contract;
     Buffer tokens = callers_buffer(layer, TENSOR_ROW_INDEX);
-    tokens.parts[PART_ROW_STRIDE] = term_constant(contract, 1);
+    tokens.parts[PART_ROW_STRIDE] = ONE;
     Sorted lists =
         add_sort(layer, (Sort){.key_type = TYPE_I32}, tokens, y->rows, 1, argument(layer, ARG_M));
 
     Term n = argument(layer, ARG_N), slices = slice_count(layer, slice_tiles(c));
-    Buffer sums =
-        scratch_matrix(layer, TYPE_F32, term_op(contract, TERM_MUL, slices, y->rows.term), n);
+    Buffer sums = scratch_matrix(layer, TYPE_F32, f_mul(layer, slices, y->rows.term), n);
     Inner inner;
     TRY(plan_inner_product(open_stream(&inner, layer, y, sums)));
 
@@ -117,11 +114,11 @@ static Status add_in_order(Planning *layer, const Activations *y)
         p, (Combine){sums.format, .weight_type = TYPE_F32, .listed = true, .use_residual = true},
         n);
     pass_tensor(p, launch, TENSOR_TOPK_WEIGHTS, 0);
-    contract_add_param(contract, launch, "rows", PARAM_S32, y->rows.term);
-    contract_add_param(contract, launch, "slices", PARAM_S32, slices);
-    contract_add_param(contract, launch, "last_offset", PARAM_U64, last_offset(p, y));
-    contract_add_param(contract, launch, "lists", PARAM_U64, lists.row_index.parts[PART_DATA]);
-    contract_add_param(contract, launch, "list_ends", PARAM_U64, lists.offsets.parts[PART_DATA]);
+    pass_param(layer, launch, "rows", PARAM_S32, y->rows.term);
+    pass_param(layer, launch, "slices", PARAM_S32, slices);
+    pass_param(layer, launch, "last_offset", PARAM_U64, last_offset(p, y));
+    pass_param(layer, launch, "lists", PARAM_U64, lists.row_index.parts[PART_DATA]);
+    pass_param(layer, launch, "list_ends", PARAM_U64, lists.offsets.parts[PART_DATA]);
     return SM100EMIT_OK;
 }
 

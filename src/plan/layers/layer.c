@@ -5,10 +5,10 @@
 
 Buffer callers_buffer(Planning *p, Tensor tensor)
 {
-    const TensorSpec *spec = &p->plan->contract.tensors[tensor];
+    const TensorSpec *spec = &p->contract->tensors[tensor];
     Buffer buffer = {.format = {spec->type, spec->alignment}};
     for (Part part = 0; spec->used && part < PART_COUNT; part++)
-        buffer.parts[part] = term_arg(&p->plan->contract, TENSOR_ARG(tensor, part));
+        buffer.parts[part] = term_arg(p->contract, TENSOR_ARG(tensor, part));
     return buffer;
 }
 
@@ -16,17 +16,15 @@ Buffer callers_buffer(Planning *p, Tensor tensor)
 Buffer scratch_buffer(Planning *p, TensorSpec shape)
 {
     enum { LINE_BITS = 128 * 8 };
-    Contract *c = &p->plan->contract;
     bool by_column = shape.strided && shape.type == TYPE_F32;
     int per_line = LINE_BITS / type_bits(shape.type);
-    Term lines = term_by(c, TERM_CEIL_DIV, by_column ? shape.rows : shape.columns, per_line);
-    Term all_lines = term_op(c, TERM_MUL, lines, by_column ? shape.columns : shape.rows);
+    Term lines = f_cdiv_int(p, by_column ? shape.rows : shape.columns, per_line);
+    Term all_lines = f_mul(p, lines, by_column ? shape.columns : shape.rows);
 
     Buffer buffer = {.format = {shape.type, FULL_ALIGNMENT}};
-    buffer.parts[PART_DATA] = contract_reserve(c, term_by(c, TERM_MUL, all_lines, LINE_BITS / 8));
-    buffer.parts[by_column ? PART_ROW_STRIDE : PART_COLUMN_STRIDE] = term_constant(c, 1);
-    buffer.parts[by_column ? PART_COLUMN_STRIDE : PART_ROW_STRIDE] =
-        term_by(c, TERM_MUL, lines, per_line);
+    buffer.parts[PART_DATA] = contract_reserve(p->contract, f_mul_int(p, all_lines, LINE_BITS / 8));
+    buffer.parts[by_column ? PART_ROW_STRIDE : PART_COLUMN_STRIDE] = ONE;
+    buffer.parts[by_column ? PART_COLUMN_STRIDE : PART_ROW_STRIDE] = f_mul_int(p, lines, per_line);
     return buffer;
 }
 
@@ -37,7 +35,7 @@ Buffer scratch_matrix(Planning *p, DataType type, Term rows, Term columns)
 
 Buffer scratch_vector(Planning *p, DataType type, Term length)
 {
-    return scratch_matrix(p, type, term_constant(&p->plan->contract, 1), length);
+    return scratch_matrix(p, type, ONE, length);
 }
 
 Planning *inner_open(Inner *inner, const Planning *layer, Kind kind, const char *role)
@@ -47,7 +45,7 @@ Planning *inner_open(Inner *inner, const Planning *layer, Kind kind, const char 
     inner->config.kind = kind;
     planning_init(p, layer->plan, &inner->config, &layer->options, layer->err);
     p->role = role;
-    p->bindings[ARG_BATCH] = term_constant(&p->plan->contract, 1);
+    p->bindings[ARG_BATCH] = ONE;
     return p;
 }
 
@@ -76,7 +74,7 @@ Size size_of(Planning *p, Arg arg)
 
 Size size_times(Planning *p, Size size, int factor)
 {
-    size.term = term_by(&p->plan->contract, TERM_MUL, size.term, factor);
+    size.term = f_mul_int(p, size.term, factor);
     if (size.given != AUTO)
         size.given = (int)MIN((int64_t)size.given * factor, MAX_SIZE);
     return size;
@@ -90,8 +88,8 @@ void bind_size(Planning *p, Arg arg, Size size)
 
 Term last_offset(Planning *p, const Activations *x)
 {
-    return term_by(&p->plan->contract, TERM_ADD, x->offsets->parts[PART_DATA],
-                   (p->config->num_experts - 1) * (int)sizeof(int32_t));
+    return f_add_int(p, x->offsets->parts[PART_DATA],
+                     (p->config->num_experts - 1) * (int)sizeof(int32_t));
 }
 
 void unset_layer_fields(Config *config)

@@ -4,7 +4,6 @@
 Sorted add_sort(Planning *layer, Sort sort, Buffer keys, Size rows, int columns, Term bins)
 {
     enum { FEWEST_EACH = 4, MOST_EACH = 16, MOST_THREADS = 1024 };
-    Contract *c = &layer->plan->contract;
     Size count = size_times(layer, rows, columns);
     Sorted sorted;
     sorted.offsets = scratch_vector(layer, TYPE_I32, bins);
@@ -17,28 +16,28 @@ Sorted add_sort(Planning *layer, Sort sort, Buffer keys, Size rows, int columns,
     sort.unroll = size_or_large(count.given) > FEWEST_EACH * MOST_THREADS ? MOST_EACH : FEWEST_EACH;
     p->plan->hash += (uint64_t)sort.unroll; /* which neither config nor contract shows */
     Launch *launch =
-        add_worker(p, &(Step){STEP_SORT, .sort = sort}, threads, term_by(c, TERM_ADD, bins, 1));
+        add_worker(p, &(Step){STEP_SORT, .sort = sort}, threads, f_add_int(layer, bins, 1));
     bind_tensor(p, TENSOR_TOPK_IDS, keys);
     bind_tensor(p, TENSOR_OFFSETS, sorted.offsets);
     bind_tensor(p, TENSOR_ROW_INDEX, sorted.row_index);
     pass_tensor(p, launch, TENSOR_TOPK_IDS, BY_ROW);
     pass_tensor(p, launch, TENSOR_OFFSETS, 0);
     pass_tensor(p, launch, TENSOR_ROW_INDEX, 0);
-    contract_add_param(c, launch, "keys", PARAM_S32, count.term);
-    contract_add_param(c, launch, "keys_per_row", PARAM_S32, term_constant(c, columns));
-    contract_add_param(c, launch, "bins", PARAM_S32, bins);
+    pass_param(layer, launch, "keys", PARAM_S32, count.term);
+    pass_param(layer, launch, "keys_per_row", PARAM_S32, f_int(layer, columns));
+    pass_param(layer, launch, "bins", PARAM_S32, bins);
     if (sort.mapped) {
         pass_tensor(p, launch, TENSOR_EXPERT_MAP, 0);
-        contract_add_param(c, launch, "global_experts", PARAM_S32, argument(p, ARG_GLOBAL_EXPERTS));
+        pass_param(layer, launch, "global_experts", PARAM_S32, argument(p, ARG_GLOBAL_EXPERTS));
     }
     if (sort.inverts) {
         sorted.positions = scratch_vector(p, TYPE_I32, count.term);
-        contract_add_param(c, launch, "positions", PARAM_U64, sorted.positions.parts[PART_DATA]);
+        pass_param(layer, launch, "positions", PARAM_U64, sorted.positions.parts[PART_DATA]);
     }
     if (sort.carries_weights) {
         sorted.weights = scratch_vector(p, TYPE_F32, count.term);
         pass_tensor(p, launch, TENSOR_TOPK_WEIGHTS, BY_ROW);
-        contract_add_param(c, launch, "row_weights", PARAM_U64, sorted.weights.parts[PART_DATA]);
+        pass_param(layer, launch, "row_weights", PARAM_U64, sorted.weights.parts[PART_DATA]);
     }
     return sorted;
 }
@@ -47,14 +46,13 @@ Launch *add_combine(Planning *p, Combine combine, Term columns)
 {
     enum { FEW_TOKENS = 32 };
     const Config *config = p->config;
-    Contract *c = &p->plan->contract;
     int threads = size_or_large(config->m) <= FEW_TOKENS ? WARP : 4 * WARP;
-    Term segments = term_by(c, TERM_CEIL_DIV, columns, threads * CHUNK_VALUES);
+    Term segments = f_cdiv_int(p, columns, threads * CHUNK_VALUES);
     combine.to = (RowFormat){config->c_type, config->c_alignment};
     Launch *launch = add_worker(p, &(Step){STEP_COMBINE, .combine = combine}, threads,
-                                term_op(c, TERM_MUL, argument(p, ARG_M), segments));
-    contract_add_param(c, launch, "M", PARAM_S32, argument(p, ARG_M));
-    contract_add_param(c, launch, "columns", PARAM_S32, columns);
+                                f_mul(p, argument(p, ARG_M), segments));
+    pass_param(p, launch, "M", PARAM_S32, argument(p, ARG_M));
+    pass_param(p, launch, "columns", PARAM_S32, columns);
     pass_tensor(p, launch, TENSOR_C, BY_ROW);
     if (combine.use_residual)
         pass_tensor(p, launch, TENSOR_RESIDUAL, BY_ROW);
@@ -74,7 +72,6 @@ static bool gathers_cheaply(const Config *c)
 static Status resolve_routing(Planning *p)
 {
     Config *c = p->config;
-    Contract *contract = &p->plan->contract;
     if (c->num_experts == AUTO || c->top_k == AUTO)
         return REFUSE(p, c->top_k == AUTO ? FIELD_TOP_K : FIELD_NUM_EXPERTS,
                       "an MoE layer must say num_experts and top_k");
@@ -89,11 +86,11 @@ static Status resolve_routing(Planning *p)
            : few    ? "it saves a launch and a copy"
                     : "with many tokens an expert, TMA repays the copy");
 
-    Term one = term_constant(contract, 1), picks = term_constant(contract, c->top_k);
-    declare_tensor(p, TENSOR_TOPK_IDS, c->id_type, one, argument(p, ARG_M), picks);
-    declare_tensor(p, TENSOR_TOPK_WEIGHTS, c->topk_weight_type, one, argument(p, ARG_M), picks);
+    Term picks = f_int(p, c->top_k);
+    declare_tensor(p, TENSOR_TOPK_IDS, c->id_type, ONE, argument(p, ARG_M), picks);
+    declare_tensor(p, TENSOR_TOPK_WEIGHTS, c->topk_weight_type, ONE, argument(p, ARG_M), picks);
     if (c->use_expert_map)
-        declare_tensor(p, TENSOR_EXPERT_MAP, c->index_type, one, one,
+        declare_tensor(p, TENSOR_EXPERT_MAP, c->index_type, ONE, ONE,
                        argument(p, ARG_GLOBAL_EXPERTS));
     else if (config_is_set(c, FIELD_INDEX_TYPE))
         return REFUSE(p, FIELD_INDEX_TYPE, "has no effect without use_expert_map");
@@ -115,8 +112,7 @@ static Status add_down_and_combine(Planning *layer, const Activations *hidden, c
                        .use_residual = c->use_residual};
     Launch *launch = add_combine(p, combine, width);
     pass_tensor(p, launch, TENSOR_TOPK_WEIGHTS, BY_ROW);
-    contract_add_param(&p->plan->contract, launch, "positions", PARAM_U64,
-                       sorted->positions.parts[PART_DATA]);
+    pass_param(layer, launch, "positions", PARAM_U64, sorted->positions.parts[PART_DATA]);
     return SM100EMIT_OK;
 }
 
@@ -148,7 +144,7 @@ Status plan_moe(Planning *p)
                  .inverts = !c->atomics || !c->gather_in_loads,
                  .carries_weights = c->atomics};
     Sorted sorted = add_sort(p, sort, callers_buffer(p, TENSOR_TOPK_IDS), tokens, c->top_k,
-                             term_constant(&p->plan->contract, c->num_experts));
+                             f_int(p, c->num_experts));
 
     Activations x = {size_times(p, tokens, c->top_k),       size_of(p, ARG_K),
                      .values = callers_buffer(p, TENSOR_A), .row_index = &sorted.row_index,

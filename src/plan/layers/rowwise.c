@@ -9,25 +9,23 @@ enum { FEWEST_THREADS = 4, TEAMS_THREADS = 384 };
 /* Tiled scales are written to the end of their tiles, so the kernel covers more than there is. */
 static Term padded(Planning *p, Arg arg, int multiple)
 {
-    Contract *c = &p->plan->contract;
     multiple = p->config->scale_layout == SCALES_TILED ? multiple : 1;
-    return term_by(c, TERM_MUL, term_by(c, TERM_CEIL_DIV, argument(p, arg), multiple), multiple);
+    return f_mul_int(p, f_cdiv_int(p, argument(p, arg), multiple), multiple);
 }
 
 static void pass_rows(Planning *p, Launch *launch, const RowPass *pass)
 {
-    Contract *c = &p->plan->contract;
     pass_tensor(p, launch, TENSOR_A, BY_ROW);
     pass_tensor(p, launch, TENSOR_C, BY_ROW);
-    contract_add_param(c, launch, "M", PARAM_S32, argument(p, ARG_M));
-    contract_add_param(c, launch, "K", PARAM_S32, argument(p, ARG_K));
+    pass_param(p, launch, "M", PARAM_S32, argument(p, ARG_M));
+    pass_param(p, launch, "K", PARAM_S32, argument(p, ARG_K));
     if (pass->picks)
         pass_tensor(p, launch, TENSOR_ROW_INDEX, 0);
     if (pass->stops)
         pass_tensor(p, launch, TENSOR_OFFSETS, 0);
     if (pass->normalizes) {
         pass_tensor(p, launch, TENSOR_NORM_WEIGHT, 0);
-        contract_add_param(c, launch, "eps", PARAM_F32, argument(p, ARG_EPS));
+        pass_param(p, launch, "eps", PARAM_F32, argument(p, ARG_EPS));
     }
     bool strided = pass->scaling >= SCALING_ROW && pass->scale_layout == SCALES_STRIDED;
     if (pass->scaling != SCALING_NONE)
@@ -40,7 +38,6 @@ static void pass_rows(Planning *p, Launch *launch, const RowPass *pass)
 static void add_row_launch(Planning *p)
 {
     const Config *c = p->config;
-    Contract *contract = &p->plan->contract;
     RowPass pass = {
         .from = {c->a_type, c->a_alignment},
         .to = {c->c_type, c->c_alignment},
@@ -67,11 +64,9 @@ static void add_row_launch(Planning *p)
     pass.resident = pass.whole_rows && c->k != AUTO && needed <= MOST_CHUNKS;
     pass.chunks = pass.resident ? needed : MIN(needed, USUAL_CHUNKS);
 
-    Term segments =
-        term_by(contract, TERM_CEIL_DIV, argument(p, ARG_K), threads * pass.chunks * CHUNK_VALUES);
+    Term segments = f_cdiv_int(p, argument(p, ARG_K), threads * pass.chunks * CHUNK_VALUES);
     Term items = padded(p, ARG_M, SCALE_TILE_ROWS);
-    items = pass.whole_rows ? term_by(contract, TERM_CEIL_DIV, items, pass.teams)
-                            : term_op(contract, TERM_MUL, items, segments);
+    items = pass.whole_rows ? f_cdiv_int(p, items, pass.teams) : f_mul(p, items, segments);
     pass_rows(p,
               add_worker(p, &(Step){STEP_ROW_PASS, .row_pass = pass}, pass.teams * threads, items),
               &pass);
@@ -171,21 +166,20 @@ static Status resolve_rowwise(Planning *p)
 static void declare_rowwise_tensors(Planning *p)
 {
     const Config *c = p->config;
-    Contract *contract = &p->plan->contract;
-    TensorSpec *t = contract->tensors;
-    Term one = term_constant(contract, 1), m = argument(p, ARG_M), k = argument(p, ARG_K);
-    contract->k_multiple = c->c_type == TYPE_E2M1 ? 2 : 1;
-    declare_tensor(p, TENSOR_A, c->a_type, one, m, k)->alignment = c->a_alignment;
-    declare_tensor(p, TENSOR_C, c->c_type, one, m, k)->alignment = c->c_alignment;
+    TensorSpec *t = p->contract->tensors;
+    Term m = argument(p, ARG_M), k = argument(p, ARG_K);
+    p->contract->k_multiple = c->c_type == TYPE_E2M1 ? 2 : 1;
+    declare_tensor(p, TENSOR_A, c->a_type, ONE, m, k)->alignment = c->a_alignment;
+    declare_tensor(p, TENSOR_C, c->c_type, ONE, m, k)->alignment = c->c_alignment;
     t[TENSOR_C].written = true;
     if (c->use_norm)
-        declare_tensor(p, TENSOR_NORM_WEIGHT, c->a_type, one, one, k)->alignment = c->a_alignment;
+        declare_tensor(p, TENSOR_NORM_WEIGHT, c->a_type, ONE, ONE, k)->alignment = c->a_alignment;
     if (c->scaling != SCALING_NONE) {
-        t[TENSOR_SCALE_C] = scale_spec(p, false, one, m, k);
+        t[TENSOR_SCALE_C] = scale_spec(p, false, ONE, m, k);
         t[TENSOR_SCALE_C].written = c->scaling != SCALING_TENSOR;
     }
     if (c->scaling == SCALING_NVFP4)
-        declare_tensor(p, TENSOR_GLOBAL_SCALE_C, TYPE_F32, one, one, one)->optional = true;
+        declare_tensor(p, TENSOR_GLOBAL_SCALE_C, TYPE_F32, ONE, ONE, ONE)->optional = true;
 }
 
 Status plan_rowwise(Planning *p)
