@@ -27,6 +27,8 @@ libinternal_la_SOURCES += \
 	emit/moe/sort.c \
 	emit/numbers.c \
 	emit/numbers.h \
+	emit/parts.c \
+	emit/parts.h \
 	emit/producer.c \
 	emit/producer.h \
 	emit/ptx.h \
@@ -70,8 +72,6 @@ libinternal_la_SOURCES += \
 	emit/store.c \
 	emit/sync.c \
 	emit/sync.h \
-	emit/parts.c \
-	emit/parts.h \
 	emit/tail.c \
 	emit/tma.c \
 	emit/tma.h \

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "src/base/math.h"
+#include "src/config/field.h"
 #include "src/config/span.h"
 
 #define BLANKS " \t"
@@ -52,8 +53,9 @@ void cases_free(Cases *cases)
 
 bool cases_share_problem(const BenchCase *a, const BenchCase *b)
 {
-    for (Field field = 0; field < FIELD_WEIGHTS_CONSTANT; field++)
-        if (field != FIELD_TARGET && !config_same_field(&a->config, &b->config, field))
+    for (Field field = 0; field < FIELD_COUNT; field++)
+        if (field_info[field].group == GROUP_RESULT && field != FIELD_TARGET &&
+            !config_same_field(&a->config, &b->config, field))
             return false;
     /* The peer and the reference accumulate as we do. */
     return a->config.fast_accum == b->config.fast_accum && a->config.atomics == b->config.atomics;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "src/base/math.h"
+#include "src/config/field.h"
 
 typedef struct {
     Config configs[2 * MAX_HEAT]; /* some are refused, and some are the same kernel */
@@ -12,7 +13,7 @@ typedef struct {
 
 static void copy_choices(Config *to, const Config *from)
 {
-    for (Field field = FIELD_FIRST_CHOICE; field < FIELD_COUNT; field++)
+    FOR_CHOICES(field)
         config_copy_field(to, from, field);
 }
 
@@ -50,7 +51,7 @@ static Status search(const Method *method, const Card *card, const BenchCase *sh
 Status tuning_add_candidates(const Method *method, const Card *card, const BenchCase *shape,
                              int most, Cases *cases, Error *err)
 {
-    if (shape->config.kind > KIND_GROUPED)
+    if (!kind_is_one_gemm(shape->config.kind))
         return fail(err, SM100EMIT_ECONFIG,
                     "a tuning table has no rows for kind = %s; tune a layer's products one by "
                     "one, as gemm or grouped",
@@ -78,12 +79,14 @@ const Result *tuning_winner(const Result *results, int count)
 
 Config tuning_row(const Config *shape, const Config *winner)
 {
+    static const Field alignments[] = {FIELD_A_ALIGNMENT, FIELD_B_ALIGNMENT, FIELD_C_ALIGNMENT};
     Config row = *shape;
     row.target = winner->target;
     copy_choices(&row, winner);
     if (MIN(winner->a_alignment, MIN(winner->b_alignment, winner->c_alignment)) < 16)
-        for (Field field = FIELD_A_ALIGNMENT; field <= FIELD_C_ALIGNMENT; field++)
-            config_copy_field(&row, winner, field); /* as a call of these sizes is looked up */
+        for (int i = 0; i < COUNT_OF(alignments); i++)
+            config_copy_field(&row, winner,
+                              alignments[i]); /* as a call of these sizes is looked up */
     if (row.m_end == AUTO) {
         row.m_end = shape->m + 1;
         row.m = shape->m / 2 + 1;

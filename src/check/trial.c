@@ -6,7 +6,7 @@
 
 enum { PURPOSE_ALPHA = 100 };
 
-static const KindCheck *const kinds[KIND_ROWWISE + 1] = {
+static const KindCheck *const kinds[] = {
     [KIND_GEMM] = &gemm_check, [KIND_GROUPED] = &gemm_check, [KIND_FLATMM_SN] = &flatmm_check,
     [KIND_MOE] = &layer_check, [KIND_MLP] = &layer_check,    [KIND_ROWWISE] = &rowwise_check,
 };

@@ -3,6 +3,7 @@
 #include "src/base/math.h"
 #include "src/bench/race.h"
 #include "src/cli/ptxas.h"
+#include "src/config/field.h"
 
 static Status read_settings(const char *word, bool *timed, Error *err)
 {
@@ -105,7 +106,7 @@ void case_write_variant(const BenchCase *item, Text *out)
     const char *separator = "";
     text_add(out, "");
     for (Field field = 0; field < FIELD_COUNT; field++) {
-        if (field >= FIELD_WEIGHTS_CONSTANT && config_is_set(&item->config, field)) {
+        if (field_info[field].group != GROUP_RESULT && config_is_set(&item->config, field)) {
             text_printf(out, "%s%s=", separator, config_key(field));
             config_write_value(&item->config, field, out);
             separator = " ";

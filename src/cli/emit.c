@@ -42,7 +42,8 @@ static Status write_cubin(const char *path, const char *ptx, Error *err)
 static void print_keys(void)
 {
     for (Field field = 0; field < FIELD_COUNT; field++) {
-        if (field == 0 || field == FIELD_FIRST_CHOICE)
+        if (field == 0 || (field_info[field].group == GROUP_CHOICE &&
+                           field_info[field - 1].group != GROUP_CHOICE))
             puts(field ? "\nKeys that choose how it is computed; the planner fills in the rest:"
                        : "\nKeys that say what is computed:");
         Text values = {0};

@@ -78,6 +78,11 @@ void config_copy_field(Config *to, const Config *from, Field field)
     to->line[field] = other_file ? GIVEN_AS_WORD : from->line[field];
 }
 
+void config_unset(Config *config, Field field)
+{
+    config_copy_field(config, &config_unsaid, field);
+}
+
 Status config_refuse(const Config *config, Field field, Error *err, const char *format, ...)
 {
     if (!err)

@@ -23,6 +23,9 @@ typedef enum {
     TARGET_NATIVE,
 } Target;
 
+/* Which main loop a target runs: mma.sync, wgmma or tcgen05. */
+typedef enum { FAMILY_SM80, FAMILY_SM90, FAMILY_SM100 } Family;
+
 typedef enum { KIND_GEMM, KIND_GROUPED, KIND_FLATMM_SN, KIND_MOE, KIND_MLP, KIND_ROWWISE } Kind;
 
 typedef enum {
@@ -76,11 +79,7 @@ typedef struct {
 #define FIELD_ENUMERATOR(name, ...) FIELD_##name,
 #define FIELD_MEMBER(name, type, member, ...) type member;
 
-typedef enum {
-    CONFIG_FIELDS(FIELD_ENUMERATOR) FIELD_COUNT,
-    /* From here on, fields choose how the result is computed and never what it is. */
-    FIELD_FIRST_CHOICE = FIELD_PLANNER,
-} Field;
+typedef enum { CONFIG_FIELDS(FIELD_ENUMERATOR) FIELD_COUNT } Field;
 
 enum { NOT_GIVEN = 0, GIVEN_AS_WORD = -1 };
 
@@ -127,6 +126,7 @@ bool config_is_set(const Config *config, Field field);
 bool config_says(const Config *config, Field field);
 bool config_same_field(const Config *a, const Config *b, Field field);
 void config_copy_field(Config *to, const Config *from, Field field);
+void config_unset(Config *config, Field field);
 
 const char *config_key(Field field);
 const char *config_word(Field field, int value); /* config_word(FIELD_A_TYPE, TYPE_F16) is "f16" */
@@ -150,7 +150,14 @@ static inline const char *type_name(DataType type)
 
 static inline bool epilogue_is_gated(Epilogue epilogue)
 {
-    return epilogue >= EPILOGUE_SWIGLU && epilogue <= EPILOGUE_SWIGLU_CLAMPED;
+    return epilogue == EPILOGUE_SWIGLU || epilogue == EPILOGUE_SWIGLU_CLAMPED ||
+           epilogue == EPILOGUE_GEGLU || epilogue == EPILOGUE_GEGLU_TANH;
+}
+
+/* The other kinds are layers of several kernels. */
+static inline bool kind_is_one_gemm(Kind kind)
+{
+    return kind == KIND_GEMM || kind == KIND_GROUPED;
 }
 
 #endif

@@ -63,6 +63,7 @@ static const Word swizzles[] = {
 #define TYPES(set)       {FORM_WORD, .words = types, .only = (set)}
 #define TYPE(name)       (1U << TYPE_##name)
 #define INPUT_TYPES      (TYPE(BF16) | TYPE(F16) | TYPE(E4M3) | TYPE(E5M2) | TYPE(E2M1))
+#define FLOAT_TYPES      (TYPE(BF16) | TYPE(F16) | TYPE(F32))
 #define RANGE(low, high) {FORM_INTEGER, .min = (low), .max = (high)}
 #define SIZES            RANGE(0, 1 << 30)
 #define COUNT_OR_AUTO    {FORM_INTEGER, .min = 0, .max = 64, .zero_is_auto = true}
@@ -70,13 +71,23 @@ static const Word swizzles[] = {
 #define POSITIVE_REAL    {FORM_REAL, .positive = true}
 #define SIDES(low, high) {FORM_SHAPE, .min = (low), .max = (high)}
 #define AUTO_SHAPE       {AUTO, AUTO, AUTO}
+
+enum {
+    GEMM = 1 << KIND_GEMM, GROUPED = 1 << KIND_GROUPED, MLP = 1 << KIND_MLP, MOE = 1 << KIND_MOE,
+    ROWWISE = 1 << KIND_ROWWISE, ROUTED = MOE | 1 << KIND_FLATMM_SN,
+    TILED = GEMM | GROUPED | MLP | MOE, MULTIPLYING = TILED | ROUTED, EVERY = MULTIPLYING | ROWWISE,
+    SM80 = 1 << FAMILY_SM80, SM90 = 1 << FAMILY_SM90, SM100 = 1 << FAMILY_SM100, ANY = ~0
+};
 /* clang-format on */
 
-#define INFO(name, type, member, unsaid, domain, help) \
-    {#member, help, offsetof(Config, member), sizeof(type), domain},
+#define PLACE(type, member) #member, offsetof(Config, member), sizeof(type)
+#define RESULT(name, type, member, unsaid, ...) {GROUP_RESULT, PLACE(type, member), __VA_ARGS__},
+#define PROMISE(name, type, member, unsaid, ...) {GROUP_PROMISE, PLACE(type, member), __VA_ARGS__},
+#define CHOICE(name, type, member, unsaid, ...) {GROUP_CHOICE, PLACE(type, member), __VA_ARGS__},
 #define UNSAID(name, type, member, unsaid, ...) .member = unsaid,
 
-const FieldInfo field_info[FIELD_COUNT] = {CONFIG_FIELDS(INFO)};
+const FieldInfo field_info[FIELD_COUNT] = {RESULT_FIELDS(RESULT) PROMISE_FIELDS(PROMISE)
+                                               CHOICE_FIELDS(CHOICE)};
 const Config config_unsaid = {CONFIG_FIELDS(UNSAID)};
 
 const Alias field_aliases[] = {

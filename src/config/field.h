@@ -24,9 +24,12 @@ typedef struct {
 enum { MAX_SIDE = 1024 };
 
 typedef struct {
-    const char *member, *help;
+    enum { GROUP_RESULT, GROUP_PROMISE, GROUP_CHOICE } group;
+    const char *member;
     size_t offset, size;
     Domain domain;
+    unsigned kinds, families; /* that it applies to, a bit for each */
+    const char *help;
 } FieldInfo;
 
 /* A key other than a member's name. */
@@ -43,6 +46,11 @@ extern const int field_alias_count;
 extern const Config config_unsaid;
 
 #define FIELD_IN(config, field) ((void *)((char *)(config) + field_info[field].offset))
+
+/* Each field that chooses how the result is computed, and never what it is. */
+#define FOR_CHOICES(field)                              \
+    for (Field field = 0; field < FIELD_COUNT; field++) \
+        if (field_info[field].group == GROUP_CHOICE)
 
 bool field_is_auto(const Config *config, Field field);
 bool domain_allows(const Domain *domain, const Word *word);

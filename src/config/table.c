@@ -106,7 +106,10 @@ static bool same_problem(const Config *row, const Config *wanted)
     Config problem = problem_of(row);
     if (!config_says(row, FIELD_TARGET))
         problem.target = wanted->target;
-    return !memcmp(&problem, wanted, field_info[FIELD_FIRST_CHOICE].offset);
+    for (Field field = 0; field < FIELD_COUNT; field++)
+        if (field_info[field].group != GROUP_CHOICE && !config_same_field(&problem, wanted, field))
+            return false;
+    return true;
 }
 
 const TableRow *table_find(const Table *table, const Config *config)

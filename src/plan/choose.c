@@ -19,9 +19,10 @@ static Status attempt(Planning *p, const Config *choice, const char *reason)
         *p->config = asked;
         return status;
     }
-    for (Field field = FIELD_FIRST_CHOICE; field < FIELD_COUNT && p->reasons; field++) {
+    FOR_CHOICES(field) {
         bool proposed = config_is_set(choice, field) && !config_is_set(&asked, field);
-        p->reasons[field] = proposed ? reason : reasons[field];
+        if (p->reasons)
+            p->reasons[field] = proposed ? reason : reasons[field];
     }
     return SM100EMIT_OK;
 }
@@ -29,7 +30,7 @@ static Status attempt(Planning *p, const Config *choice, const char *reason)
 static Status from_table(Planning *p, const TableRow *row)
 {
     Config choice = *p->config;
-    for (Field field = FIELD_FIRST_CHOICE; field < FIELD_COUNT; field++)
+    FOR_CHOICES(field)
         if (!config_is_set(&choice, field))
             config_copy_field(&choice, &row->config, field);
     snprintf(p->plan->origin, sizeof p->plan->origin, "the tuning table's row at %s:%d",

@@ -42,7 +42,7 @@ static const char *tma_obstacle(const Planning *p)
 {
     const Gemm *g = p->gemm;
     int bytes = type_bits(g->epilogue.type) / 8;
-    if (g->family == FAMILY_SM80)
+    if (!target_has(p, HAS_TMA))
         return "this target's kernel uses no TMA";
     if (g->epilogue.scatters)
         return "atomics add from registers";
@@ -132,7 +132,7 @@ Status resolve_epilogue(Planning *p)
     TRY(resolve_step(p));
 
     const char *obstacle = tma_obstacle(p);
-    if (g->family == FAMILY_SM80 && c->store_path == STORE_TMA)
+    if (!target_has(p, HAS_TMA) && c->store_path == STORE_TMA)
         c->store_path = AUTO; /* register_swiglu = false is a default, so it is accepted */
     SETTLE(p, store_path, FIELD_STORE_PATH, obstacle ? STORE_REGISTER : STORE_TMA,
            obstacle ? obstacle : "whole rows leave in the background");

@@ -1,5 +1,5 @@
 /* From a config that names its mma_shape to a Gemm: the parts that every target shares. */
-#include "src/plan/planning.h"
+#include "src/plan/keys.h"
 
 enum { MOST_TILES = 64 }; /* in a ring */
 
@@ -9,7 +9,7 @@ static Status resolve_cluster(Planning *p)
 {
     Config *c = p->config;
     Gemm *g = p->gemm;
-    bool has_clusters = g->family != FAMILY_SM80;
+    bool has_clusters = p->target->largest_cluster > 1;
     bool usual = c->cluster_shape.m == 2 && c->cluster_shape.n == 1 && c->cluster_shape.k == 1;
     if (!has_clusters && usual)
         c->cluster_shape.m = AUTO;
@@ -18,9 +18,7 @@ static Status resolve_cluster(Planning *p)
     SETTLE(p, num_split_k, FIELD_NUM_SPLIT_K, c->cluster_shape.k, by_default);
 
     Shape cluster = c->cluster_shape;
-    int area = cluster.m * cluster.n, most = has_clusters ? MAX_CLUSTER_SIZE : 1;
-    if (g->family == FAMILY_SM100)
-        most = 2 * MAX_CLUSTER_SIZE;
+    int area = cluster.m * cluster.n, most = p->target->largest_cluster;
     if (area * cluster.k > most)
         return REFUSE(p, FIELD_CLUSTER_SHAPE, "%s allows at most %d CTA%s in a cluster; try %s",
                       config_word(FIELD_TARGET, c->target), most, most > 1 ? "s" : "",
@@ -66,9 +64,7 @@ static Status resolve_overlap(Planning *p)
 {
     Config *c = p->config;
     Gemm *g = p->gemm;
-    if (p->target->capability < 90)
-        TRY(not_applicable(p, &c->pdl_level, FIELD_PDL_LEVEL, PDL_OFF,
-                           "dependent launch needs sm_90 or later"));
+    TRY(require_pdl(p));
     SETTLE(p, pdl_level, FIELD_PDL_LEVEL, PDL_OFF, by_default);
     g->overlap.level = c->pdl_level;
 
@@ -201,6 +197,10 @@ Status resolve_kernel(Planning *p)
         .ring.k_group = c->k_group_size,
     };
 
+    TRY(refuse_other_families_keys(p));
+    if (!target_has(p, HAS_CLC) && c->num_clc_pipeline_stages != 0)
+        TRY(not_applicable(p, &c->num_clc_pipeline_stages, FIELD_NUM_CLC_PIPELINE_STAGES, 2,
+                           "it needs sm_100a"));
     TRY(resolve_repacks(p));
     TRY(family->shape(p));
     TRY(resolve_cluster(p));

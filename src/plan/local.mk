@@ -7,6 +7,8 @@ libinternal_la_SOURCES += \
 	src/plan/epilogue.c \
 	src/plan/gemm.h \
 	src/plan/kernel.c \
+	src/plan/keys.c \
+	src/plan/keys.h \
 	src/plan/launch.c \
 	src/plan/layers/feed_forward.c \
 	src/plan/layers/flatmm.c \
@@ -35,10 +37,10 @@ libinternal_la_SOURCES += \
 	src/plan/sm90/cost.c \
 	src/plan/sm90/fit.c \
 	src/plan/sm90/model.h \
-	src/plan/sm90/proposals.c \
-	src/plan/sm90/search.c \
 	src/plan/sm90/planner.c \
 	src/plan/sm90/planner.h \
+	src/plan/sm90/proposals.c \
+	src/plan/sm90/search.c \
 	src/plan/sm90/sm90.h \
 	src/plan/sm90/small_m.c \
 	src/plan/target.c \

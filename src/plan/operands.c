@@ -98,7 +98,7 @@ Status resolve_operands(Planning *p)
     if (epilogue_is_gated(c->epilogue))
         TRY(order_gates(p));
     g->parts = parts_of(c, c->n);
-    bool by_tma = g->family != FAMILY_SM80 && !needs_copier(p, TENSOR_B);
+    bool by_tma = target_has(p, HAS_TMA) && !needs_copier(p, TENSOR_B);
     weights->joined = g->parts.count > 1 && weights->reordered && by_tma;
     weights->in_parts = g->parts.count > 1 && !weights->joined;
 
@@ -109,7 +109,7 @@ Status resolve_operands(Planning *p)
         o->sharers = 1;
         if (o == tokens && c->norm_in_loads == true)
             o->loader = LOADER_NORM;
-        else if (g->family == FAMILY_SM80 || needs_copier(p, o == tokens ? TENSOR_A : TENSOR_B))
+        else if (!target_has(p, HAS_TMA) || needs_copier(p, o == tokens ? TENSOR_A : TENSOR_B))
             o->loader = LOADER_COPY;
         else
             share_out(p, side);

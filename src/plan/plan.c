@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "src/base/hash.h"
+#include "src/plan/keys.h"
 #include "src/plan/layers/layer.h"
 
 Status plan_gemm(Planning *p)
@@ -20,35 +21,15 @@ Status plan_gemm(Planning *p)
 
 static Status plan_product(Planning *p)
 {
-    Config *c = p->config;
-    if (c->kind == KIND_GEMM) {
-        TRY(not_applicable(p, &c->num_experts, FIELD_NUM_EXPERTS, AUTO, "a gemm has no experts"));
-        TRY(refuse_fields(p, FIELD_INDEX_TYPE, FIELD_INDEX_TYPE));
-    }
-    TRY(not_applicable(p, &c->top_k, FIELD_TOP_K, AUTO, "only an MoE layer routes tokens"));
-    TRY(refuse_fields(p, FIELD_ID_TYPE, FIELD_NORM_OFFSET));
-    TRY(refuse_fields(p, FIELD_ATOMICS, FIELD_ATOMICS));
-    TRY(refuse_fields(p, FIELD_GATHER_IN_LOADS, FIELD_NORM_IN_LOADS));
     TRY(plan_gemm(p));
     declare_gemm_tensors(p);
     return SM100EMIT_OK;
 }
 
-static Status plan_kind(Planning *p)
-{
-    switch (p->config->kind) {
-    case KIND_FLATMM_SN:
-        return plan_flatmm_sn(p);
-    case KIND_MOE:
-        return plan_moe(p);
-    case KIND_MLP:
-        return plan_mlp(p);
-    case KIND_ROWWISE:
-        return plan_rowwise(p);
-    default:
-        return plan_product(p);
-    }
-}
+static Status (*const planners[])(Planning *p) = {
+    [KIND_GEMM] = plan_product, [KIND_GROUPED] = plan_product, [KIND_FLATMM_SN] = plan_flatmm_sn,
+    [KIND_MOE] = plan_moe,      [KIND_MLP] = plan_mlp,         [KIND_ROWWISE] = plan_rowwise,
+};
 
 /* The hash has taken in each kernel's config by now. With the contract, it ends each name. */
 static Status seal_names(Plan *plan, Error *err)
@@ -81,7 +62,8 @@ Status plan_make(Plan *plan, const Config *config, const PlanOptions *options, E
     Planning p;
     planning_init(&p, plan, &plan->config, options, err);
     p.reasons = plan->reasons;
-    TRY(plan_kind(&p));
+    TRY(refuse_other_kinds_keys(&p));
+    TRY(planners[asked.kind](&p));
 
     if (!may_use_ptx(&asked, plan->ptx_version))
         return REFUSE(&p, FIELD_CUDA_VERSION, "this kernel needs PTX %d.%d; try %s",
@@ -104,7 +86,7 @@ int plan_candidates(const Config *config, const PlanOptions *options, Config *ou
     if (config->target == TARGET_NATIVE || capacity < 1)
         return 0;
     planning_init(&p, NULL, &problem, options, NULL);
-    if (config->kind > KIND_GROUPED || config->mma_shape.m != AUTO) {
+    if (!kind_is_one_gemm(config->kind) || config->mma_shape.m != AUTO) {
         *out = *config;
         return 1;
     }

@@ -50,15 +50,7 @@ Status not_applicable(Planning *p, int *member, Field field, int usual, const ch
     return SM100EMIT_OK;
 }
 
-Status refuse_hopper_fields(Planning *p)
-{
-    const char *hopper = "it is for sm_90a";
-    TRY(not_applicable(p, &p->config->ping_pong, FIELD_PING_PONG, false, hopper));
-    TRY(not_applicable(p, &p->config->elastic_tiles, FIELD_ELASTIC_TILES, false, hopper));
-    return not_applicable(p, &p->config->defer_stores, FIELD_DEFER_STORES, false, hopper);
-}
-
-static Status refuse_blackwell_types(const Planning *p)
+Status refuse_blackwell_types(const Planning *p)
 {
     const Config *c = p->config;
     const char *target = config_word(FIELD_TARGET, c->target);
@@ -72,22 +64,12 @@ static Status refuse_blackwell_types(const Planning *p)
     return SM100EMIT_OK;
 }
 
-Status refuse_blackwell_fields(Planning *p)
+Status require_pdl(Planning *p)
 {
-    Config *c = p->config;
-    const char *blackwell = "it needs sm_100a";
-    TRY(refuse_blackwell_types(p));
-    if (c->cta_group == 1)
-        c->cta_group = AUTO;
-    if (c->num_accum_pipeline_stages == 1)
-        c->num_accum_pipeline_stages = AUTO;
-    if (c->num_clc_pipeline_stages != 0)
-        TRY(not_applicable(p, &c->num_clc_pipeline_stages, FIELD_NUM_CLC_PIPELINE_STAGES, 2,
-                           blackwell));
-    TRY(not_applicable(p, &c->cta_group, FIELD_CTA_GROUP, 2, blackwell));
-    TRY(not_applicable(p, &c->num_accum_pipeline_stages, FIELD_NUM_ACCUM_PIPELINE_STAGES, 2,
-                       blackwell));
-    return not_applicable(p, &c->is_small_bn, FIELD_IS_SMALL_BN, false, blackwell);
+    if (target_has(p, HAS_PDL))
+        return SM100EMIT_OK;
+    return not_applicable(p, &p->config->pdl_level, FIELD_PDL_LEVEL, PDL_OFF,
+                          "dependent launch needs sm_90 or later");
 }
 
 int registers_each(int warps, int ctas_per_sm)

@@ -3,6 +3,7 @@
 #define PLAN_PLANNING_H
 
 #include "src/base/math.h"
+#include "src/config/field.h"
 #include "src/plan/plan.h"
 
 enum { UNBOUND = -1 };
@@ -36,8 +37,8 @@ void settle_shape(Planning *p, Shape *member, Field field, Shape value, const ch
 
 /* For a field that has no effect here: accepts it unsaid or at `usual`, and then unsets it. */
 Status not_applicable(Planning *p, int *member, Field field, int usual, const char *because);
-Status refuse_hopper_fields(Planning *p);
-Status refuse_blackwell_fields(Planning *p);
+Status refuse_blackwell_types(const Planning *p);
+Status require_pdl(Planning *p); /* if the config asks for it */
 
 /* The most registers that each thread can have. */
 int registers_each(int warps, int ctas_per_sm);
@@ -154,6 +155,11 @@ typedef struct {
 
 const FamilyPlanner *family_planner(Family family);
 extern const FamilyPlanner sm80_planner, sm90_planner, sm100_planner;
+
+static inline bool target_has(const Planning *p, unsigned features)
+{
+    return !(features & ~p->target->features);
+}
 
 /* For proposals, which keep whatever the user has said. */
 static inline void prefer(int *choice, int value)

@@ -43,9 +43,10 @@ static Status resolve_gating(Planning *p)
 {
     Config *c = p->config;
     SETTLE(p, epilogue, FIELD_EPILOGUE, EPILOGUE_NONE, by_default);
-    for (Field field = FIELD_SWIGLU_LIMIT; field <= FIELD_SWIGLU_UP_OFFSET; field++)
-        if (c->epilogue != EPILOGUE_SWIGLU_CLAMPED && config_is_set(c, field))
-            return REFUSE(p, field, "has no effect unless epilogue is swiglu_clamped");
+    static const Field clamps[] = {FIELD_SWIGLU_LIMIT, FIELD_SWIGLU_ALPHA, FIELD_SWIGLU_UP_OFFSET};
+    for (int i = 0; i < COUNT_OF(clamps); i++)
+        if (c->epilogue != EPILOGUE_SWIGLU_CLAMPED && config_is_set(c, clamps[i]))
+            return REFUSE(p, clamps[i], "has no effect unless epilogue is swiglu_clamped");
     if (!epilogue_is_gated(c->epilogue))
         return not_applicable(p, &c->gate_up_layout, FIELD_GATE_UP_LAYOUT, LAYOUT_PAIRS,
                               "only a gated epilogue, such as swiglu, has gate and up rows");
@@ -82,9 +83,8 @@ static Status resolve_parts(Planning *p)
         return REFUSE(p, FIELD_B_PART3_ROWS, "it needs b_part2_rows");
     if (c->b_part2_rows == AUTO)
         return SM100EMIT_OK;
-    if (c->kind != KIND_GEMM || c->scaling != SCALING_NONE || !c->transpose_b)
-        return REFUSE(p, FIELD_B_PART2_ROWS,
-                      "weights in parts are [N,K], without scales or experts");
+    if (c->scaling != SCALING_NONE || !c->transpose_b)
+        return REFUSE(p, FIELD_B_PART2_ROWS, "weights in parts are [N,K], without scales");
     if (c->n == AUTO || c->n - c->b_part2_rows <= MAX(c->b_part3_rows, 0))
         return REFUSE(p, FIELD_N, "it must be given, and count the rows of all parts of B");
     bool in_halves = c->gate_up_layout == LAYOUT_HALVES && c->bias_layout != LAYOUT_PAIRS &&
@@ -115,13 +115,8 @@ Status resolve_problem(Planning *p)
     TRY(resolve_parts(p));
     if (c->m_end != AUTO && c->m_end <= MAX(c->m, 0))
         return REFUSE(p, FIELD_M_END, "the range [M, M_end) is empty; try %d", MAX(c->m, 0) + 1);
-    if (c->kind == KIND_GROUPED) {
-        if (c->num_experts == AUTO)
-            return REFUSE(p, FIELD_NUM_EXPERTS, "a grouped product must say how many groups");
-        if (c->transpose_a)
-            return REFUSE(p, FIELD_TRANSPOSE_A, "groups are ranges of rows of A as [M,K]");
-        TRY(not_applicable(p, &c->batch_size, FIELD_BATCH_SIZE, 1, "groups are not batched"));
-    }
+    if (c->kind == KIND_GROUPED && c->num_experts == AUTO)
+        return REFUSE(p, FIELD_NUM_EXPERTS, "a grouped product must say how many groups");
 
     int features = c->n != AUTO && epilogue_is_gated(c->epilogue) ? c->n / 2 : c->n;
     settle_alignment(p, &c->a_alignment, FIELD_A_ALIGNMENT, c->a_type,

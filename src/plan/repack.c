@@ -45,7 +45,7 @@ static bool pays(const Planning *p, Tensor operand)
         reads = CEIL_DIV(operand == TENSOR_A ? n : m, TILE_SIDE);
     double bytes = (double)rows * depth * MAX(c->batch_size, 1) * type_bits(c->a_type) / 8;
     bool has_long_lines = MIN(rows, depth) >= TILE_SIDE;
-    if (bytes > MOST_WORKSPACE || (p->target->family == FAMILY_SM80 && alignment >= 8))
+    if (bytes > MOST_WORKSPACE || (!target_has(p, HAS_TMA) && alignment >= 8))
         return false;
     return has_long_lines && reads >= MAX(alignment, 4) && bytes * reads >= FEWEST_BYTES_READ;
 }

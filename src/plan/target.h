@@ -4,10 +4,19 @@
 
 #include "src/config/config.h"
 
-/* Which main loop a target runs: mma.sync, wgmma or tcgen05. */
-typedef enum { FAMILY_SM80, FAMILY_SM90, FAMILY_SM100 } Family;
+/* What kernels may use on a target. */
+enum {
+    HAS_TMA = 1 << 0,
+    HAS_PDL = 1 << 1, /* programmatic dependent launch */
+    HAS_CLC = 1 << 2, /* cluster launch control */
+    HAS_FP8 = 1 << 3, /* to convert, and to multiply */
+    HAS_FP4 = 1 << 4,
+    HAS_BF16_ATOMICS = 1 << 5,
+    RUNS_ON_LATER_CARDS = 1 << 6,
+    RUNS_ON_SAME_MAJOR = 1 << 7,
+};
 
-enum { MAX_CLUSTER_SIZE = 8 };
+enum { MAX_CLUSTER_SIZE = 8 }; /* that is portable */
 
 typedef struct {
     int sm_count;
@@ -16,6 +25,8 @@ typedef struct {
 
 typedef struct {
     Family family;
+    unsigned features;
+    int largest_cluster;
     int capability;   /* 10 × major + minor */
     int ptx_version;  /* the lowest that works, 10 × major + minor */
     int shared_bytes; /* the most that one CTA can have */
@@ -23,6 +34,9 @@ typedef struct {
 } TargetInfo;
 
 const TargetInfo *target_info(Target target);
+
+/* For messages: the oldest target of one of these families that has these features. */
+const char *target_with(unsigned families, unsigned features);
 
 /* Whether a card of this capability runs the target's PTX. */
 bool target_runs_on(Target target, int capability);

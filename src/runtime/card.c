@@ -62,7 +62,7 @@ static Status describe(const Context *context, void *argument, Error *err)
     TRY(card_identify(context, card, err));
     card->device.resident[1] = card->device.sm_count;
     Target target = target_for(card->capability);
-    if (target == TARGET_NATIVE || target_info(target)->family == FAMILY_SM80)
+    if (target == TARGET_NATIVE || target_info(target)->largest_cluster == 1)
         return SM100EMIT_OK;
 
     /* The usual card needs no probe, and so runs the very PTX that is emitted without a GPU. */
@@ -94,8 +94,10 @@ Status card_settle_target(const Card *card, Config *config, Error *err)
     if (config->target == TARGET_NATIVE)
         config->target = (int)best;
     int version = card->driver_version / 1000 * 10 + card->driver_version % 1000 / 10;
-    if (config->target == TARGET_SM90A && version < cuda_version_for(CLUSTER_SPLIT_PTX))
-        config->cuda_version = cuda_version_for(target_info(TARGET_SM90A)->ptx_version);
+    const TargetInfo *target = target_info(config->target);
+    if (target->largest_cluster > 1 && target->ptx_version < CLUSTER_SPLIT_PTX &&
+        version < cuda_version_for(CLUSTER_SPLIT_PTX))
+        config->cuda_version = cuda_version_for(target->ptx_version);
     if (!target_runs_on(config->target, card->capability))
         return fail(err, SM100EMIT_EMISSING,
                     "%s has compute capability %d.%d and cannot run %s; try target = %s",

@@ -20,7 +20,8 @@ int main(void)
 {
     Text out = {0};
     for (Field field = 0; field < FIELD_COUNT; field++) {
-        if (field == 0 || field == FIELD_FIRST_CHOICE)
+        if (field == 0 || (field_info[field].group == GROUP_CHOICE &&
+                           field_info[field - 1].group != GROUP_CHOICE))
             text_printf(&out, "\n### %s\n\n| Key | Values | Default | Meaning |\n%s\n",
                         field ? "How it is computed" : "What is computed",
                         "| --- | --- | --- | --- |");

@@ -213,12 +213,20 @@ static void write_wild_value(Draw *draw, Text *out)
     }
 }
 
+static bool is_kernel_choice(Field field)
+{
+    return field_info[field].group == GROUP_CHOICE && field != FIELD_PLANNER &&
+           field != FIELD_PRIORITIZE_COMPUTE_OVER_CTAS;
+}
+
 void draw_wild_choices(Draw *draw)
 {
     enum { ATTEMPTS = 400, CHANGES = 6 };
     for (int attempt = 0, changes = 0; attempt < ATTEMPTS && changes < CHANGES; attempt++) {
         Config changed = draw->config;
-        Field field = between(draw, FIELD_MMA_SHAPE, FIELD_COUNT - 1);
+        Field field = between(draw, 0, FIELD_COUNT - 1);
+        while (!is_kernel_choice(field))
+            field = between(draw, 0, FIELD_COUNT - 1);
         Text word = {0};
         text_printf(&word, "%s=", config_key(field));
         write_wild_value(draw, &word);

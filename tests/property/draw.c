@@ -35,7 +35,8 @@ static void draw_types(Draw *draw)
         c->scale_layout = PICK(draw, SCALES_STRIDED, SCALES_TILED);
         c->a_type = c->scaling == SCALING_MXFP8 ? TYPE_E4M3 : TYPE_E2M1;
     } else if (has(draw, FEATURE_FP8)) {
-        c->scaling = between(draw, SCALING_NONE, SCALING_BLOCK128);
+        c->scaling = PICK(draw, SCALING_NONE, SCALING_TENSOR, SCALING_ROW, SCALING_ROW_TENSOR,
+                          SCALING_TENSOR_ROW, SCALING_BLOCK128);
         c->a_type = PICK(draw, TYPE_E4M3, TYPE_E4M3, TYPE_E5M2);
         c->fast_accum = one_in(draw, 4);
     }
@@ -52,14 +53,17 @@ static void draw_epilogue(Draw *draw)
 {
     Config *c = &draw->config;
     if (has(draw, FEATURE_EPILOGUE)) {
-        c->epilogue = one_in(draw, 2) ? AUTO : between(draw, EPILOGUE_SILU, EPILOGUE_RELU);
+        c->epilogue = one_in(draw, 2) ? AUTO
+                                      : PICK(draw, EPILOGUE_SILU, EPILOGUE_GELU, EPILOGUE_GELU_TANH,
+                                             EPILOGUE_RELU);
         c->c_type = PICK(draw, AUTO, TYPE_BF16, TYPE_F16, TYPE_F32);
         c->use_bias = one_in(draw, 2);
         c->use_residual = one_in(draw, 3);
         c->use_alpha = one_in(draw, 3);
     }
     if (has(draw, FEATURE_GATED)) {
-        c->epilogue = between(draw, EPILOGUE_NONE, EPILOGUE_SWIGLU_CLAMPED);
+        c->epilogue = PICK(draw, EPILOGUE_NONE, EPILOGUE_SWIGLU, EPILOGUE_GEGLU,
+                           EPILOGUE_GEGLU_TANH, EPILOGUE_SWIGLU_CLAMPED);
         c->epilogue = MAX(c->epilogue, EPILOGUE_SWIGLU);
         c->gate_up_layout = between(draw, LAYOUT_PAIRS, LAYOUT_HALVES);
         if (c->use_bias && one_in(draw, 3))

@@ -24,7 +24,8 @@ static void draw_feed_forward(Draw *draw, const Config *product)
             c->scaling == SCALING_TENSOR_ROW)
             c->scaling = c->scaling == SCALING_NVFP4 ? SCALING_MXFP4 : SCALING_ROW;
     }
-    c->epilogue = between(draw, EPILOGUE_SWIGLU, EPILOGUE_SWIGLU_CLAMPED);
+    c->epilogue =
+        PICK(draw, EPILOGUE_SWIGLU, EPILOGUE_GEGLU, EPILOGUE_GEGLU_TANH, EPILOGUE_SWIGLU_CLAMPED);
     c->gate_up_layout = between(draw, LAYOUT_PAIRS, LAYOUT_HALVES);
     c->use_bias = one_in(draw, 3);
     c->use_residual = one_in(draw, 2);
@@ -70,8 +71,10 @@ void draw_layer(Draw *draw)
     bool old = target_info(product.target)->family == FAMILY_SM80;
     Config *c = &draw->config;
     config_init(c);
-    for (Field field = FIELD_ALIGNMENT; field <= FIELD_C_ALIGNMENT; field++)
-        config_copy_field(c, &product, field);
+    c->alignment = product.alignment;
+    c->a_alignment = product.a_alignment;
+    c->b_alignment = product.b_alignment;
+    c->c_alignment = product.c_alignment;
     c->target = product.target;
     c->kind =
         PICK(draw, KIND_ROWWISE, KIND_MLP, KIND_MOE, KIND_MOE, old ? KIND_MOE : KIND_FLATMM_SN);

@@ -9,7 +9,7 @@ static Result conclude(const Subject *subject, Status status, const Error *err,
     Result result = {.failed = status || !verdict_passed(verdict), .status = status};
     if (result.failed)
         subject_write_failure(subject, status ? err : NULL, verdict, &result.report);
-    else if (subject->config.kind <= KIND_GROUPED) /* a layer's inner rounding may use it all */
+    else if (kind_is_one_gemm(subject->config.kind)) /* a layer's inner rounding may use it all */
         result.tolerance_used = verdict->tolerance_used;
     return result;
 }

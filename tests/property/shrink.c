@@ -33,12 +33,11 @@ static void pin_choices(Search *search)
 
 static void drop_fields(Search *search)
 {
-    Config unsaid;
-    config_init(&unsaid);
-    for (Field field = FIELD_COUNT - 1; field > FIELD_TARGET; field--) {
+    for (int field = FIELD_COUNT - 1; field >= 0; field--) {
         Draw simpler = search->best;
-        config_copy_field(&simpler.config, &unsaid, field);
-        if (field != FIELD_MMA_SHAPE && config_is_set(&search->best.config, field))
+        config_unset(&simpler.config, field);
+        if (field != FIELD_TARGET && field != FIELD_MMA_SHAPE &&
+            config_is_set(&search->best.config, field))
             keep_if_failing(search, &simpler);
     }
 }

@@ -69,7 +69,6 @@ void declare_weights(Planning *p, Weights w, Term rows, Term depth)
 Status resolve_feed_forward(Planning *p)
 {
     const Config *c = p->config;
-    TRY(refuse_gemm_extras(p));
     TRY(require_order(p));
     TRY(resolve_types(p));
     TRY(resolve_sizes(p));
@@ -110,10 +109,11 @@ Planning *open_down(Inner *inner, Planning *layer, const Activations *hidden, Bu
 {
     const char *role = layer->config->kind == KIND_MLP ? "mlp_down" : "moe_down";
     Planning *p = open_product(inner, layer, role, hidden, size_of(layer, ARG_K), out);
-    for (Field field = FIELD_EPILOGUE; field <= FIELD_SWIGLU_UP_OFFSET; field++)
-        unset_field(p->config, field);
-    unset_field(p->config, FIELD_NORM_IN_LOADS);
-    unset_field(p->config, FIELD_B_PART2_ROWS);
+    static const Field of_gates[] = {
+        FIELD_EPILOGUE,     FIELD_GATE_UP_LAYOUT,   FIELD_BIAS_LAYOUT,   FIELD_SWIGLU_LIMIT,
+        FIELD_SWIGLU_ALPHA, FIELD_SWIGLU_UP_OFFSET, FIELD_NORM_IN_LOADS, FIELD_B_PART2_ROWS};
+    for (int i = 0; i < COUNT_OF(of_gates); i++)
+        config_unset(p->config, of_gates[i]);
     bind_tensor(p, TENSOR_B, callers_buffer(layer, TENSOR_B2));
     bind_tensor(p, TENSOR_BIAS, callers_buffer(layer, TENSOR_BIAS2));
     bind_tensor(p, TENSOR_SCALE_B, callers_buffer(layer, TENSOR_SCALE_B2));

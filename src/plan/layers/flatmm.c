@@ -7,28 +7,12 @@
 
 static const Shape usual_block = {.m = 32, .n = 128, .k = 512}; /* tokens, step, slice */
 
-static Status refuse_other_fields(Planning *p)
-{
-    static const Field unused[][2] = {
-        {FIELD_EPILOGUE, FIELD_SCALE_LAYOUT},
-        {FIELD_B_PART2_ROWS, FIELD_B_PART3_ROWS},
-        {FIELD_INDEX_TYPE, FIELD_NORM_OFFSET},
-        {FIELD_FAST_ACCUM, FIELD_FAST_ACCUM},
-        {FIELD_FIRST_CHOICE, FIELD_BLOCK_TILE_SHAPE - 1},
-        {FIELD_BLOCK_TILE_SHAPE + 1, FIELD_UNROLL_STAGES - 1},
-        {FIELD_GATHER_IN_LOADS, FIELD_NORM_IN_LOADS},
-    };
-    if (p->target->family == FAMILY_SM80)
-        return REFUSE(p, FIELD_TARGET, "flatmm_sn needs sm_90a or sm_100a; kind = moe runs here");
-    TRY(refuse_gemm_extras(p));
-    TRY(require_order(p));
-    return refuse_ranges(p, unused, COUNT_OF(unused));
-}
-
 static Status resolve_flatmm(Planning *p)
 {
     Config *c = p->config;
-    TRY(refuse_other_fields(p));
+    if (!target_has(p, HAS_TMA))
+        return REFUSE(p, FIELD_TARGET, "flatmm_sn needs sm_90a or sm_100a; kind = moe runs here");
+    TRY(require_order(p));
     settle_types(p);
     if (type_bits(c->a_type) != 16 || type_bits(c->c_type) < 16)
         return REFUSE(p, type_bits(c->c_type) < 16 ? FIELD_C_TYPE : FIELD_A_TYPE,

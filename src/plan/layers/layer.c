@@ -49,13 +49,6 @@ Planning *inner_open(Inner *inner, const Planning *layer, Kind kind, const char 
     return p;
 }
 
-void unset_field(Config *config, Field field)
-{
-    Config unsaid;
-    config_init(&unsaid);
-    config_copy_field(config, &unsaid, field);
-}
-
 void bind_tensor(Planning *p, Tensor tensor, Buffer buffer)
 {
     for (Part part = 0; part < PART_COUNT; part++)
@@ -99,7 +92,7 @@ void unset_layer_fields(Config *config)
         FIELD_USE_NORM, FIELD_NORM_OFFSET,     FIELD_USE_RESIDUAL, FIELD_USE_EXPERT_MAP,
         FIELD_ATOMICS,  FIELD_GATHER_IN_LOADS, FIELD_INDEX_TYPE};
     for (int i = 0; i < COUNT_OF(of_layers); i++)
-        unset_field(config, of_layers[i]);
+        config_unset(config, of_layers[i]);
 }
 
 Planning *open_product(Inner *inner, Planning *layer, const char *role, const Activations *x,
@@ -155,7 +148,7 @@ int threads_for(int count, int each, int most)
 
 static PdlLevel worker_overlap(const Planning *p)
 {
-    if (p->target->capability < 90)
+    if (!target_has(p, HAS_PDL))
         return PDL_OFF;
     return p->config->pdl_level == AUTO ? PDL_AT_BEGINNING : p->config->pdl_level;
 }
@@ -175,48 +168,6 @@ Launch *add_worker(Planning *p, const Step *choices, int threads, Term items)
     launch->ctas_per_sm = MIN(THREADS_PER_SM / threads, MOST_CTAS);
     launch->dependent = step->overlap != PDL_OFF;
     return launch;
-}
-
-/* A pasted config may spell out defaults that mean nothing to its kind. */
-static Config spelled_out_defaults(void)
-{
-    Config c;
-    config_init(&c);
-    c.epilogue = EPILOGUE_NONE;
-    c.gate_up_layout = LAYOUT_PAIRS;
-    c.cluster_shape = (Shape){2, 1, 1};
-    c.cta_group = c.num_accum_pipeline_stages = c.num_clc_pipeline_stages = 2;
-    c.batch_size = c.k_group_size = c.num_split_k = 1;
-    c.swap_ab = c.is_small_bn = false;
-    c.block_swizzle_size = 0;
-    c.raster_order = RASTER_ALONG_M;
-    return c;
-}
-
-Status refuse_fields(Planning *p, Field first, Field last)
-{
-    const Config usual = spelled_out_defaults();
-    for (Field field = first; field <= last; field++) {
-        if (config_is_set(p->config, field) && !config_same_field(p->config, &usual, field))
-            return REFUSE(p, field, "has no effect when kind is %s; leave it out",
-                          config_word(FIELD_KIND, p->config->kind));
-        unset_field(p->config, field);
-    }
-    return SM100EMIT_OK;
-}
-
-Status refuse_ranges(Planning *p, const Field ranges[][2], int count)
-{
-    for (int i = 0; i < count; i++)
-        TRY(refuse_fields(p, ranges[i][0], ranges[i][1]));
-    return SM100EMIT_OK;
-}
-
-Status refuse_gemm_extras(Planning *p)
-{
-    TRY(refuse_fields(p, FIELD_BATCH_SIZE, FIELD_BATCH_SIZE));
-    TRY(refuse_fields(p, FIELD_TRANSPOSE_A, FIELD_TRANSPOSE_A));
-    return refuse_fields(p, FIELD_USE_ALPHA, FIELD_USE_ALPHA);
 }
 
 Status require_order(Planning *p)

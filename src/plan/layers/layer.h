@@ -28,7 +28,6 @@ typedef struct {
 } Inner;
 
 Planning *inner_open(Inner *inner, const Planning *layer, Kind kind, const char *role);
-void unset_field(Config *config, Field field);
 void unset_layer_fields(Config *config); /* those that mean nothing to its products */
 void bind_tensor(Planning *p, Tensor tensor, Buffer buffer);
 
@@ -95,11 +94,6 @@ Launch *add_worker(Planning *p, const Step *choices, int threads, Term items);
 
 /* A multiple of a warp, which gives each thread about `each` of `count` things. */
 int threads_for(int count, int each, int most);
-
-/* Refuses the fields from `first` to `last`, unless they are at their defaults. */
-Status refuse_fields(Planning *p, Field first, Field last);
-Status refuse_ranges(Planning *p, const Field ranges[][2], int count);
-Status refuse_gemm_extras(Planning *p);
 
 /* Refuses what would let a layer's kernels, or its sums, run out of the order that it needs. */
 Status require_order(Planning *p);

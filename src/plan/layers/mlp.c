@@ -20,7 +20,7 @@ static const char *norm_obstacle(const Planning *p)
 
 static bool names_a_choice(const Config *c)
 {
-    for (Field field = FIELD_FIRST_CHOICE; field < FIELD_COUNT; field++)
+    FOR_CHOICES(field)
         if (config_is_set(c, field) && field != FIELD_PDL_LEVEL)
             return true;
     return false;
@@ -105,9 +105,6 @@ static void suggest_few_slices(Planning *p)
 Status plan_mlp(Planning *p)
 {
     const Config *c = p->config;
-    TRY(refuse_fields(p, FIELD_NUM_EXPERTS, FIELD_USE_EXPERT_MAP));
-    TRY(refuse_fields(p, FIELD_ATOMICS, FIELD_ATOMICS));
-    TRY(refuse_fields(p, FIELD_GATHER_IN_LOADS, FIELD_GATHER_IN_LOADS));
     TRY(resolve_feed_forward(p));
     TRY(resolve_norm(p));
 

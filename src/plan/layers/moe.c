@@ -130,10 +130,9 @@ static Status add_scattering_down(Planning *layer, const Activations *hidden, co
 Status plan_moe(Planning *p)
 {
     const Config *c = p->config;
-    TRY(refuse_fields(p, FIELD_NORM_IN_LOADS, FIELD_NORM_IN_LOADS));
     TRY(resolve_routing(p));
     TRY(resolve_feed_forward(p));
-    if (c->atomics && c->c_type == TYPE_BF16 && p->target->capability < 90)
+    if (c->atomics && c->c_type == TYPE_BF16 && !target_has(p, HAS_BF16_ATOMICS))
         return REFUSE(p, FIELD_ATOMICS, "on bf16 they need sm_90 or later; leave it out");
 
     Size tokens = size_of(p, ARG_M);

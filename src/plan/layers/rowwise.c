@@ -105,16 +105,16 @@ Status require_quantizer(Planning *p, DataType type, Field field)
 {
     const Config *c = p->config;
     int bits = type_bits(type), wanted = c->scaling >= SCALING_MXFP4 ? 4 : 8;
+    unsigned needs = bits == 4 ? HAS_FP4 : bits == 8 ? HAS_FP8 : 0;
     if (c->scaling != SCALING_NONE ? bits != wanted : bits == 4)
         return REFUSE(p, field, "%s does not go with scaling = %s; try %s", type_name(type),
                       config_word(FIELD_SCALING, c->scaling),
                       bits == 4     ? "mxfp4"
                       : wanted == 4 ? "e2m1"
                                     : "e4m3");
-    if (bits == 4 ? p->target->family != FAMILY_SM100 : bits == 8 && p->target->capability < 89)
+    if (!target_has(p, needs))
         return REFUSE(p, c->scaling == SCALING_NONE ? field : FIELD_SCALING,
-                      "converting to %s needs %s", type_name(type),
-                      bits == 4 ? "sm_100a" : "sm_89 or later");
+                      "converting to %s needs %s", type_name(type), target_with(~0U, needs));
     if (c->scale_layout == SCALES_TILED && c->scaling < SCALING_MXFP8)
         return REFUSE(p, FIELD_SCALE_LAYOUT, "only mxfp8, mxfp4 and nvfp4 scales come in tiles");
     if (bits == 4 && c->k != AUTO && c->k % 2)
@@ -124,31 +124,12 @@ Status require_quantizer(Planning *p, DataType type, Field field)
     return SM100EMIT_OK;
 }
 
-static Status refuse_products_fields(Planning *p)
-{
-    static const Field unused[][2] = {
-        {FIELD_B_PART2_ROWS, FIELD_B_PART3_ROWS}, {FIELD_TRANSPOSE_B, FIELD_TRANSPOSE_B},
-        {FIELD_EPILOGUE, FIELD_USE_RESIDUAL},     {FIELD_NUM_EXPERTS, FIELD_USE_EXPERT_MAP},
-        {FIELD_FAST_ACCUM, FIELD_ATOMICS},        {FIELD_FIRST_CHOICE, FIELD_PDL_LEVEL - 1},
-        {FIELD_PDL_LEVEL + 1, FIELD_COUNT - 1},
-    };
-    Config *c = p->config;
-    TRY(refuse_gemm_extras(p));
-    TRY(not_applicable(p, &c->n, FIELD_N, 0, "a row's length is K"));
-    TRY(not_applicable(p, &c->b_type, FIELD_B_TYPE, c->a_type, "rowwise has no B"));
-    TRY(not_applicable(p, &c->b_alignment, FIELD_B_ALIGNMENT, 16, "rowwise has no B"));
-    TRY(refuse_ranges(p, unused, COUNT_OF(unused)));
-    if (p->target->capability >= 90)
-        return SM100EMIT_OK;
-    return not_applicable(p, &c->pdl_level, FIELD_PDL_LEVEL, PDL_OFF,
-                          "dependent launch needs sm_90 or later");
-}
-
 static Status resolve_rowwise(Planning *p)
 {
     Config *c = p->config;
     settle_types(p);
-    TRY(refuse_products_fields(p));
+    TRY(not_applicable(p, &c->b_type, FIELD_B_TYPE, c->a_type, "rowwise has no B"));
+    TRY(require_pdl(p));
     if (scaling_of(c->scaling, false) != (Scaling)c->scaling)
         return REFUSE(p, FIELD_SCALING, "rowwise has no B; try row or tensor");
     if (type_bits(c->a_type) != 16)

@@ -15,14 +15,6 @@ enum {
     SHARED_BYTES_A_COLUMN = 448,
 };
 
-static Status refuse_other_targets_fields(Planning *p)
-{
-    Config *c = p->config;
-    const char *hopper = "it is for sm_90a";
-    TRY(not_applicable(p, &c->num_consumer, FIELD_NUM_CONSUMER, 1, hopper));
-    return refuse_hopper_fields(p);
-}
-
 /* block_tile_shape is what one CTA loads, and follows from the MMA. FP4 may give its K in bytes. */
 static Status derive_tile(Planning *p)
 {
@@ -64,7 +56,6 @@ static Status shape(Planning *p)
     const Config *c = p->config;
     Gemm *g = p->gemm;
     Sm100 *s = &g->sm100;
-    TRY(refuse_other_targets_fields(p));
     TRY(sm100_select_instruction(p));
     TRY(derive_tile(p));
 

@@ -227,7 +227,7 @@ static bool vary(const Config *asked, Config *c, const char *word)
     if (config_read_word(&varied, word, NULL) ||
         (c->batch_invariant && varied.num_split_k != c->num_split_k))
         return false;
-    for (Field field = FIELD_FIRST_CHOICE; field < FIELD_COUNT; field++)
+    FOR_CHOICES(field)
         if (!config_same_field(c, &varied, field) && !config_is_set(asked, field)) {
             config_copy_field(c, &varied, field);
             return true;

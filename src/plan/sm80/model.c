@@ -117,7 +117,7 @@ static Config plain_config(const Planning *p)
     Config c = *p->config;
     c.mma_shape = sm80_instruction(&c);
     prefer(&c.block_swizzle_size, 8);
-    if (p->target->capability >= 90)
+    if (target_has(p, HAS_PDL))
         prefer(&c.pdl_level, PDL_AT_END);
     return c;
 }

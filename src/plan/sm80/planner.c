@@ -18,7 +18,7 @@ static Status select_instruction(Planning *p)
     if (type_bits(c->a_type) < 16 && p->target->capability < FP8_CAPABILITY)
         return REFUSE(p, FIELD_A_TYPE, "%s multiplies bf16 and f16; FP8 needs sm_89 or later",
                       target);
-    TRY(refuse_blackwell_fields(p));
+    TRY(refuse_blackwell_types(p));
     if (asked.m != mma.m || asked.n != mma.n || asked.k != mma.k)
         return REFUSE(p, FIELD_MMA_SHAPE,
                       "one mma.sync on %s is %dx%dx%d; try that, with block_tile_shape for the "
@@ -52,7 +52,6 @@ static Status shape(Planning *p)
 {
     Config *c = p->config;
     Gemm *g = p->gemm;
-    TRY(refuse_hopper_fields(p));
     TRY(select_instruction(p));
 
     int depth = k_tile_depth(c);

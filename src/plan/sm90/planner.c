@@ -50,7 +50,7 @@ static Status shape(Planning *p)
 {
     Config *c = p->config;
     Gemm *g = p->gemm;
-    TRY(refuse_blackwell_fields(p));
+    TRY(refuse_blackwell_types(p));
     TRY(select_instruction(p));
 
     SETTLE(p, ping_pong, FIELD_PING_PONG, false, "consumers share each tile");

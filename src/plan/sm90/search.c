@@ -4,10 +4,10 @@
 typedef struct {
     int rows, consumers;
     bool ping_pong;
-} Form;
+} TileForm;
 
-static const Form forms[] = {{128, 2, false}, {64, 1, false},  {128, 2, true},
-                             {256, 2, false}, {192, 3, false}, {64, 2, true}};
+static const TileForm forms[] = {{128, 2, false}, {64, 1, false},  {128, 2, true},
+                                 {256, 2, false}, {192, 3, false}, {64, 2, true}};
 static const int clusters[][SIDES] = {{2, 1}, {1, 1}, {1, 2}, {2, 2},
                                       {4, 1}, {1, 4}, {4, 2}, {2, 4}};
 
@@ -154,13 +154,13 @@ static void search_clusters(Search *s, Tiling t)
     }
 }
 
-static bool allows_form(const Config *c, Form f)
+static bool allows_form(const Config *c, TileForm f)
 {
     return allows(c->block_tile_shape.m, f.rows) && allows(c->num_consumer, f.consumers) &&
            allows(c->ping_pong, f.ping_pong);
 }
 
-static Tiling tiling_of(Form f, bool swapped, bool elastic)
+static Tiling tiling_of(TileForm f, bool swapped, bool elastic)
 {
     return (Tiling){swapped,          f.ping_pong, .elastic = elastic, .consumers = f.consumers,
                     .tile = {f.rows}, .split = 1};
@@ -169,7 +169,7 @@ static Tiling tiling_of(Form f, bool swapped, bool elastic)
 static void search_forms(Search *s, bool swapped, bool elastic)
 {
     const Config *c = s->w->config;
-    for (const Form *f = forms; f < forms + COUNT_OF(forms); f++) {
+    for (const TileForm *f = forms; f < forms + COUNT_OF(forms); f++) {
         /* Rows that the tokens leave mostly empty are wasted. */
         bool too_tall = !swapped && f->rows > s->w->tokens + s->w->tokens / 2;
         bool is_asked = (!swapped && c->swap_ab == false) || c->block_tile_shape.m == f->rows;
@@ -209,7 +209,7 @@ int elastic_tilings(const Workload *w, Tiling out[ELASTIC_KERNELS])
 {
     /* Of all the forms and clusters, these three did best together on an H100. */
     static const struct {
-        Form form;
+        TileForm form;
         int cluster[SIDES];
     } usual[][ELASTIC_KERNELS] = {
         {{{128, 2, false}, {2, 1}}, {{128, 2, false}, {1, 2}}, {{128, 2, true}, {2, 1}}},
