@@ -3,7 +3,7 @@
 #include "emit/copier.h"
 #include "emit/scheduler.h"
 
-enum { SCALE_BLOCK = 128, SCALE_BYTES = 4 };
+enum { SCALE_BYTES = 4 };
 
 Val tensor_row(const Kernel *k, const Tile *tile, Side side, Val offset)
 {
@@ -13,9 +13,10 @@ Val tensor_row(const Kernel *k, const Tile *tile, Side side, Val offset)
     return min(row_in_memory(k, position), sub(k->n, 1));
 }
 
-View scales_of(const Kernel *k, Side side, DataType type)
+View scales_of(const Kernel *k, Side side)
 {
-    return view(k->entry, side == token_side(k->g) ? TENSOR_SCALE_A : TENSOR_SCALE_B, type);
+    const Operand *o = &k->g->operands[side];
+    return view(k->entry, o->scales, o->format.scale_type);
 }
 
 /* So many neighbours along a side have one scale. */
@@ -27,8 +28,7 @@ static int sharing(const Gemm *g, Side side)
 static Val first_scale(const Kernel *k, const Tile *tile, View scales, Side side, Val nth)
 {
     Val row = tensor_row(k, tile, side, mul(nth, sharing(k->g, side)));
-    return address_of(scales, tile->batch, quot(row, side == token_side(k->g) ? 1 : SCALE_BLOCK),
-                      0);
+    return address_of(scales, tile->batch, quot(row, k->g->operands[side].format.block_rows), 0);
 }
 
 /* Where each thread finds its scales of a tile's first K tile, a round of the threads at a time. */
@@ -58,8 +58,7 @@ static Sources find_scales(Emit *e, const Kernel *k, const Tile *tile, int held)
     Sources s;
     for (Side side = 0; side < SIDES; side++)
         for (int round = 0; round * scale_threads(k->g) < scale_count(k->g, side); round++) {
-            Val first =
-                first_scale(k, tile, scales_of(k, side, TYPE_F32), side, nth_scale(k, round));
+            Val first = first_scale(k, tile, scales_of(k, side), side, nth_scale(k, round));
             s.first[side][round] = held-- > 0 ? ptx_let(e, "scale_source", first) : first;
         }
     return s;
@@ -74,8 +73,8 @@ static void copy_from(Emit *e, const Kernel *k, const Sources *s, Val k_tile, Va
         SCOPE(e) {
             int count = scale_count(g, side);
             int first = side == token_side(g) ? 0 : scale_count(g, token_side(g));
-            LET(e, bytes, choose(lt(mul(k_tile, SCALE_BLOCK), k->depth), SCALE_BYTES, 0));
-            LET(e, along_k, mul(mul(k_tile, bytes), scales_of(k, side, TYPE_F32).column_stride));
+            LET(e, bytes, choose(lt(mul(k_tile, g->tile.k), k->depth), SCALE_BYTES, 0));
+            LET(e, along_k, mul(mul(k_tile, bytes), scales_of(k, side).column_stride));
             for (int round = 0; round * threads < count; round++) {
                 Val nth = nth_scale(k, round);
                 WHEN(e, count - round * threads < threads ? lt(nth, count) : V(true))
@@ -129,7 +128,7 @@ BlockScales read_scales(Emit *e, const Kernel *k, Val slot_scales, Fragment f)
 {
     const Gemm *g = k->g;
     BlockScales scales = {0};
-    for (Side side = 0; side < SIDES && g->scaling == SCALING_BLOCK128; side++) {
+    for (Side side = 0; side < SIDES && promotion_scales(g); side++) {
         int sums = f.sums.count, shared = sharing(g, side);
         Val in_block = side == ROWS ? quot(k->lane, 4) : mul(rem(k->lane, 4), 2);
         Val table =
@@ -151,7 +150,7 @@ void add_scaled(Emit *e, const Gemm *g, const BlockScales *scales, Val sums, Val
 {
     for (int i = 0; i < sums.count; i++) {
         Val sum = at(sums, i), product = at(products, i);
-        if (g->scaling != SCALING_BLOCK128) {
+        if (!promotion_scales(g)) {
             set(e, sum, add(sum, product));
             continue;
         }

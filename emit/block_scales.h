@@ -11,7 +11,7 @@ void scale_loader(Emit *e, const Kernel *k);
 
 /* The row of its tensor that lies so far into the tile. Rows past the edge repeat the last. */
 Val tensor_row(const Kernel *k, const Tile *tile, Side side, Val offset);
-View scales_of(const Kernel *k, Side side, DataType type);
+View scales_of(const Kernel *k, Side side);
 
 /* The scales of a fragment: for a lane's two rows, and for its columns. */
 typedef struct {

@@ -9,7 +9,7 @@ Val row_in_memory(const Kernel *k, Val position)
     const EpiloguePlan *plan = &k->g->epilogue;
     if (!k->g->operands[weight_side(k->g)].reordered)
         return position;
-    int block = plan->gate_block;
+    int block = plan->pair_distance;
     Val gate = mad(quot(position, 2 * block), block, rem(position, block));
     Val is_up = rem(quot(position, block), 2);
     return plan->layout == LAYOUT_HALVES ? mad(is_up, quot(k->n, 2), gate) : mad(gate, 2, is_up);
@@ -34,12 +34,12 @@ Val copier_thread(const Kernel *k)
 
 static int elements_in(const Operand *o, int bytes)
 {
-    return bytes * 8 / type_bits(o->type);
+    return bytes * 8 / bits_of(o);
 }
 
 static Val bytes_of(const Operand *o, Val elements)
 {
-    int bits = type_bits(o->type);
+    int bits = bits_of(o);
     return bits < 8 ? quot(elements, 8 / bits) : mul(elements, bits / 8);
 }
 
@@ -73,7 +73,7 @@ static Val look_up_source(Emit *e, const Copier *c, int round, Val k_tile)
         /* It adds 0, but stops the assembler from holding every round's address through K. */
         LET(e, position, add(add(c->origin, min(k_tile, 0)), line));
         LET(e, row, row_in_memory(c->k, position));
-        return add(address_in_parts(c->k, TENSOR_B, o->type, c->batch, row),
+        return add(address_in_parts(c->k, TENSOR_B, o->format.type, c->batch, row),
                    bytes_of(o, c->column));
     }
     Val index = mad(wide(min(line, sub(c->rows, 1))), WORD_BYTES, c->indices);
@@ -99,7 +99,7 @@ Copier copier_open(Emit *e, const Kernel *k, const Tile *tile, Side side)
     const Operand *o = &g->operands[side];
     const CopyPlan *plan = &o->copy;
     bool is_a = side == token_side(g);
-    Copier c = {k, o, .tensor = view(k->entry, is_a ? TENSOR_A : TENSOR_B, o->type)};
+    Copier c = {k, o, .tensor = view(k->entry, o->tensor, o->format.type)};
     comment(e, "The $ come in pieces of $ bytes: $ threads to a line, $ lines at a time.",
             is_a ? "tokens" : "weights", plan->piece, plan->across, plan->down);
     Val in_line = rem(k->thread, plan->across), origin = first_own_row(k, tile, side);
@@ -113,7 +113,7 @@ Copier copier_open(Emit *e, const Kernel *k, const Tile *tile, Side side)
                        o->k_major ? address_of(c.tensor, tile->batch, row, c.column)
                                   : address_of(c.tensor, tile->batch, c.line, row));
     bool no_edge = !is_a && is_constant(k->n) && k->n.k % cluster_span(g, side) == 0 &&
-                   o->bytes == o->rows * K_TILE_BYTES;
+                   o->bytes == o->rows * o->row_bytes;
     c.rows = ptx_let(e, "rows", no_edge ? V(PLENTY) : sub(is_a ? tile->token_end : k->n, origin));
     Val slice_end = mul(tile->k_end, g->ring.k_group * g->tile.k);
     c.depth = g->split.ways > 1 ? ptx_let(e, "depth", min(k->depth, slice_end)) : k->depth;
@@ -274,7 +274,7 @@ static void send_parcel(Emit *e, Parcel parcel, Val k_tile)
     const Copier *c = parcel.c;
     const Operand *o = c->operand;
     int depth = c->k->g->tile.k;
-    LET(e, along_k, mul(wide(k_tile), o->k_major ? V(K_TILE_BYTES) : mul(c->line_bytes, depth)));
+    LET(e, along_k, mul(wide(k_tile), o->k_major ? V(o->row_bytes) : mul(c->line_bytes, depth)));
     LET(e, depth_left, sub(c->depth, mul(k_tile, depth)));
     REG(e, from, U64);
     Val lines = o->k_major ? c->rows : depth_left, columns = o->k_major ? depth_left : c->rows;
@@ -320,7 +320,7 @@ void arrive_after_copies(Emit *e, const Gemm *g, Val barrier)
 {
     /* Stores from registers need an arrival of the thread's own, to release them. */
     bool stores =
-        g->ring.transit_registers || (g->sm100.scale_block && g->scale_layout == SCALES_STRIDED);
+        g->ring.transit_registers || (g->op->scale_block && !g->operands[ROWS].format.tiled);
     op(e, "cp.async.mbarrier.arrive$.shared.b64 [$];", stores ? "" : ".noinc", barrier);
     if (stores)
         arrive(e, barrier);

@@ -15,6 +15,6 @@ Val descriptor(Emit *e, const Gemm *g, Side side, Val stage, int row, int depth)
 
 /* For rows of 16 bytes, one after another: a shared address as a low word, and the whole. */
 Val descriptor_address(Val address);
-Val unswizzled_descriptor(Emit *e, Val low, int offset);
+Val unswizzled_descriptor(Emit *e, const Gemm *g, Val low, int offset);
 
 #endif

@@ -28,7 +28,7 @@ void elastic_divide_ring(Emit *e, Kernel *k, Val weight_tiles)
     LET(e, fewest_shares, mul(quot(k->elastic_tiles, weight_tiles), g->cluster.n));
     Val grains = quot(add(cdiv(k->m, ELASTIC_GRAIN), sub(fewest_shares, 1)), fewest_shares);
     Val lines = elastic_lines(tokens, mul(grains, ELASTIC_GRAIN));
-    k->stage_bytes = ptx_let(e, "stage_bytes", mad(lines, K_TILE_BYTES, tokens->offset));
+    k->stage_bytes = ptx_let(e, "stage_bytes", mad(lines, tokens->row_bytes, tokens->offset));
     k->stages = ptx_let(e, "stages", min(quot(ring_bytes(g), k->stage_bytes), g->ring.most_stages));
 }
 

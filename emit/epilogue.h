@@ -7,7 +7,7 @@
 /* One warp's state. */
 typedef struct {
     const Kernel *k;
-    View c, bias, residual, scales[SIDES];
+    View c;
     Val features; /* of the output: N, or half of it if gated */
     Val staging;  /* the buffer that the next TMA store leaves from */
     Val other_staging;
@@ -31,6 +31,15 @@ void epilogue_close(Emit *e, const Finisher *f);
 /* epilogue_open does this for the CTA itself. One that takes over another's tile does it for that.
  */
 void clear_tail(Emit *e, const Kernel *k, Val cta_x);
+
+/* Of the term that has an element for each output. */
+View element_view(const Kernel *k);
+/* The address of a vector term's element. */
+Val term_address(const Kernel *k, const EpilogueTerm *term, Val batch, Val index);
+
+/* The product of the scalar terms, and a start for the loads of the others. */
+Val scalar_factor(Emit *e, const Kernel *k, const Tile *tile);
+void prefetch_terms(Emit *e, const Finisher *f, const Tile *tile);
 
 /* begin_tile does this, unless the plan has a residual_lead. */
 void prefetch_residual(Emit *e, const Finisher *f, const Tile *tile);

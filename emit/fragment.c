@@ -2,17 +2,17 @@
 
 static bool in_pairs(const Gemm *g)
 {
-    return g->epilogue.gate_block == 1;
+    return g->epilogue.pair_distance == 1;
 }
 
 static int row_slots(const Gemm *g)
 {
-    return g->epilogue.gate_block == 8 && g->swapped ? 1 : 2;
+    return g->epilogue.pair_distance == 8 && g->swapped ? 1 : 2;
 }
 
 int output_count(const Gemm *g, int width)
 {
-    return width / (g->epilogue.gate_block ? 4 : 2);
+    return width / (2 * halving(g));
 }
 
 int slot_count(const Gemm *g, Side side, int width)
@@ -27,7 +27,7 @@ Output output_at(const Gemm *g, int i)
 
     /* Eight columns of outputs take this many registers, and their ups as many again. */
     int block = 2 * row_slots(g);
-    int sum = g->epilogue.gate_block ? i / block * 2 * block + i % block : i;
+    int sum = g->epilogue.halves_outputs ? i / block * 2 * block + i % block : i;
     return (Output){sum, sum + block, {i % block / 2, i / block * 2 + i % 2}};
 }
 
@@ -50,7 +50,7 @@ Val lane_offset(const Kernel *k, Side side)
 
 Val in_outputs(const Gemm *g, Side side, Val position)
 {
-    return g->epilogue.gate_block && side == weight_side(g) ? quot(position, 2) : position;
+    return quot(position, side == weight_side(g) ? halving(g) : 1);
 }
 
 void trade(Emit *e, Val first, Val second, Val is_upper, int distance)

@@ -70,7 +70,7 @@ bool set_up_begin(Emit *e, const Kernel *k)
     init_barriers(e, k, g->ring.full, g->ring.most_stages, V(g->ring.full_arrivals));
     LET(e, readers, arrivals_when_empty(k));
     init_barriers(e, k, g->ring.empty, g->ring.most_stages, readers);
-    if (g->split.in_cluster)
+    if (g->split.reduction == IN_CLUSTER)
         split_set_up(e, k);
     return true;
 }
@@ -78,7 +78,7 @@ bool set_up_begin(Emit *e, const Kernel *k)
 /* Loads that reach into other CTAs cannot start until those have made their barriers. */
 static bool joins_at_once(const Gemm *g)
 {
-    return is_multicast(g) || g->family == FAMILY_SM100;
+    return is_multicast(g) || g->ring.released_by_commit;
 }
 
 bool set_up_end(Emit *e, Kernel *k)

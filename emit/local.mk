@@ -29,6 +29,7 @@ libinternal_la_SOURCES += \
 	emit/numbers.h \
 	emit/parts.c \
 	emit/parts.h \
+	emit/prefetch.c \
 	emit/producer.c \
 	emit/producer.h \
 	emit/ptx.h \

@@ -16,7 +16,7 @@ static void emit_gemm(Emit *e, const Step *step, const Entry *entry)
         [FAMILY_SM100] = sm100_kernel,
     };
     Kernel k = kernel_open(e, entry, &step->gemm);
-    (step->kind == STEP_GEMM ? main_loops[step->gemm.family] : split_reduce_kernel)(e, &k);
+    (step->kind == STEP_GEMM ? main_loops[step->gemm.op->family] : split_reduce_kernel)(e, &k);
 }
 
 static void emit_worker(Emit *e, const Step *step, const Entry *entry)
@@ -37,7 +37,8 @@ static void emit_step(Emit *e, const Step *step, const Contract *contract, const
 {
     Entry entry;
     entry_open(e, &entry, contract, launch);
-    (step->kind <= STEP_SPLIT_REDUCE ? emit_gemm : emit_worker)(e, step, &entry);
+    (step->kind == STEP_GEMM || step->kind == STEP_SPLIT_REDUCE ? emit_gemm : emit_worker)(e, step,
+                                                                                           &entry);
     entry_close(e);
 }
 

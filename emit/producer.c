@@ -29,7 +29,7 @@ static Val in_first_warp(const Kernel *k)
 
 static Val is_issuer(Emit *e, const Gemm *g)
 {
-    return producer_threads(g) > 1 ? elected(e) : V(true);
+    return g->warps.producer_threads > 1 ? elected(e) : V(true);
 }
 
 void release_after_wait(Emit *e, const Kernel *k)
@@ -135,7 +135,7 @@ static void copy_stage(Emit *e, const Loads *loads, StageLoop s)
 {
     const Kernel *k = loads->k;
     const Gemm *g = k->g;
-    if (g->family == FAMILY_SM100) {
+    if (g->ring.released_by_commit) {
         comment(e, "A commit releases no writes, so see for ourselves that the last lap's landed.");
         await(e, full(s.at), s.at.phase);
     }
@@ -198,14 +198,14 @@ void producer(Emit *e, const Kernel *k)
         section(e, "Producer: $ warps fill the ring", g->warps.copiers);
     else
         section(e, "Producer: one thread fills the ring");
-    IF(e, producer_threads(g) > 1 ? V(true) : elected(e)) {
+    IF(e, g->warps.producer_threads > 1 ? V(true) : elected(e)) {
         WRITER(e, put, k);
         FOR_TILES(e, tile, k)
             produce_tile(e, k, &tile, put);
         if (g->overlap.early_offsets)
             await_inputs(e, k); /* even with no tiles: the next kernel counts on our wait */
         release_at_end(e, k);
-        if (is_multicast(g) || g->family == FAMILY_SM100)
+        if (is_multicast(g) || g->ring.released_by_commit)
             drain(e, put);
     }
     if (g->warps.copiers)

@@ -65,6 +65,5 @@ Val output_address(const Gemm *g, Val token_addresses, int output)
 {
     Output o = output_at(g, output);
     int feature = slot_offset(g, weight_side(g), o.slot[weight_side(g)]);
-    return add(at(token_addresses, o.slot[token_side(g)]),
-               feature * type_bits(g->epilogue.type) / 8);
+    return add(at(token_addresses, o.slot[token_side(g)]), feature * type_bits(g->c.type) / 8);
 }

@@ -38,6 +38,6 @@ void scatter_step(Emit *e, const Finisher *f, const Tile *tile, Fragment step, V
         Val names_a_row = expr(e, PRED, "setp.lo.u32 $, $, $;", at(target, o.slot[tokens]),
                                param(e, f->k->entry, "c_rows"));
         WHEN(e, both(names_a_row, slot_is_inside(g, &reach, weights, o.slot[weights])))
-            add_outputs(e, g->epilogue.type, output_address(g, row, i), words, i, run);
+            add_outputs(e, g->c.type, output_address(g, row, i), words, i, run);
     }
 }

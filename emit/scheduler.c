@@ -9,7 +9,7 @@ static Val slices_in_index(const Kernel *k)
     const Gemm *g = k->g;
     if (g->schedule.slice_stages)
         return cdiv(max(k->depth, 1), g->schedule.slice_stages * g->tile.k);
-    return V(g->split.in_cluster ? 1 : g->split.ways);
+    return V(g->split.reduction == IN_CLUSTER ? 1 : g->split.ways);
 }
 
 static Val spans(const Kernel *k, Side side, Val extent)
@@ -148,7 +148,7 @@ Tile turn_loop_open(Emit *e, const Kernel *k)
     ptx_open_scope(e);
     tile.run = ptx_let(e, "run", run_length(e, k));
     tile.index = ptx_var(e, "tile", mul(clusters_in(e, k, "%ctaid.x"), tile.run));
-    if (k->g->schedule.one_tile) {
+    if (k->g->schedule.kind == ONE_TILE) {
         ptx_open_if(e, lt(tile.index, k->tile_count));
     } else {
         tile.turn = ptx_var(e, "turn", V(0));
@@ -199,11 +199,11 @@ void learn_tile(Emit *e, Cursor reader, Tile *tile)
 void tile_loop_close(Emit *e, const Kernel *k, const Tile *tile)
 {
     const Schedule *schedule = &k->g->schedule;
-    if (schedule->persistent)
+    if (schedule->kind == PERSISTENT)
         set(e, tile->index, following_index(e, k, tile));
-    else if (!schedule->one_tile)
+    else if (schedule->kind != ONE_TILE)
         k->next_tile(e, k, tile);
-    if (!schedule->one_tile)
+    if (schedule->kind != ONE_TILE)
         set(e, tile->turn, add(tile->turn, 1));
     ptx_close(e);
     ptx_close(e);
@@ -211,7 +211,7 @@ void tile_loop_close(Emit *e, const Kernel *k, const Tile *tile)
 
 Val is_last_tile(Emit *e, const Kernel *k, const Tile *tile)
 {
-    if (k->g->schedule.one_tile)
+    if (k->g->schedule.kind == ONE_TILE)
         return V(true);
     return ge(following_index(e, k, tile), k->tile_count);
 }

@@ -104,7 +104,7 @@ void split_send(Emit *e, const Kernel *k, const Tile *tile, Fragment f)
         LET(e, unit,
             mad(quot(f.corner[ROWS], FRAGMENT_ROWS), units_across(g),
                 quot(f.corner[COLUMNS], g->epilogue.step.width)));
-        if (g->split.in_cluster)
+        if (g->split.reduction == IN_CLUSTER)
             send_to_owner(e, k, unit, f.sums);
         else
             send_to_workspace(e, k, tile, unit, f.sums);
@@ -124,11 +124,11 @@ static void sum_unit(Emit *e, const Finisher *f, const Tile *tile, Val unit, Val
     Fragment step = {total, {unit_row, unit_column}};
     Val words = declare_words(e, g, width);
     fetch_residual(e, f, tile, step, words); /* while the slices are still on their way */
-    if (g->split.in_cluster)
+    if (g->split.reduction == IN_CLUSTER)
         await_peers(e, reserved(k, g->split.landed), V(0));
     for (int s = 0; s < g->split.ways; s++)
         for (int i = 0; i < total.count; i += VECTOR) {
-            op(e, "ld.$.v4.f32 {$}, [$];", g->split.in_cluster ? "shared" : "global",
+            op(e, "ld.$.v4.f32 {$}, [$];", g->split.reduction == IN_CLUSTER ? "shared" : "global",
                s ? part : slice(total, i, VECTOR),
                add(source, s * split_unit_bytes(g) + vector_offset(i)));
             for (int j = 0; s && j < VECTOR; j++)

@@ -19,7 +19,7 @@ void split_reduce_kernel(Emit *e, Kernel *k);
 
 static inline bool split_leaves_kernel(const Kernel *k)
 {
-    return k->g->split.ways > 1 && !k->g->split.in_cluster && !k->is_reducer;
+    return k->g->split.reduction == IN_WORKSPACE && !k->is_reducer;
 }
 
 #endif

@@ -28,7 +28,7 @@ static void sync_crew(Emit *e, const Kernel *k)
 static Val in_box(const Gemm *g, StoreBox box, const Val position[SIDES])
 {
     Val element = mad(position[token_side(g)], box.features, position[weight_side(g)]);
-    return mul(element, type_bits(g->epilogue.type) / 8);
+    return mul(element, type_bits(g->c.type) / 8);
 }
 
 static Val staged_at(const Finisher *f, StoreBox box, Val offset)
@@ -68,7 +68,7 @@ static void stage_outputs(Emit *e, const Finisher *f, StoreBox box, Val words)
 {
     const Kernel *k = f->k;
     const Gemm *g = k->g;
-    int run = g->swapped || g->epilogue.gate_block == 1 ? 1 : 2;
+    int run = g->swapped || g->epilogue.pair_distance == 1 ? 1 : 2;
     LET(e, first,
         in_box(g, box,
                (Val[]){add(lane_offset(k, ROWS), first_row_in_crew(k)), lane_offset(k, COLUMNS)}));
@@ -124,7 +124,7 @@ void stage_step(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Val
 
     op(e, "cp.async.bulk.wait_group.read $;", plan->buffers - 1);
     sync_crew(e, k);
-    if (plan->type == TYPE_F32 || plan->gate_block == 1)
+    if (g->c.type == TYPE_F32 || plan->pair_distance == 1)
         stage_outputs(e, f, box, words);
     else
         stage_matrices(e, f, box, words);
@@ -137,7 +137,7 @@ void stage_step(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Val
     Delivery d = {
         .box = box,
         .map = box.width < plan->step.width && plan->crew == 1 ? "c_tail_map" : "c_map",
-        .offset = mul(own_token, box.features * type_bits(plan->type) / 8),
+        .offset = mul(own_token, box.features * type_bits(g->c.type) / 8),
         .batch = g->schedule.groups ? V(0) : tile->batch,
         .token = add(corner[token_side(g)], own_token),
         .feature = sub(corner[weight_side(g)], first_row_in_crew(k)),

@@ -7,7 +7,7 @@ enum { LANE_ROWS = 2 };
 void store_outputs(Emit *e, const Gemm *g, const char *space, Val address, Val words, int i,
                    int run)
 {
-    if (g->epilogue.type == TYPE_F32)
+    if (g->c.type == TYPE_F32)
         op(e, run == 2 ? "st.$.v2.f32 [$], {$};" : "st.$.f32 [$], $;", space, address,
            slice(words, i, run));
     else
@@ -44,7 +44,7 @@ static void transpose_words(Emit *e, const Kernel *k, Val words, int lanes, int 
                 trade(e, at(words, i), at(words, i + distance * LANE_ROWS), is_upper,
                       distance * apart);
     }
-    if (k->g->epilogue.use_residual)
+    if (k->g->epilogue.terms.has_elements)
         sync_warp(e); /* it may be the output itself, and other lanes have read it */
 }
 

@@ -7,18 +7,19 @@
 static void clear_row(Emit *e, const Kernel *k, Val row)
 {
     const EpiloguePlan *plan = &k->g->epilogue;
-    RowFormat format = {plan->type, plan->alignment};
-    RowFormat in_pairs = {plan->type, MIN(plan->alignment, type_bits(plan->type) / 4)};
+    DataType type = k->g->c.type;
+    RowFormat format = {type, plan->alignment};
+    RowFormat in_pairs = {type, MIN(plan->alignment, type_bits(type) / 4)};
     Val features = in_outputs(k->g, weight_side(k->g), k->n);
     FOR(e, column, mul(k->lane, CHUNK_VALUES), features, WARP * CHUNK_VALUES) {
-        REGS(e, word, S32, chunk_words(plan->type));
-        if (plan->use_residual) {
-            ROW(e, from, view(k->entry, TENSOR_RESIDUAL, plan->type), in_pairs, row, features);
+        REGS(e, word, S32, chunk_words(type));
+        if (plan->terms.has_elements) {
+            ROW(e, from, element_view(k), in_pairs, row, features);
             load_chunk(e, word, &from, column);
         }
-        for (int i = 0; i < word.count && !plan->use_residual; i++)
+        for (int i = 0; i < word.count && !plan->terms.has_elements; i++)
             set(e, at(word, i), 0);
-        ROW(e, to, view(k->entry, TENSOR_C, plan->type), format, row, features);
+        ROW(e, to, view(k->entry, TENSOR_C, type), format, row, features);
         store_chunk(e, word, &to, column);
     }
 }

@@ -49,7 +49,7 @@ static void stop_at_edge(Emit *e, const Kernel *k, TmaLoader *l)
     LET(e, own_row, add(l->first_row, l->first_line));
     Val whole_boxes = min(quot(max(sub(edge_row, l->first_row), 0), box), boxes);
     Val rows_short = mul(sub(boxes, whole_boxes), sub(add(edge_row, box), k->m));
-    l->bytes_short = ptx_let(e, "bytes_short", mul(rows_short, K_TILE_BYTES));
+    l->bytes_short = ptx_let(e, "bytes_short", mul(rows_short, l->operand->row_bytes));
     l->maps[0] =
         ptx_let(e, "token_map",
                 choose(lt(own_row, edge_row), l->maps[0], param(e, k->entry, "a_edge_map")));
@@ -60,7 +60,7 @@ static void stop_with_tile(Emit *e, const Tile *tile, TmaLoader *l)
 {
     const Operand *o = l->operand;
     l->lines = ptx_let(e, "token_lines", elastic_lines(o, sub(tile->token_end, l->first_row)));
-    l->bytes_short = ptx_let(e, "bytes_short", mul(sub(o->lines, l->lines), K_TILE_BYTES));
+    l->bytes_short = ptx_let(e, "bytes_short", mul(sub(o->lines, l->lines), o->row_bytes));
 }
 
 TmaLoader tma_loader(Emit *e, const Kernel *k, const Tile *tile, Side side)
@@ -70,7 +70,7 @@ TmaLoader tma_loader(Emit *e, const Kernel *k, const Tile *tile, Side side)
     bool is_a = side == token_side(g);
     TmaLoader l = {.g = g, .operand = o};
     for (int i = 0; i < (o->in_parts ? g->parts.count : 1); i++) {
-        Tensor tensor = is_a ? TENSOR_A : tensor_part(TENSOR_B, i);
+        Tensor tensor = tensor_part(o->tensor, i);
         Val step = tensor_param(e, k->entry, tensor, "_batch_step");
         l.maps[i] = tensor_param(e, k->entry, tensor, "_map");
         l.batches[i] = ptx_let(e, is_a ? "a_batch" : "b_batch", mul(tile->batch, step));
@@ -111,15 +111,16 @@ static Val for_box(const TmaLoader *l, Val line, const Val values[MAX_B_PARTS])
 static Val coordinates(Emit *e, const TmaLoader *l, Val k_tile, int panel, Val line)
 {
     const Operand *o = l->operand;
-    int bytes = MAX(type_bits(o->type) / 8, 1), within = panel * o->swizzle / bytes;
+    int bytes = MAX(bits_of(o) / 8, 1), within = panel * o->swizzle / bytes;
     const int *begin = l->g->parts.begin;
-    Val k = mul(k_tile, K_TILE_BYTES / bytes), batch = for_box(l, line, l->batches);
+    Val k = mul(k_tile, o->row_bytes / bytes), batch = for_box(l, line, l->batches);
     if (!o->k_major)
         return list(e, VALS(add(l->first_row, within), add(k, line), batch));
     Val row =
         sub(add(l->first_row, line), for_box(l, line, (Val[]){V(0), V(begin[1]), V(begin[2])}));
     if (o->reordered)
-        return list(e, VALS(add(k, within), 0, 0, quot(row, 2 * l->g->epilogue.gate_block), batch));
+        return list(e,
+                    VALS(add(k, within), 0, 0, quot(row, 2 * l->g->epilogue.pair_distance), batch));
     return list(e, VALS(add(k, within), row, batch));
 }
 

@@ -20,7 +20,7 @@ typedef struct {
 
 static bool is_padded(const RowPass *plan)
 {
-    return plan->scale_layout == SCALES_TILED && !plan->picks;
+    return plan->out.tiled && !plan->picks;
 }
 
 static int segment_length(const Worker *w, const RowPass *plan)
@@ -139,7 +139,7 @@ static void write_chunk(Emit *e, const Pass *p, int chunk)
         store_chunk(e, chunk_at(p->held, plan->to.type, chunk), &p->to, column_of(p, chunk));
         return;
     }
-    int lanes = scale_block_of(plan->scaling) / CHUNK_VALUES;
+    int lanes = plan->out.block_k / CHUNK_VALUES;
     Val to_code = lanes ? find_block_scale(e, p, chunk, lanes) : p->to_code, codes[CHUNK_VALUES];
     for (int i = 0; i < CHUNK_VALUES; i++)
         codes[i] = mul(value_of(e, p, p->held, chunk, i), to_code);
@@ -167,7 +167,7 @@ static void pass_row(Emit *e, Pass p, Val segment)
         hold_segment(e, &p, mul(segment, segment_length(p.w, plan)), plan->normalizes);
     if (plan->normalizes)
         find_norm(e, &p);
-    if (plan->scaling == SCALING_ROW)
+    if (plan->out.scales == PER_ROW)
         find_row_scale(e, &p);
     sweep(e, &p, write_chunk);
     if (plan->whole_rows)
@@ -192,9 +192,8 @@ void row_pass_kernel(Emit *e, const Worker *cta, const RowPass *plan)
     worker_await_inputs(e, w);
     Scaler scaler = scaler_open(e, w, plan);
     p.scaler = &scaler;
-    p.to_code = plan->scaling == SCALING_TENSOR
-                    ? ptx_let(e, "to_code", reciprocal(e, scaler.global))
-                    : V(1.0);
+    p.to_code = plan->out.scales == PER_TENSOR ? ptx_let(e, "to_code", reciprocal(e, scaler.global))
+                                               : V(1.0);
 
     Val end = view(w->entry, TENSOR_OFFSETS, TYPE_I32).data;
     LET(e, live_rows,
@@ -205,8 +204,7 @@ void row_pass_kernel(Emit *e, const Worker *cta, const RowPass *plan)
 
     section(e, "Each team of $ threads takes a $ at a time", w->threads,
             plan->whole_rows ? "row" : "segment");
-    FOR_ITEMS(e, item, items)
-    {
+    FOR_ITEMS(e, item, items) {
         Val nth_team = plan->teams > 1 ? quot(cta->thread, w->threads) : V(0);
         LET(e, nth, mad(quot(item, segments), plan->teams, nth_team));
         /* In the order of the tokens, each is read from DRAM once for all its picks. */

@@ -7,10 +7,10 @@ enum { MANTISSA_BITS = 23, EXPONENT_MASK = 0xFF << MANTISSA_BITS };
 
 Scaler scaler_open(Emit *e, const Worker *w, const RowPass *plan)
 {
-    DataType type = plan->scaling >= SCALING_MXFP8 ? TYPE_UE8M0 : TYPE_F32;
-    Scaler s = {plan, view(w->entry, TENSOR_SCALE_C, type), param(e, w->entry, "K"), V(1.0)};
-    bool optional = plan->scaling == SCALING_NVFP4;
-    if (plan->scaling != SCALING_TENSOR && !optional)
+    Scaler s = {plan, view(w->entry, TENSOR_SCALE_C, plan->out.scale_type), param(e, w->entry, "K"),
+                V(1.0)};
+    bool optional = plan->out.has_global;
+    if (plan->out.scales != PER_TENSOR && !optional)
         return s;
     Val address = optional ? view(w->entry, TENSOR_GLOBAL_SCALE_C, TYPE_F32).data : s.scales.data;
     s.global = ptx_var(e, "given_scale", s.global);
@@ -27,9 +27,9 @@ Val reciprocal(Emit *e, Val x)
 static Val scale_address(const Scaler *s, Val row, Val index)
 {
     enum { LINE_BYTES = SCALE_TILE_BYTES / WARP };
-    if (s->plan->scale_layout == SCALES_STRIDED)
+    if (!s->plan->out.tiled)
         return address_of(s->scales, 0, row, index);
-    Val tiles_across = cdiv(s->length, SCALE_TILE_COLUMNS * scale_block_of(s->plan->scaling));
+    Val tiles_across = cdiv(s->length, SCALE_TILE_COLUMNS * s->plan->out.block_k);
     Val tile = mad(wide(quot(row, SCALE_TILE_ROWS)), tiles_across, quot(index, SCALE_TILE_COLUMNS));
     Val in_line = mad(quot(rem(row, SCALE_TILE_ROWS), WARP), SCALE_TILE_COLUMNS,
                       rem(index, SCALE_TILE_COLUMNS));
@@ -58,14 +58,14 @@ Val find_scale(Emit *e, const Scaler *s, Val peak, Val row, Val row_length, Val 
 {
     const RowPass *plan = s->plan;
     double largest = plan->to.type == TYPE_E2M1 ? 6 : plan->to.type == TYPE_E4M3 ? 448 : 57344;
-    bool is_e4m3 = plan->scaling == SCALING_NVFP4, is_byte = plan->scaling >= SCALING_MXFP8;
-    Val divisor = is_e4m3 ? mul(s->global, largest) : V(largest);
+    bool is_e4m3 = plan->out.scale_type == TYPE_E4M3, is_byte = is_microscaled(plan->out);
+    Val divisor = plan->out.has_global ? mul(s->global, largest) : V(largest);
     VAR(e, scale, max(quot(peak, divisor), is_e4m3 ? 0x1p-9 : 0x1p-126));
     Val code = !is_byte ? scale : (is_e4m3 ? round_to_e4m3 : round_to_power_of_two)(e, scale);
 
-    int block = MAX(scale_block_of(plan->scaling), 1);
+    int block = MAX(plan->out.block_k, 1);
     Val end = row_length;
-    if (plan->scale_layout == SCALES_TILED) {
+    if (plan->out.tiled) {
         code = choose(lt(column, row_length), code, 0);
         end = mul(cdiv(s->length, SCALE_TILE_COLUMNS * block), SCALE_TILE_COLUMNS * block);
     }

@@ -70,7 +70,8 @@ static void take_step(Emit *e, const Band *b, const Finisher *f, const Tile *til
     const Gemm *g = b->k->g;
     REGS(e, sum, F32, width / 2);
     load_sums(e, sum, add(accumulator(g, b->memory, slot), column));
-    IF(e, g->schedule.one_tile ? V(false) : eq(column, g->sm100.accumulator_columns - width))
+    IF(e,
+       g->schedule.kind == ONE_TILE ? V(false) : eq(column, g->sm100.accumulator_columns - width))
         release_accumulator(e, b->k, slot);
     epilogue_take_sums(e, f, tile, sum, b->row, add(b->column, column));
 }

@@ -11,7 +11,7 @@ static Kernel as_producer(Kernel k)
         k.copy_extras = copy_scales;
     else if (plan->loads_chunks)
         k.load_extras = load_scale_factors;
-    else if (plan->scale_block)
+    else if (k.g->op->scale_block)
         k.copy_extras = copy_scale_factors;
     return k;
 }
@@ -25,7 +25,7 @@ void sm100_kernel(Emit *e, Kernel *k)
         queue_set_up(e, k, &plan->accumulators);
         queue_set_up(e, k, &plan->replies);
         if (plan->replies.depth)
-            init_barriers(e, k, plan->wanted, 1, V(producer_threads(g)));
+            init_barriers(e, k, plan->wanted, 1, V(g->warps.producer_threads));
     }
     Val memory = allocate_tensor_memory(e, k);
 

@@ -9,31 +9,17 @@ static const int type_field[SIDES] = {7, 10};
 static const int transpose_field[SIDES] = {15, 16};
 static const int scale_byte_field[SIDES] = {29, 4};
 
-static const char *kind_of(const Gemm *g)
-{
-    switch (g->scaling) {
-    case SCALING_MXFP8:
-        return "mxf8f6f4";
-    case SCALING_MXFP4:
-        return "mxf4";
-    case SCALING_NVFP4:
-        return "mxf4nvf4";
-    default:
-        return type_bits(g->operands[ROWS].type) == 16 ? "f16" : "f8f6f4";
-    }
-}
-
 /* `scale_byte` is where this MMA's scale factors begin in their words. */
 static int instruction_descriptor(const Gemm *g, int scale_byte)
 {
     int bits = g->mma.m / 16 << ROW_COUNT | g->mma.n / 8 << COLUMN_COUNT;
-    if (g->sm100.scale_block)
-        bits |= (g->scaling != SCALING_NVFP4) << SCALE_TYPE; /* ue8m0, or else ue4m3 */
+    if (g->op->scale_block)
+        bits |= (g->op->scale_type == TYPE_UE8M0) << SCALE_TYPE; /* ue8m0, or else ue4m3 */
     else
         bits |= 1 << SUM_TYPE; /* f32 */
     for (Side side = 0; side < SIDES; side++) {
         const Operand *o = &g->operands[side];
-        bool is_first_of_kind = o->type == TYPE_F16 || o->type == TYPE_E4M3;
+        bool is_first_of_kind = o->format.type == TYPE_F16 || o->format.type == TYPE_E4M3;
         bits |= !is_first_of_kind << type_field[side] | !o->k_major << transpose_field[side] |
                 scale_byte << scale_byte_field[side];
     }
@@ -65,19 +51,18 @@ static void issue_mma(Emit *e, const Mma *mma, Val sums, const Val stage[SIDES],
     const Gemm *g = mma->k->g;
     Val a = descriptor(e, g, ROWS, stage[ROWS], 0, depth);
     Val b = descriptor(e, g, COLUMNS, stage[COLUMNS], 0, depth);
-    if (!g->sm100.scale_block) {
-        op(e, "tcgen05.mma.cta_group::$.kind::$ [$], $, $, $, $;", g->cta_group, kind_of(g), sums,
+    if (!g->op->scale_block) {
+        op(e, "tcgen05.mma.cta_group::$.kind::$ [$], $, $, $, $;", g->cta_group, g->op->kind, sums,
            a, b, instruction_descriptor(g, 0), adds);
         return;
     }
-    int scale = depth % g->tile.k / g->sm100.scale_block, chunk = scale / CHUNK_SCALES;
+    int scale = depth % g->tile.k / g->op->scale_block, chunk = scale / CHUNK_SCALES;
     static const char *const counts[] = {
         [1] = "scale_vec::1X", "scale_vec::2X", [4] = "scale_vec::4X"};
-    const char *block = g->sm100.scale_block == 16 ? "block16" : "block32";
+    const char *block = g->op->scale_block == 16 ? "block16" : "block32";
     op(e, "tcgen05.mma.cta_group::$.kind::$.block_scale.$ [$], $, $, $, [$], [$], $;", g->cta_group,
-       kind_of(g), g->sm100.counts_scales ? counts[g->mma.k / g->sm100.scale_block] : block, sums,
-       a, b, instruction_descriptor(g, scale % CHUNK_SCALES),
-       chunk_columns(g, mma->memory, 0, chunk),
+       g->op->kind, g->sm100.counts_scales ? counts[g->mma.k / g->op->scale_block] : block, sums, a,
+       b, instruction_descriptor(g, scale % CHUNK_SCALES), chunk_columns(g, mma->memory, 0, chunk),
        add(chunk_columns(g, mma->memory, 1, chunk), mma->skipped), adds);
 }
 
@@ -88,7 +73,7 @@ void multiply_k_tile(Emit *e, const Mma *mma, Cursor at, int i, Val sums, Val ac
         LET(e, rows, descriptor_stage(mma->descriptors[ROWS], at));
         LET(e, columns, descriptor_stage(mma->descriptors[COLUMNS], at));
         IF(e, elected(e)) {
-            if (g->sm100.scale_block)
+            if (g->op->scale_block)
                 move_scale_factors(e, g, mma->memory, slot_scales(at, i));
             for (int k = 0; k < g->tile.k; k += g->mma.k)
                 issue_mma(e, mma, sums, (Val[]){rows, columns}, i * g->tile.k + k,

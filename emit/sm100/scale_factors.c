@@ -45,7 +45,7 @@ typedef struct {
 
 static Val count_along_k(const Kernel *k)
 {
-    return cdiv(k->depth, k->g->sm100.scale_block);
+    return cdiv(k->depth, k->g->op->scale_block);
 }
 
 /* The byte of a chunk at which a row's word lies. */
@@ -57,7 +57,7 @@ static Val within_chunk(Val row)
 static Val source_of(const Share *s, Val offset)
 {
     Val row = tensor_row(s->k, s->tile, s->side, offset);
-    if (s->k->g->scale_layout == SCALES_STRIDED)
+    if (!s->k->g->operands[s->side].format.tiled)
         return address_of(s->tensor, s->tile->batch, row, s->first);
     Val chunk = mad(wide(quot(row, CHUNK_ROWS)), cdiv(count_along_k(s->k), CHUNK_SCALES),
                     quot(s->first, CHUNK_SCALES));
@@ -99,7 +99,7 @@ static void copy_word(Emit *e, const Share *s, Val nth, bool at_once)
 
 static Val has_aligned_words(const Gemm *g, View scales)
 {
-    if (g->scale_layout == SCALES_TILED)
+    if (g->operands[ROWS].format.tiled)
         return V(true);
     Val all = bor(scales.data, bor(scales.row_stride, scales.batch_stride));
     return both(eq(scales.column_stride, 1), eq(rem(all, WORD_BYTES), 0));
@@ -110,7 +110,7 @@ static void copy_side(Emit *e, Share s, Val k_tile, Val slot)
 {
     const Kernel *k = s.k;
     const Gemm *g = k->g;
-    int deep = g->sm100.chunks_deep, at_a_time = producer_threads(g) / deep;
+    int deep = g->sm100.chunks_deep, at_a_time = g->warps.producer_threads / deep;
     int words = ROUND_UP(along(g->tile, s.side), CHUNK_ROWS);
     LET(e, chunk, rem(copier_thread(k), deep));
     LET(e, first_word, quot(copier_thread(k), deep));
@@ -130,7 +130,7 @@ static void copy_side(Emit *e, Share s, Val k_tile, Val slot)
 void copy_scale_factors(Emit *e, const Kernel *k, const Tile *tile, Val k_tile, Val slot)
 {
     for (Side side = 0; side < SIDES; side++) {
-        Share share = {k, tile, side, .tensor = scales_of(k, side, TYPE_UE8M0)};
+        Share share = {k, tile, side, .tensor = scales_of(k, side)};
         SCOPE(e)
             copy_side(e, share, k_tile, slot);
     }
@@ -151,5 +151,5 @@ void move_scale_factors(Emit *e, const Gemm *g, Val memory, Val slot_scales)
     for (int i = 0; i < g->sm100.chunks_abreast * deep; i++)
         op(e, "tcgen05.cp.cta_group::$.32x128b.warpx4 [$], $;", g->cta_group,
            chunk_columns(g, memory, i / deep, i % deep),
-           unswizzled_descriptor(e, chunks, i * CHUNK_BYTES));
+           unswizzled_descriptor(e, g, chunks, i * CHUNK_BYTES));
 }

@@ -21,7 +21,7 @@ Val allocate_tensor_memory(Emit *e, const Kernel *k)
     const Sm100 *plan = &g->sm100;
     Val address = reserved(k, plan->address);
     section(e, "Tensor memory: $ x $ columns of sums$", plan->accumulators.depth,
-            plan->accumulator_columns, plan->scale_block ? ", then the scale factors" : "");
+            plan->accumulator_columns, g->op->scale_block ? ", then the scale factors" : "");
     IF(e, eq(k->warp, 0)) {
         op(e, "tcgen05.alloc.cta_group::$.sync.aligned.shared::cta.b32 [$], $;", g->cta_group,
            address, plan->columns);

@@ -21,7 +21,7 @@ static void copy_both(Emit *e, Transit *t, const Loads *loads, Val k_stage, Curs
     const Gemm *g = put.k->g;
     int i = part / parts;
     Val k_tile = mad(k_stage, g->ring.k_group, i);
-    if (g->scaling == SCALING_BLOCK128 && part % parts == 0)
+    if (promotion_scales(g) && part % parts == 0)
         copy_scales(e, put.k, loads->tile, k_tile, slot(put, i));
     for (Side side = 0; side < SIDES; side++)
         copy_part(e, t, &loads->copiers[side], k_tile, slot_address(put, i), part % parts, parts);

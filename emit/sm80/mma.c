@@ -90,7 +90,8 @@ void multiply_fragments(Emit *e, const Multiplier *m, int step)
             int column = block % 2 ? columns - 1 - i : i;
             Val result = slice(m->products, 4 * (block * columns + column), 4);
             op(e, "mma.sync.aligned.m16n8k$.row.col.f32.$.$.f32 {$}, {$}, {$}, {$};", g->mma.k,
-               type_name(g->operands[ROWS].type), type_name(g->operands[COLUMNS].type), result,
+               type_name(g->operands[ROWS].format.type),
+               type_name(g->operands[COLUMNS].format.type), result,
                slice(m->fragments[ROWS][step % 2], 4 * block, 4),
                slice(m->fragments[COLUMNS][step % 2], 2 * column, 2),
                starts_afresh ? list(e, VALS(0.0, 0.0, 0.0, 0.0)) : result);

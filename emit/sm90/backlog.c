@@ -32,8 +32,10 @@ Backlog backlog_open(Emit *e, const Consumer *c, const Finisher *f)
     Backlog b = {.consumer = c, .finisher = f, .tile.token_end = c->k->m};
     b.words = declare_words(e, g, 2 * c->sums.count);
     /* Before the first tile there is nothing to store, but there may be a residual to fetch. */
-    b.next_step = ptx_var(e, "next_step", V(g->epilogue.use_residual ? -RESIDUAL_LEAD : steps(g)));
-    b.is_filled = g->epilogue.use_residual ? ptx_var(e, "is_filled", gt(b.next_step, 0)) : V(true);
+    b.next_step =
+        ptx_var(e, "next_step", V(g->epilogue.terms.has_elements ? -RESIDUAL_LEAD : steps(g)));
+    b.is_filled =
+        g->epilogue.terms.has_elements ? ptx_var(e, "is_filled", gt(b.next_step, 0)) : V(true);
     b.tile.batch = ptx_var(e, "held_batch", V(0));
     b.tile.origin[ROWS] = ptx_var(e, "held_row", V(0));
     b.tile.origin[COLUMNS] = ptx_var(e, "held_column", V(0));
@@ -50,8 +52,8 @@ void backlog_fill(Emit *e, const Backlog *b, const Tile *tile)
         IF(e, step_has_tokens(g, tile, step))
             finish_step(e, b->finisher, tile, step, words_of(b, step));
     }
-    set(e, b->next_step, g->epilogue.use_residual ? -RESIDUAL_LEAD : 0);
-    if (g->epilogue.use_residual)
+    set(e, b->next_step, g->epilogue.terms.has_elements ? -RESIDUAL_LEAD : 0);
+    if (g->epilogue.terms.has_elements)
         set(e, b->is_filled, le(b->next_step, 0));
     set(e, b->tile.batch, tile->batch);
     for (Side side = 0; side < SIDES; side++)

@@ -87,7 +87,7 @@ static void promoting_loop(Emit *e, const Consumer *c, const Tile *tile, Cursor 
     FOR_STAGES(e, s, get, tile) {
         await_stage(e, s.at);
         multiply_and_promote(e, c, s.at);
-        if (c->k->g->scaling == SCALING_BLOCK128)
+        if (promotion_scales(c->k->g))
             sync_warp(e); /* every lane has read the scales */
         release(e, c->k, r, empty(s.at));
         meanwhile(e, f, backlog, tile, s.k);
@@ -152,7 +152,7 @@ void sm90_kernel(Emit *e, Kernel *k)
 {
     const Gemm *g = k->g;
     const Sm90 *plan = &g->sm90;
-    if (g->scaling == SCALING_BLOCK128)
+    if (promotion_scales(g))
         k->copy_extras = copy_scales;
     SET_UP(e, k) {
     }

@@ -67,12 +67,12 @@ static void fill_stage(Emit *e, const Held *h, Cursor put, int chunk)
     const Operand *o = &g->operands[COLUMNS];
     int lanes_a_tile = g->tile.k / CHUNK_VALUES;
     Val k_tile = mad(quot(k->lane, lanes_a_tile), g->ring.tile_bytes, slot_address(put, 0));
-    Val byte = mul(rem(k->lane, lanes_a_tile), K_TILE_BYTES / lanes_a_tile);
+    Val byte = mul(rem(k->lane, lanes_a_tile), o->row_bytes / lanes_a_tile);
     await(e, empty(put), put.phase);
     for (int row = 0; row < h->rows; row++) {
         Val words = words_of(h, row, chunk);
-        normalize(e, o->type, words, at(h->factors, row), chunk_at(h->weights, o->type, chunk),
-                  g->sm90.norm_offset);
+        normalize(e, o->format.type, words, at(h->factors, row),
+                  chunk_at(h->weights, o->format.type, chunk), g->sm90.norm_offset);
         op(e, "st.shared.v4.b32 [$], {$};",
            add(add(k_tile, swizzled(o, add(h->first_line, row), byte)), o->offset), words);
     }
@@ -86,12 +86,12 @@ void norm_loader(Emit *e, const Kernel *k)
 {
     const Gemm *g = k->g;
     const Operand *o = &g->operands[COLUMNS];
-    Held h = {k, {o->type, o->alignment}, .rows = g->tile.n / NORM_WARPS};
+    Held h = {k, {o->format.type, o->alignment}, .rows = g->tile.n / NORM_WARPS};
     h.chunks = (int)CEIL_DIV(k->depth.k, WARP * CHUNK_VALUES);
     section(e, "$ warps load the tokens and normalize them", NORM_WARPS);
     LET(e, nth, sub(k->warp, g->sm90.first_norm_warp));
     h.first_line = ptx_let(e, "first_line", mul(nth, h.rows));
-    prefetch_row(e, view(k->entry, TENSOR_NORM_WEIGHT, o->type), V(0), k->depth,
+    prefetch_row(e, view(k->entry, TENSOR_NORM_WEIGHT, o->format.type), V(0), k->depth,
                  mad(nth, WARP, k->lane), NORM_WARPS * WARP);
     WRITER(e, put, k);
     FOR_TILES(e, tile, k) {

@@ -39,10 +39,10 @@ static void wgmma(Emit *e, const Gemm *g, Val sums, Source s, Val accumulates)
     const Operand *a = &g->operands[ROWS], *b = &g->operands[COLUMNS];
     static const char *const transposes[] = {", 0, 0", ", 0, 1", ", 1, 0", ", 1, 1"};
     op(e, "wgmma.mma_async.sync.aligned.m64n$k$.f32.$.$ {$}, $, $, $, 1, 1$;", 2 * sums.count,
-       g->mma.k, type_name(a->type), type_name(b->type), sums,
+       g->mma.k, type_name(a->format.type), type_name(b->format.type), sums,
        descriptor(e, g, ROWS, s.stage[ROWS], s.row, s.depth),
        descriptor(e, g, COLUMNS, s.stage[COLUMNS], s.column, s.depth), accumulates,
-       type_bits(a->type) == 16 ? transposes[2 * !a->k_major + !b->k_major] : "");
+       g->op->transposes ? transposes[2 * !a->k_major + !b->k_major] : "");
 }
 
 static Val sums_at(const Consumer *c, Source s, int width)
@@ -113,7 +113,7 @@ static Source nth_part(const Gemm *g, Source s, int nth)
 static void promote_to_sums(Emit *e, const Consumer *c, Source stage, int width)
 {
     const Gemm *g = c->k->g;
-    int parts = promoted_parts(g), buffers = g->sm90.products, each = width / 2, issued = 0;
+    int parts = g->sm90.parts, buffers = g->sm90.products, each = width / 2, issued = 0;
     REGS(e, product, F32, buffers * each);
     for (int nth = 0; nth < parts; nth++)
         SCOPE(e) {

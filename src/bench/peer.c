@@ -105,7 +105,7 @@ static Status describe_scaling(const Peer *peer, const Config *config, Error *er
     };
     if (config->fast_accum && type_bits(config->a_type) == 8)
         SET_OPERATION(FAST_ACCUM, int8_t, 1);
-    if (config->scaling < SCALING_ROW)
+    if (config->scaling == SCALING_NONE || config->scaling == SCALING_TENSOR)
         return SM100EMIT_OK;
     int32_t mode = modes[config->scaling];
     SET_OPERATION(B_SCALE_MODE, int32_t, mode);
@@ -180,7 +180,7 @@ Status peer_prepare(Peer *peer, const Trial *trial, Error *err)
 {
     forget_problem(peer);
     Scaling scaling = trial->config.scaling;
-    if (trial->config.b_part2_rows != AUTO || scaling_of(scaling, false) != scaling)
+    if (trial->config.b_part2_rows != AUTO || scaling_preset(scaling)->of_a != scaling)
         return fail(err, SM100EMIT_EMISSING, "cuBLASLt takes one B, scaled as A is");
     if (!peer->handle)
         TRY(load(peer, err));

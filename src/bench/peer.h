@@ -35,7 +35,7 @@ Status peer_launch(const Peer *peer, int algorithm, const Problem *problem, Erro
 /* Whether it reads the scales in our order, so that its results can be compared with ours. */
 static inline bool peer_computes_the_same(const Config *config)
 {
-    return config->scaling <= SCALING_ROW;
+    return scaling_preset(config->scaling)->a.scales != PER_BLOCK;
 }
 
 #endif

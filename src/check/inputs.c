@@ -120,7 +120,7 @@ Array inputs_scale_shape(const Trial *trial, Tensor scales, const Array *codes)
         .rows = CEIL_DIV(codes->rows, block.rows),
         .columns = block.columns == MAX_SIZE ? 1 : CEIL_DIV(codes->columns, block.columns),
     };
-    shape.tiled = scaling >= SCALING_MXFP8 && trial->config.scale_layout == SCALES_TILED;
+    shape.tiled = shape.type != TYPE_F32 && trial->config.scale_layout == SCALES_TILED;
     shape.transposed = arranged(trial, ARRANGE_TRANSPOSED_SCALES) && !shape.tiled &&
                        trial->demands[scales].strided;
     return shape;

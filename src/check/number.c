@@ -9,9 +9,9 @@ typedef struct {
     int fraction_bits, bias;
     uint32_t largest, sign;
     bool has_infinity;
-} Format;
+} Encoding;
 
-static const Format formats[] = {
+static const Encoding formats[] = {
     [TYPE_BF16] = {7, 127, 0x7F7F, 0x8000, true},
     [TYPE_F16] = {10, 15, 0x7BFF, 0x8000, true},
     [TYPE_F32] = {23, 127, 0x7F7FFFFF, 0x80000000, true},
@@ -33,7 +33,7 @@ static double power_of_two(int exponent)
 
 double number_decode(DataType type, uint32_t code)
 {
-    const Format *format = &formats[type];
+    const Encoding *format = &formats[type];
     uint32_t magnitude = code & (format->sign - 1);
     double sign = 1 - 2 * ((code & format->sign) != 0);
     if (magnitude > format->largest)
@@ -52,7 +52,7 @@ double number_max(DataType type)
 }
 
 /* The exponent field of the value's binade. Subnormals are spaced like binade 1. */
-static int binade(const Format *format, double value)
+static int binade(const Encoding *format, double value)
 {
     int exponent = value == 0 ? -format->bias : ilogb(value);
     return MAX(MIN(exponent, 256) + format->bias, 1);
@@ -60,20 +60,20 @@ static int binade(const Format *format, double value)
 
 double number_spacing(DataType type, double value)
 {
-    const Format *format = &formats[type];
+    const Encoding *format = &formats[type];
     return power_of_two(binade(format, value) - format->bias - format->fraction_bits);
 }
 
 static uint32_t encode_scale(double value)
 {
-    const Format *format = &formats[TYPE_UE8M0];
+    const Encoding *format = &formats[TYPE_UE8M0];
     double code = ceil(log2(fabs(value))) + format->bias;
     return (uint32_t)fmin(fmax(code, 0), format->largest);
 }
 
 uint32_t number_encode(DataType type, double value)
 {
-    const Format *format = &formats[type];
+    const Encoding *format = &formats[type];
     if (isnan(value))
         return format->sign - 1;
     if (type == TYPE_UE8M0)

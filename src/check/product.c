@@ -13,30 +13,30 @@ enum {
     PROMOTION = 128,      /* of K, after which FP8 sums move to fp32 */
 };
 
+/* The reference's own table, so that a wrong preset in the library shows. */
+static const struct {
+    ScaleBlock a, b;
+    DataType type;
+} scalings[] = {
+    [SCALING_NONE] = {{MAX_SIZE, MAX_SIZE}, {MAX_SIZE, MAX_SIZE}, TYPE_F32},
+    [SCALING_TENSOR] = {{MAX_SIZE, MAX_SIZE}, {MAX_SIZE, MAX_SIZE}, TYPE_F32},
+    [SCALING_ROW] = {{1, MAX_SIZE}, {1, MAX_SIZE}, TYPE_F32},
+    [SCALING_ROW_TENSOR] = {{1, MAX_SIZE}, {MAX_SIZE, MAX_SIZE}, TYPE_F32},
+    [SCALING_TENSOR_ROW] = {{MAX_SIZE, MAX_SIZE}, {1, MAX_SIZE}, TYPE_F32},
+    [SCALING_BLOCK128] = {{1, 128}, {128, 128}, TYPE_F32},
+    [SCALING_MXFP8] = {{1, 32}, {1, 32}, TYPE_UE8M0},
+    [SCALING_MXFP4] = {{1, 32}, {1, 32}, TYPE_UE8M0},
+    [SCALING_NVFP4] = {{1, 16}, {1, 16}, TYPE_E4M3},
+};
+
 ScaleBlock product_scale_block(Scaling scaling, bool is_weights)
 {
-    switch (scaling) {
-    case SCALING_ROW:
-        return (ScaleBlock){1, MAX_SIZE};
-    case SCALING_ROW_TENSOR:
-        return (ScaleBlock){is_weights ? MAX_SIZE : 1, MAX_SIZE};
-    case SCALING_TENSOR_ROW:
-        return (ScaleBlock){is_weights ? 1 : MAX_SIZE, MAX_SIZE};
-    case SCALING_BLOCK128:
-        return (ScaleBlock){is_weights ? 128 : 1, 128};
-    case SCALING_MXFP8:
-    case SCALING_MXFP4:
-        return (ScaleBlock){1, 32};
-    case SCALING_NVFP4:
-        return (ScaleBlock){1, 16};
-    default:
-        return (ScaleBlock){MAX_SIZE, MAX_SIZE};
-    }
+    return is_weights ? scalings[scaling].b : scalings[scaling].a;
 }
 
 DataType product_scale_type(Scaling scaling)
 {
-    return scaling == SCALING_NVFP4 ? TYPE_E4M3 : scaling >= SCALING_MXFP8 ? TYPE_UE8M0 : TYPE_F32;
+    return scalings[scaling].type;
 }
 
 Operand product_operand(const Trial *trial, OperandTensors tensors, int64_t batch)

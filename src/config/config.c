@@ -12,13 +12,12 @@ void config_init(Config *config)
 void config_fill_defaults(Config *config)
 {
     bool has_mlp = config->kind == KIND_MOE || config->kind == KIND_MLP;
-    int scaled_type = config->scaling >= SCALING_MXFP4 ? TYPE_E2M1 : TYPE_E4M3;
-    int usual_type = config->scaling == SCALING_NONE ? TYPE_BF16 : scaled_type;
+    int usual_type = (int)scaling_preset(config->scaling)->a.type;
     /* These kinds take 16-bit rows and quantize them themselves. */
     bool quantizes = (has_mlp || config->kind == KIND_ROWWISE) && config->scaling != SCALING_NONE;
     int *codes = has_mlp ? &config->b_type : &config->c_type;
     if (quantizes && *codes == AUTO)
-        *codes = scaled_type;
+        *codes = usual_type;
     if (config->a_type == AUTO && (has_mlp || config->kind == KIND_ROWWISE)) {
         bool halves = config->b_type == TYPE_F16 || config->c_type == TYPE_F16;
         config->a_type = halves ? TYPE_F16 : TYPE_BF16;
@@ -35,6 +34,15 @@ void config_fill_defaults(Config *config)
         config->gate_up_layout = LAYOUT_PAIRS;
     if (config->bias_layout == AUTO && config->use_bias)
         config->bias_layout = config->gate_up_layout;
+}
+
+Format config_format(const Config *config, bool as_b, DataType type)
+{
+    const ScalingPreset *preset = scaling_preset(config->scaling);
+    Format format = as_b ? preset->b : preset->a;
+    format.type = type;
+    format.tiled = config->scale_layout == SCALES_TILED;
+    return format;
 }
 
 /* Words, and not their numbers, so that neither a new key nor a new word changes any hash. */

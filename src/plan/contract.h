@@ -34,6 +34,7 @@ typedef enum {
     TENSOR_BIAS_PART2,
     TENSOR_BIAS_PART3,
     TENSOR_COUNT,
+    NO_TENSOR = TENSOR_COUNT,
 } Tensor;
 
 /* B and the bias may come in parts, which count as if they were stacked along N. */

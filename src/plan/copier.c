@@ -3,6 +3,7 @@
 
 enum {
     WIDEST_COPY = 16,
+    WIDEST_STRIP = 128,
     NARROWEST_COPY = 4, /* that cp.async has */
     MANY_LOADS = 16,    /* for one thread and K tile */
     FEWEST_HELD = 4,
@@ -12,7 +13,7 @@ enum {
 
 static int grain_of(const Gemm *g, const Operand *o)
 {
-    int neighbours = g->epilogue.gate_block * type_bits(o->type) / 8;
+    int neighbours = g->epilogue.pair_distance * bits_of(o) / 8;
     return MIN(o->alignment, o->reordered && !o->k_major ? neighbours : WIDEST_COPY);
 }
 
@@ -20,18 +21,17 @@ static int grain_of(const Gemm *g, const Operand *o)
 static bool is_ragged(const Planning *p, const Operand *o, int piece)
 {
     const Config *c = p->config;
-    bool is_a = o == &p->gemm->operands[token_side(p->gemm)];
-    int length = o->k_major ? c->k : is_a ? AUTO : c->n;
-    return length == AUTO || (int64_t)length * type_bits(o->type) / 8 % piece;
+    int length = o->k_major ? c->k : o->tensor == TENSOR_A ? AUTO : c->n;
+    return length == AUTO || (int64_t)length * bits_of(o) / 8 % piece;
 }
 
 static CopyPlan share_lines(const Planning *p, const Operand *o, int threads)
 {
-    int line_bytes = o->panels * o->swizzle, strip = power_of_two_in(line_bytes, K_TILE_BYTES);
+    int line_bytes = o->panels * o->swizzle, strip = power_of_two_in(line_bytes, WIDEST_STRIP);
     CopyPlan plan = {.grain = grain_of(p->gemm, o)};
     /* Unlike cp.async, a load cannot stop short. */
     if (plan.grain < NARROWEST_COPY && is_ragged(p, o, plan.grain))
-        plan.grain = MAX(type_bits(o->type) / 8, 1);
+        plan.grain = MAX(bits_of(o) / 8, 1);
     plan.piece = MAX(plan.grain, NARROWEST_COPY);
     plan.across = strip / plan.piece;
     plan.down = threads / plan.across;

@@ -5,13 +5,13 @@ enum { WIDEST_STEP = 64, WIDEST_STAGED_ROW = 128, TMA_GRAIN = 16 };
 
 static StoreBox store_box(const Gemm *g, int width)
 {
-    int halving = g->epilogue.gate_block ? 2 : 1, crew = g->epilogue.crew;
+    int crew = g->epilogue.crew;
     StoreBox box = {
         .width = width,
         .tokens = g->swapped && crew == 1 ? width : FRAGMENT_ROWS,
-        .features = (g->swapped ? crew * FRAGMENT_ROWS : width) / halving,
+        .features = (g->swapped ? crew * FRAGMENT_ROWS : width) / halving(g),
     };
-    int row_bytes = box.features * type_bits(g->epilogue.type) / 8;
+    int row_bytes = box.features * type_bits(g->c.type) / 8;
     box.swizzle = row_bytes >= 32 && is_power_of_two(row_bytes) ? row_bytes : 0;
     return box;
 }
@@ -24,7 +24,8 @@ static bool has_ragged_rows(const Config *c)
 
 bool rows_suit_crews(const Config *c)
 {
-    int row_bytes = WGMMA_ROWS * type_bits(c->c_type) / (epilogue_is_gated(c->epilogue) ? 16 : 8);
+    int row_bytes = WARPGROUP_WARPS * FRAGMENT_ROWS * type_bits(c->c_type) /
+                    (epilogue_is_gated(c->epilogue) ? 16 : 8);
     return row_bytes <= WIDEST_STAGED_ROW && !has_ragged_rows(c);
 }
 
@@ -32,16 +33,18 @@ bool rows_suit_crews(const Config *c)
 static int crew_size(const Planning *p, int width)
 {
     const Gemm *g = p->gemm;
-    bool in_step = g->family == FAMILY_SM90 && g->swapped && g->split.ways == 1;
+    bool in_step = g->swapped && g->split.ways == 1;
     bool divides = width % FRAGMENT_ROWS == 0 && g->tile.n % FRAGMENT_ROWS == 0;
-    return in_step && divides && rows_suit_crews(p->config) ? WARPGROUP_WARPS : 1;
+    return in_step && divides && rows_suit_crews(p->config)
+               ? family_planner(g->op->family)->store_warps
+               : 1;
 }
 
 /* Why TMA cannot store these boxes, or NULL. */
 static const char *tma_obstacle(const Planning *p)
 {
     const Gemm *g = p->gemm;
-    int bytes = type_bits(g->epilogue.type) / 8;
+    int bytes = type_bits(g->c.type) / 8;
     if (!target_has(p, HAS_TMA))
         return "this target's kernel uses no TMA";
     if (g->epilogue.scatters)
@@ -61,13 +64,13 @@ static Status resolve_step(Planning *p)
 {
     Config *c = p->config;
     Gemm *g = p->gemm;
-    const FamilyPlanner *family = family_planner(g->family);
+    const FamilyPlanner *family = family_planner(g->op->family);
     int span = family->warp_width(g), height = g->cta_group == 2 ? 128 : g->tile.m;
-    int grain = g->epilogue.gate_block == 8 && !g->swapped ? 16 : 8;
+    int grain = g->epilogue.pair_distance == 8 && !g->swapped ? 16 : 8;
     bool must_divide = g->split.ways > 1;
 
     int width = MIN(family->step_width(p), span);
-    if (c->c_type == TYPE_F32 && !g->swapped && !g->epilogue.gate_block)
+    if (c->c_type == TYPE_F32 && !g->swapped && !g->epilogue.halves_outputs)
         width = MIN(width, WIDEST_STAGED_ROW / 4);
     if (must_divide)
         width = power_of_two_in(span, MAX(power_of_two_in(width, WIDEST_STEP), grain));
@@ -95,7 +98,7 @@ static void reserve_staging(Planning *p)
     Gemm *g = p->gemm;
     EpiloguePlan *ep = &g->epilogue;
     int tokens = g->swapped ? ep->step.width : FRAGMENT_ROWS, crews = g->warps.epilogue / ep->crew;
-    int bytes = tokens * ep->step.features * type_bits(ep->type) / 8;
+    int bytes = tokens * ep->step.features * type_bits(g->c.type) / 8;
     int pattern = MAX(8 * MAX(ep->step.swizzle, ep->tail.swizzle), 128);
     int steps = g->tile.m / FRAGMENT_ROWS * CEIL_DIV(g->tile.n, ep->step.width);
     /* Deferred steps are a K tile apart, which is time enough for the last one to leave. */
@@ -114,18 +117,13 @@ Status resolve_epilogue(Planning *p)
     ep->limit = c->swiglu_limit;
     ep->alpha = c->swiglu_alpha;
     ep->up_offset = c->swiglu_up_offset;
-    ep->layout = ep->gate_block ? c->gate_up_layout : LAYOUT_PAIRS;
-    ep->bias_layout = c->bias_layout == AUTO ? (int)ep->layout : c->bias_layout;
-    ep->use_bias = c->use_bias;
-    ep->use_residual = c->use_residual;
-    ep->use_alpha = c->use_alpha;
+    ep->layout = ep->pair_distance ? c->gate_up_layout : LAYOUT_PAIRS;
     ep->scatters = c->atomics;
-    ep->type = c->c_type;
     ep->alignment = c->c_alignment;
     bool even_rows = c->n != AUTO && c->n % 2 == 0 && parts_grain(c) > 1 &&
-                     c->c_alignment >= type_bits(ep->type) / 4;
-    ep->paired = even_rows && !g->swapped && ep->gate_block != 1;
-    bool in_words = type_bits(ep->type) == 16 && ep->gate_block != 1;
+                     c->c_alignment >= type_bits(g->c.type) / 4;
+    ep->paired = even_rows && !g->swapped && ep->pair_distance != 1;
+    bool in_words = type_bits(g->c.type) == 16 && ep->pair_distance != 1;
     ep->turns_pairs = even_rows && g->swapped && in_words;
     ep->widest_store = in_words && !g->swapped ? CEIL_DIV(c->c_alignment, 4) : 0;
     ep->ragged_rows = has_ragged_rows(c);

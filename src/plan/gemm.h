@@ -9,6 +9,7 @@
 
 #include "src/base/math.h"
 #include "src/plan/contract.h"
+#include "src/plan/mma.h"
 #include "src/plan/sm100/sm100.h"
 #include "src/plan/sm80/sm80.h"
 #include "src/plan/sm90/sm90.h"
@@ -18,7 +19,7 @@ typedef enum { ROWS, COLUMNS, SIDES } Side;
 
 enum {
     WARP = 32,
-    K_TILE_BYTES = 128, /* of one row */
+    WARPGROUP_WARPS = 4,
     FRAGMENT_ROWS = 16, /* of the accumulators that a warp hands to the epilogue at a time */
     BARRIER_BYTES = 8,
     NOTE_BYTES = 16,
@@ -50,9 +51,10 @@ typedef struct {
  * `lines` lines of `swizzle` bytes. A line is a row if K-major, and one value of k if not.
  */
 typedef struct {
-    DataType type;
+    Tensor tensor, scales;
+    Format format;
     bool k_major;
-    int rows;
+    int rows, row_bytes;
     int swizzle, panels, lines;
     int offset, bytes; /* within the K tile */
 
@@ -86,25 +88,31 @@ typedef struct {
     bool has_notes;
     int full_arrivals;
     int empty_arrivals, sharer_arrivals; /* from this CTA, and from each other that it sends to */
-    int least_shared_bytes; /* the ring is padded until the CTA takes about this much */
-    int transit_registers;  /* in which each copier keeps grains on their way to the ring */
+    int least_shared_bytes;  /* the ring is padded until the CTA takes about this much */
+    int transit_registers;   /* in which each copier keeps grains on their way to the ring */
+    bool released_by_commit; /* which orders no writes, and may arrive after its CTA has left */
     bool unrolled;
 } RingPlan;
 
 typedef struct {
     int count;
-    int epilogue; /* so many warps, from warp 0, hold accumulators */
-    int producer; /* the one that issues TMA loads */
-    int copiers;  /* so many, from the producer on, copy what TMA does not load */
+    int epilogue;         /* so many warps, from warp 0, hold accumulators */
+    int producer;         /* the one that issues TMA loads */
+    int copiers;          /* so many, from the producer on, copy what TMA does not load */
+    int per_tile;         /* of the epilogue's, so many share one tile */
+    int producer_threads; /* that walk the tiles as the producer */
 } Warps;
 
 typedef struct {
+    enum {
+        ONE_TILE,      /* each cluster computes the tile of its own index and exits */
+        PERSISTENT,    /* clusters stride over the tiles */
+        LAUNCH_CONTROL /* running clusters take over those that have not started */
+    } kind;
     RasterOrder raster;
-    int band;        /* cluster tiles abreast across the raster direction; 0 for none */
-    bool one_tile;   /* each cluster computes the tile of its own index and exits */
-    bool persistent; /* clusters stride over the tiles; if neither, the target finds them work */
-    bool elastic;    /* a tile takes an even share of the tokens, which may be less than fits */
-    int groups;      /* experts, each with its own range of tokens; 0 if dense */
+    int band;     /* cluster tiles abreast across the raster direction; 0 for none */
+    bool elastic; /* a tile takes an even share of the tokens, which may be less than fits */
+    int groups;   /* experts, each with its own range of tokens; 0 if dense */
     int group_table;
     DataType offset_type;
     bool clears_tail; /* it writes the rows that no group has */
@@ -117,7 +125,7 @@ typedef struct {
 
 typedef struct {
     int ways;
-    bool in_cluster; /* otherwise partial sums go through workspace to a second launch */
+    enum { UNSPLIT, IN_CLUSTER, IN_WORKSPACE /* by a second launch */ } reduction;
     bool reuses_ring;
     int buffer, buffer_bytes;
     int landed, vacant; /* barriers */
@@ -130,15 +138,40 @@ typedef struct {
     int swizzle;
 } StoreBox;
 
+/* One thing that is done to each accumulator. */
 typedef struct {
+    enum { TERM_TIMES, TERM_PLUS, TERM_ACTIVATION } op;
+    enum { AXIS_SCALAR, AXIS_TOKEN, AXIS_WEIGHT, AXIS_ELEMENT } axis;
+    const char *name; /* of its registers; without a tensor, of its parameter */
+    Tensor tensor;
+    DataType type;
+    bool is_scale; /* of an operand, whose format says how it lies */
+    bool optional;
+    GateUpLayout layout; /* along gated weights */
+} EpilogueTerm;
+
+/* In order. Scalars come first. One term at most has an element for each output: it is the last. */
+enum { MAX_EPILOGUE_TERMS = 10 };
+typedef struct {
+    EpilogueTerm list[MAX_EPILOGUE_TERMS];
+    int count;
+    int early;      /* terms before the activation */
+    int vectors[2]; /* before it, where the two scales count once, and after it */
+    bool has_elements;
+} EpilogueTerms;
+
+#define FOR_TERMS(term, terms) \
+    for (const EpilogueTerm *term = (terms).list; (term) < (terms).list + (terms).count; (term)++)
+
+typedef struct {
+    EpilogueTerms terms;
     Epilogue function;
     float limit, alpha, up_offset; /* of the clamped SwiGLU */
-    GateUpLayout layout, bias_layout;
-    int gate_block; /* so many gates alternate with their ups in a tile: 8, 1, or 0 for none */
-    bool use_bias, use_residual, use_alpha;
-    int residual_lead;  /* if not 0, it is prefetched so many stages before the main loop ends */
-    bool fetches_ahead; /* later steps' residual is read before a step is stored */
-    DataType type;
+    GateUpLayout layout;
+    int pair_distance;   /* from a gate to its up in a tile: 8, 1, or 0 for none */
+    bool halves_outputs; /* each pair makes one */
+    int residual_lead;   /* if not 0, it is prefetched so many stages before the main loop ends */
+    bool fetches_ahead;  /* later steps' residual is read before a step is stored */
     int alignment;
     bool scatters;    /* each row is weighted, and added atomically to the row that it names */
     int widest_store; /* words of a row that a lane may collect from others and store as one */
@@ -162,17 +195,16 @@ typedef struct {
 } Overlap;
 
 typedef struct {
-    Family family;
+    const MmaOp *op;
     Shape mma;
     int cta_group;
     Shape tile;    /* one CTA's accumulators, and the depth of a K tile */
     Shape cluster; /* k counts the split within it */
     bool swapped;
-    Scaling scaling;
-    ScaleLayout scale_layout;
     int ctas_per_sm;
 
     Operand operands[SIDES];
+    Format c;
     Parts parts;
     RingPlan ring;
     Warps warps;
@@ -182,9 +214,11 @@ typedef struct {
     Overlap overlap;
     int reserved_bytes; /* of shared memory after the ring */
 
-    Sm80 sm80;
-    Sm90 sm90;
-    Sm100 sm100;
+    union {
+        Sm80 sm80;
+        Sm90 sm90;
+        Sm100 sm100;
+    };
 } Gemm;
 
 static inline Side token_side(const Gemm *g)
@@ -197,9 +231,9 @@ static inline Side weight_side(const Gemm *g)
     return g->swapped ? ROWS : COLUMNS;
 }
 
-static inline Scaling side_scaling(const Gemm *g, Side side)
+static inline int bits_of(const Operand *o)
 {
-    return scaling_of(g->scaling, side == weight_side(g));
+    return type_bits(o->format.type);
 }
 
 static inline int along(Shape shape, Side side)
@@ -229,10 +263,16 @@ static inline bool is_multicast(const Gemm *g)
     return g->operands[ROWS].sharers * g->operands[COLUMNS].sharers > 1;
 }
 
-/* Those that walk the tiles as the producer. On SM100, a whole warp's loop assembles shorter. */
-static inline int producer_threads(const Gemm *g)
+/* Accumulators along the weights for each output. */
+static inline int halving(const Gemm *g)
 {
-    return MAX(g->warps.copiers * WARP, g->family == FAMILY_SM100 ? WARP : 1);
+    return 1 + g->epilogue.halves_outputs;
+}
+
+/* Whether each K tile's scales are applied as it is promoted. */
+static inline bool promotion_scales(const Gemm *g)
+{
+    return has_f32_blocks(g->operands[ROWS].format);
 }
 
 static inline bool uses_copier(const Gemm *g)
@@ -248,12 +288,6 @@ static inline int stage_bytes(const Gemm *g)
 static inline int ring_bytes(const Gemm *g)
 {
     return g->ring.stages * stage_bytes(g) + g->ring.spare_bytes;
-}
-
-/* The products that a Hopper consumer promotes in one stage. */
-static inline int promoted_parts(const Gemm *g)
-{
-    return g->ring.k_group * (g->sm90.rows / WGMMA_ROWS) * (g->tile.n / g->mma.n);
 }
 
 /* Split-K sums a tile in units of one epilogue step. */

@@ -35,10 +35,10 @@ static Status resolve_cluster(Planning *p)
         return REFUSE(p, FIELD_MAX_SMS, "one cluster alone needs %d SMs", area);
 
     g->split.ways = c->num_split_k;
-    g->split.in_cluster = g->split.ways > 1 && has_clusters && may_split_in_cluster(c) &&
-                          area * g->split.ways <= MAX_CLUSTER_SIZE &&
-                          c->num_clc_pipeline_stages <= 0;
-    g->cluster = (Shape){cluster.m, cluster.n, g->split.in_cluster ? g->split.ways : 1};
+    bool fits = has_clusters && may_split_in_cluster(c) && c->num_clc_pipeline_stages <= 0 &&
+                area * g->split.ways <= MAX_CLUSTER_SIZE;
+    g->split.reduction = g->split.ways == 1 ? UNSPLIT : fits ? IN_CLUSTER : IN_WORKSPACE;
+    g->cluster = (Shape){cluster.m, cluster.n, fits ? g->split.ways : 1};
     return SM100EMIT_OK;
 }
 
@@ -54,9 +54,10 @@ static Status resolve_schedule(Planning *p)
     g->schedule.groups = c->kind == KIND_GROUPED ? c->num_experts : 0;
     g->schedule.offset_type = c->index_type;
     g->schedule.clears_tail = g->schedule.groups && !p->role;
-    if (c->max_sms != AUTO || c->num_clc_pipeline_stages == AUTO)
-        g->schedule.persistent = !g->split.in_cluster;
-    g->schedule.one_tile = !g->schedule.persistent && c->num_clc_pipeline_stages <= 0;
+    bool strides = c->max_sms != AUTO || c->num_clc_pipeline_stages == AUTO;
+    g->schedule.kind = strides && g->split.reduction != IN_CLUSTER ? PERSISTENT
+                       : c->num_clc_pipeline_stages > 0            ? LAUNCH_CONTROL
+                                                                   : ONE_TILE;
     return SM100EMIT_OK;
 }
 
@@ -189,10 +190,10 @@ Status resolve_kernel(Planning *p)
     SETTLE(p, k_group_size, FIELD_K_GROUP_SIZE, 1, by_default);
     SETTLE(p, ctas_per_sm, FIELD_CTAS_PER_SM, 1, by_default);
     *g = (Gemm){
-        .family = p->target->family,
+        .op = p->mma,
         .swapped = c->swap_ab,
-        .scaling = c->scaling,
-        .scale_layout = c->scale_layout,
+        .c.type = c->c_type,
+        .epilogue.terms = p->terms,
         .ctas_per_sm = c->ctas_per_sm,
         .ring.k_group = c->k_group_size,
     };
@@ -203,12 +204,13 @@ Status resolve_kernel(Planning *p)
                            "it needs sm_100a"));
     TRY(resolve_repacks(p));
     TRY(family->shape(p));
+    g->warps.per_tile = g->warps.epilogue;
     TRY(resolve_cluster(p));
     TRY(resolve_schedule(p));
     TRY(resolve_operands(p));
     TRY(resolve_epilogue(p));
     TRY(resolve_overlap(p));
-    if (g->split.in_cluster)
+    if (g->split.reduction == IN_CLUSTER)
         place_partial_sums(g);
     if (g->schedule.groups)
         g->schedule.group_table = reserve_shared(g, (g->schedule.groups + 1) * 8, 8);

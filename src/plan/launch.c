@@ -17,10 +17,14 @@ static Term batch_count(Planning *p, Tensor tensor)
     return f_int(p, tensor == TENSOR_B ? groups : 1);
 }
 
+/* Groups each have their own of what runs along the weights. Batches share such a term. */
 static unsigned by_batch(const Planning *p, Tensor tensor)
 {
-    bool per_group = tensor == TENSOR_B || tensor == TENSOR_SCALE_B || tensor == TENSOR_BIAS;
-    return (p->gemm->schedule.groups ? per_group : tensor != TENSOR_BIAS) ? BY_BATCH : 0;
+    bool is_vector = false;
+    FOR_TERMS(term, p->terms)
+        is_vector |= term->tensor == tensor && term->axis == AXIS_WEIGHT && !term->is_scale;
+    bool per_group = is_vector || tensor == TENSOR_B || tensor == TENSOR_SCALE_B;
+    return (p->gemm->schedule.groups ? per_group : !is_vector) ? BY_BATCH : 0;
 }
 
 static Term in_bytes(Planning *p, Term elements, DataType type)
@@ -29,16 +33,14 @@ static Term in_bytes(Planning *p, Term elements, DataType type)
     return bits < 8 ? f_cdiv_int(p, elements, 8 / bits) : f_mul_int(p, elements, bits / 8);
 }
 
-/* A map cannot have an empty side. What stands in for one is never read. */
-static void add_side(Planning *p, TensorMap *map, Term length, Term stride_bytes, int box)
+void add_side(Planning *p, TensorMap *map, Term length, Term stride_bytes, int box)
 {
     map->dims[map->rank] = f_max_int(p, length, 1);
     map->strides[map->rank] = map->rank ? f_max_int(p, stride_bytes, 16) : 0;
     map->box[map->rank++] = f_int(p, box);
 }
 
-/* Ends a map with its batches, and returns the step of their coordinate: 0 broadcasts. */
-static Term add_batches(Planning *p, TensorMap *map, Tensor tensor, DataType type)
+Term add_batches(Planning *p, TensorMap *map, Tensor tensor, DataType type)
 {
     Term stride = by_batch(p, tensor) ? part(p, tensor, PART_BATCH_STRIDE) : 0;
     Term step = f_min_int(p, stride, 1);
@@ -49,7 +51,7 @@ static Term add_batches(Planning *p, TensorMap *map, Tensor tensor, DataType typ
 /* Rows as (gates of a block, gate or up, block): any layout then arrives in the tile's order. */
 static void add_reordered_rows(Planning *p, TensorMap *map, Term row_bytes, const Operand *o)
 {
-    int block = p->gemm->epilogue.gate_block;
+    int block = p->gemm->epilogue.pair_distance;
     bool pairs = p->gemm->epilogue.layout == LAYOUT_PAIRS;
     Term gates = f_cdiv_int(p, argument(p, ARG_N), 2);
     Term next_gate = f_mul_int(p, row_bytes, pairs ? 2 : 1);
@@ -69,21 +71,21 @@ static void add_reordered_rows(Planning *p, TensorMap *map, Term row_bytes, cons
 static void pass_operand_map(Planning *p, Launch *launch, Tensor tensor, const Operand *o,
                              Term rows)
 {
-    int bytes = MAX(type_bits(o->type) / 8, 1);
-    Term depth = f_cdiv_int(p, argument(p, ARG_K), o->type == TYPE_E2M1 ? 2 : 1);
-    Term line_bytes = in_bytes(p, part(p, tensor, PART_ROW_STRIDE), o->type);
+    int bytes = MAX(bits_of(o) / 8, 1);
+    Term depth = f_cdiv_int(p, argument(p, ARG_K), CEIL_DIV(8, bits_of(o)));
+    Term line_bytes = in_bytes(p, part(p, tensor, PART_ROW_STRIDE), o->format.type);
     TensorMap map = {
-        .type = bytes == 1 ? TYPE_UE8M0 : o->type,
+        .type = bytes == 1 ? TYPE_UE8M0 : o->format.type,
         .address = part(p, tensor, PART_DATA),
         .swizzle = o->swizzle,
-        .l2_promotion = K_TILE_BYTES,
+        .l2_promotion = 128,
     };
     add_side(p, &map, o->k_major ? depth : rows, 0, o->swizzle / bytes);
     if (o->reordered)
         add_reordered_rows(p, &map, line_bytes, o);
     else
         add_side(p, &map, o->k_major ? rows : depth, line_bytes, o->box_lines);
-    Term step = add_batches(p, &map, tensor, o->type);
+    Term step = add_batches(p, &map, tensor, o->format.type);
     char name[2 * sizeof launch->params->name], *suffix = stpcpy(name, tensor_name(tensor));
     strcpy(suffix, "_map");
     contract_add_map(p->contract, launch, name, &map);
@@ -106,30 +108,14 @@ static void pass_operand(Planning *p, Launch *launch, Tensor tensor, const Opera
 
 static void add_output_map(Planning *p, Launch *launch, const char *name, StoreBox box)
 {
-    const EpiloguePlan *ep = &p->gemm->epilogue;
-    TensorMap map = {ep->type, .address = part(p, TENSOR_C, PART_DATA), .swizzle = box.swizzle};
-    Term features = f_cdiv_int(p, argument(p, ARG_N), ep->gate_block ? 2 : 1);
+    DataType type = p->gemm->c.type;
+    TensorMap map = {type, .address = part(p, TENSOR_C, PART_DATA), .swizzle = box.swizzle};
+    Term features = f_cdiv_int(p, argument(p, ARG_N), halving(p->gemm));
     add_side(p, &map, features, 0, box.features);
-    add_side(p, &map, argument(p, ARG_M), in_bytes(p, part(p, TENSOR_C, PART_ROW_STRIDE), ep->type),
+    add_side(p, &map, argument(p, ARG_M), in_bytes(p, part(p, TENSOR_C, PART_ROW_STRIDE), type),
              box.tokens);
-    add_batches(p, &map, TENSOR_C, ep->type);
+    add_batches(p, &map, TENSOR_C, type);
     contract_add_map(p->contract, launch, name, &map);
-}
-
-void pass_scale_chunks(Planning *p, Launch *launch, Side side, int blocks)
-{
-    const Gemm *g = p->gemm;
-    bool is_a = side == token_side(g);
-    Tensor tensor = is_a ? TENSOR_SCALE_A : TENSOR_SCALE_B;
-    Term deep = f_cdiv_int(p, argument(p, ARG_K), CHUNK_SCALES * g->sm100.scale_block);
-    Term down = f_cdiv_int(p, argument(p, is_a ? ARG_M : ARG_N), CHUNK_ROWS);
-    TensorMap map = {TYPE_F32, .address = part(p, tensor, PART_DATA), .l2_promotion = 256};
-    add_side(p, &map, f_int(p, CHUNK_ROWS), 0, CHUNK_ROWS); /* a row's word at a time */
-    add_side(p, &map, deep, f_int(p, CHUNK_BYTES), g->sm100.chunks_deep);
-    add_side(p, &map, down, f_mul_int(p, deep, CHUNK_BYTES), blocks);
-    Term step = add_batches(p, &map, tensor, TYPE_UE8M0);
-    contract_add_map(p->contract, launch, is_a ? "scale_a_map" : "scale_b_map", &map);
-    pass_param(p, launch, is_a ? "scale_a_batch_step" : "scale_b_batch_step", PARAM_S32, step);
 }
 
 static void pass_operands(Planning *p, Launch *launch)
@@ -149,21 +135,28 @@ static void pass_operands(Planning *p, Launch *launch)
     p->contract->joins_parts |= weights->joined;
 }
 
-static void pass_scales(Planning *p, Launch *launch)
+static void pass_scales(Planning *p, Launch *launch, const Operand *o)
 {
-    const Gemm *g = p->gemm;
-    for (Tensor tensor = TENSOR_SCALE_A; tensor <= TENSOR_SCALE_B; tensor++) {
-        Scaling scaling = scaling_of(g->scaling, tensor == TENSOR_SCALE_B);
-        unsigned strides = g->scale_layout == SCALES_TILED ? 0
-                           : scaling == SCALING_TENSOR     ? 0
-                           : scaling == SCALING_ROW        ? BY_ROW
-                                                           : BY_ROW | BY_COLUMN;
-        bool single = scaling == SCALING_TENSOR && !g->schedule.groups;
-        pass_tensor(p, launch, tensor, strides | (single ? 0 : by_batch(p, tensor)));
-    }
-    if (g->scaling == SCALING_NVFP4) {
-        pass_tensor(p, launch, TENSOR_GLOBAL_SCALE_A, 0);
-        pass_tensor(p, launch, TENSOR_GLOBAL_SCALE_B, 0);
+    static const unsigned strides[] = {[PER_ROW] = BY_ROW, [PER_BLOCK] = BY_ROW | BY_COLUMN};
+    bool single = o->format.scales == PER_TENSOR && !p->gemm->schedule.groups;
+    if (o->format.scales != UNSCALED)
+        pass_tensor(p, launch, o->scales,
+                    (o->format.tiled ? 0 : strides[o->format.scales]) |
+                        (single ? 0 : by_batch(p, o->scales)));
+}
+
+/* The tensors of the terms before the activation, or after it. */
+static void pass_terms(Planning *p, Launch *launch, bool early)
+{
+    FOR_TERMS(term, p->terms) {
+        if ((term - p->terms.list < p->terms.early) != early || term->tensor == NO_TENSOR ||
+            term->is_scale)
+            continue;
+        bool is_flat = term->axis == AXIS_SCALAR || term->tensor == TENSOR_TOPK_WEIGHTS;
+        unsigned strides =
+            (term->axis == AXIS_ELEMENT ? BY_ROW : 0) | (is_flat ? 0 : by_batch(p, term->tensor));
+        for (int i = 0; i < (term->tensor == TENSOR_BIAS ? p->gemm->parts.count : 1); i++)
+            pass_tensor(p, launch, tensor_part(term->tensor, i), strides);
     }
 }
 
@@ -178,16 +171,13 @@ static void pass_outputs(Planning *p, Launch *launch)
     /* Threads store the steps at an edge where TMA cannot stop. */
     if (ep->path == STORE_REGISTER || has_inner_edges(g) || ep->ragged_rows)
         pass_tensor(p, launch, TENSOR_C, BY_ROW | by_batch(p, TENSOR_C));
-    for (int i = 0; ep->use_bias && i < g->parts.count; i++)
-        pass_tensor(p, launch, tensor_part(TENSOR_BIAS, i), by_batch(p, TENSOR_BIAS));
-    if (ep->use_residual)
-        pass_tensor(p, launch, TENSOR_RESIDUAL, BY_ROW | by_batch(p, TENSOR_RESIDUAL));
-    if (ep->scatters) {
+    pass_terms(p, launch, true);
+    if (ep->scatters)
         pass_tensor(p, launch, TENSOR_TOPK_IDS, 0);
-        pass_tensor(p, launch, TENSOR_TOPK_WEIGHTS, 0);
+    pass_terms(p, launch, false);
+    if (ep->scatters)
         pass_param(p, launch, "c_rows", PARAM_S32, p->contract->tensors[TENSOR_C].rows);
-    }
-    if (ep->use_alpha)
+    if (p->config->use_alpha)
         pass_param(p, launch, "alpha", PARAM_F32, argument(p, ARG_ALPHA));
     if (g->operands[weight_side(g)].joined) {
         Term lead = f_sub(p, part(p, TENSOR_B, PART_DATA), part(p, TENSOR_B_PART2, PART_DATA));
@@ -207,14 +197,17 @@ static void pass_problem(Planning *p, Launch *launch)
         pass_tensor(p, launch, TENSOR_OFFSETS, 0);
     if (g->operands[token_side(g)].gathered)
         pass_tensor(p, launch, TENSOR_ROW_INDEX, 0);
-    if (g->scaling != SCALING_NONE)
-        pass_scales(p, launch);
+    pass_scales(p, launch, &g->operands[token_side(g)]);
+    pass_scales(p, launch, &g->operands[weight_side(g)]);
+    FOR_TERMS(term, p->terms)
+        if (term->is_scale && term->optional)
+            pass_tensor(p, launch, term->tensor, 0);
 }
 
 Term slice_count(Planning *p, int tiles)
 {
     Term depth = f_max_int(p, argument(p, ARG_K), 1);
-    return tiles ? f_cdiv_int(p, depth, tiles * k_tile_depth(p->config)) : ONE;
+    return tiles ? f_cdiv_int(p, depth, tiles * k_tile_depth(p)) : ONE;
 }
 
 /* For groups this is a bound: each may end in a partial tile, but no tile is empty. */
@@ -246,9 +239,9 @@ static void name_launch(const Planning *p, Launch *launch, const char *what)
     char function[48] = "", split[24] = "";
     if (c->epilogue != EPILOGUE_NONE)
         snprintf(function, sizeof function, "_%s%s%s", config_word(FIELD_EPILOGUE, c->epilogue),
-                 g->epilogue.gate_block ? "_" : "",
-                 g->epilogue.gate_block ? config_word(FIELD_GATE_UP_LAYOUT, c->gate_up_layout)
-                                        : "");
+                 g->epilogue.pair_distance ? "_" : "",
+                 g->epilogue.pair_distance ? config_word(FIELD_GATE_UP_LAYOUT, c->gate_up_layout)
+                                           : "");
     if (g->split.ways > 1)
         snprintf(split, sizeof split, "_split%d", g->split.ways);
     snprintf(launch->entry, sizeof launch->entry,
@@ -287,13 +280,14 @@ static void add_reducing_launch(Planning *p, Term ctas, Term partials)
 void add_gemm_launches(Planning *p)
 {
     const Gemm *g = p->gemm;
-    const FamilyPlanner *family = family_planner(g->family);
-    bool through_workspace = g->split.ways > 1 && !g->split.in_cluster;
+    const FamilyPlanner *family = family_planner(g->op->family);
+    bool through_workspace = g->split.reduction == IN_WORKSPACE;
     Term tiles = cluster_tiles(p, cluster_span(g, token_side(g)));
     if (g->schedule.elastic && !g->schedule.groups)
         tiles = elastic_clusters(p, tiles);
 
-    if (g->split.in_cluster)
+    p->plan->ptx_version = MAX(p->plan->ptx_version, g->op->ptx_version);
+    if (g->split.reduction == IN_CLUSTER)
         p->plan->ptx_version = MAX(p->plan->ptx_version, CLUSTER_SPLIT_PTX);
 
     Launch *repacking = add_repacking_launch(p);
@@ -312,7 +306,7 @@ void add_gemm_launches(Planning *p)
     launch->cluster = g->cluster;
     launch->resident_ctas = g->ctas_per_sm;
     launch->clusters = f_mul_int(p, tiles, through_workspace ? g->split.ways : 1);
-    launch->ctas_per_sm = g->schedule.persistent ? g->ctas_per_sm : 0;
+    launch->ctas_per_sm = g->schedule.kind == PERSISTENT ? g->ctas_per_sm : 0;
 
     if (through_workspace) {
         Term ctas = f_mul_int(p, tiles, cluster_size(g));

@@ -18,6 +18,8 @@ libinternal_la_SOURCES += \
 	src/plan/layers/moe.c \
 	src/plan/layers/rowwise.c \
 	src/plan/layers/steps.h \
+	src/plan/mma.c \
+	src/plan/mma.h \
 	src/plan/operands.c \
 	src/plan/plan.c \
 	src/plan/plan.h \
@@ -36,6 +38,7 @@ libinternal_la_SOURCES += \
 	src/plan/sm80/sm80.h \
 	src/plan/sm90/cost.c \
 	src/plan/sm90/fit.c \
+	src/plan/sm90/mlp.c \
 	src/plan/sm90/model.h \
 	src/plan/sm90/planner.c \
 	src/plan/sm90/planner.h \
@@ -44,4 +47,5 @@ libinternal_la_SOURCES += \
 	src/plan/sm90/sm90.h \
 	src/plan/sm90/small_m.c \
 	src/plan/target.c \
-	src/plan/target.h
+	src/plan/target.h \
+	src/plan/terms.c

@@ -21,12 +21,13 @@ static Status order_gates(Planning *p)
     bool whole_blocks = c->n != AUTO && c->n % 16 == 0;
     bool can_reorder = c->transpose_b || c->gate_up_layout == LAYOUT_HALVES;
     /* Block scales stay with the rows' order in memory, where the tile can keep it. */
-    bool keeps_pairs = c->gate_up_layout == LAYOUT_PAIRS && c->scaling >= SCALING_MXFP8;
+    bool keeps_pairs = c->gate_up_layout == LAYOUT_PAIRS && is_microscaled(p->b);
     bool narrow_step = !g->swapped && c->output_tile_shape.m != AUTO && c->output_tile_shape.n % 16;
     bool blocks = tile_suits && whole_blocks && can_reorder && !keeps_pairs && !narrow_step;
-    g->epilogue.gate_block = blocks || c->gate_up_layout == LAYOUT_BLOCKS8 ? 8 : 1;
+    g->epilogue.pair_distance = blocks || c->gate_up_layout == LAYOUT_BLOCKS8 ? 8 : 1;
+    g->epilogue.halves_outputs = true;
     g->operands[weight_side(g)].reordered =
-        c->gate_up_layout != (g->epilogue.gate_block == 8 ? LAYOUT_BLOCKS8 : LAYOUT_PAIRS);
+        c->gate_up_layout != (g->epilogue.pair_distance == 8 ? LAYOUT_BLOCKS8 : LAYOUT_PAIRS);
     return SM100EMIT_OK;
 }
 
@@ -34,16 +35,17 @@ static Status lay_out(Planning *p, Side side, int *swizzle, Field field)
 {
     Gemm *g = p->gemm;
     Operand *o = &g->operands[side];
-    int bytes = type_bits(o->type) / 8;
+    int bytes = bits_of(o) / 8;
     o->rows = side == ROWS ? g->tile.m : g->tile.n / g->cta_group;
+    o->row_bytes = g->tile.k * bits_of(o) / 8;
     if (o->k_major) {
-        settle(p, swizzle, field, K_TILE_BYTES, "the whole row of a K tile");
-        o->panels = K_TILE_BYTES / *swizzle;
+        settle(p, swizzle, field, o->row_bytes, "the whole row of a K tile");
+        o->panels = o->row_bytes / *swizzle;
         o->lines = o->rows;
     } else {
         /* Each MMA's rows begin a panel. A last panel that is too wide loads rows to spare. */
         int per_mma = along(g->mma, side) / g->cta_group;
-        int step = g->family == FAMILY_SM80 ? o->rows : per_mma;
+        int step = g->op->descriptor_version == NO_DESCRIPTORS ? o->rows : per_mma;
         int widest = MAX(power_of_two_in((int64_t)step * bytes, 128), 32);
         settle(p, swizzle, field, widest, "the widest that divides one MMA's rows");
         if (step < o->rows && step * bytes % *swizzle)
@@ -66,7 +68,7 @@ static void share_out(const Planning *p, Side side)
 {
     Gemm *g = p->gemm;
     Operand *o = &g->operands[side];
-    int grain = MAX(SWIZZLE_LINES, o->reordered ? 2 * g->epilogue.gate_block : 0);
+    int grain = MAX(SWIZZLE_LINES, o->reordered ? 2 * g->epilogue.pair_distance : 0);
     o->sharers = side == ROWS ? g->cluster.n : g->cluster.m / g->cta_group;
     o->senders = p->config->partitioned_multicast ? o->sharers : 1;
     while (o->lines % (o->senders * grain))
@@ -77,8 +79,9 @@ static void share_out(const Planning *p, Side side)
     while (share % o->box_lines || (o->in_parts && parts_grain(p->config) % o->box_lines))
         o->box_lines -= grain;
     g->ring.tma_bytes += o->bytes;
-    o->has_edge_map = g->family == FAMILY_SM90 && side == token_side(g) && !has_inner_edges(g) &&
-                      o->k_major && o->rows > FEW_ROWS && o->box_lines == share;
+    o->has_edge_map = family_planner(g->op->family)->has_edge_maps && side == token_side(g) &&
+                      !has_inner_edges(g) && o->k_major && o->rows > FEW_ROWS &&
+                      o->box_lines == share;
 }
 
 Status resolve_operands(Planning *p)
@@ -89,10 +92,8 @@ Status resolve_operands(Planning *p)
     SETTLE(p, partitioned_multicast, FIELD_PARTITIONED_MULTICAST, true, "all CTAs share the work");
     SETTLE(p, evict_weights, FIELD_EVICT_WEIGHTS, false, "other tiles may read them again");
 
-    *tokens = (Operand){
-        .type = c->a_type, .k_major = !c->transpose_a, .alignment = loaded_alignment(c, TENSOR_A)};
-    *weights = (Operand){
-        .type = c->b_type, .k_major = c->transpose_b, .alignment = loaded_alignment(c, TENSOR_B)};
+    *tokens = (Operand){TENSOR_A, TENSOR_SCALE_A, p->a, .k_major = !c->transpose_a};
+    *weights = (Operand){TENSOR_B, TENSOR_SCALE_B, p->b, .k_major = c->transpose_b};
     tokens->gathered = p->bindings[TENSOR_ARG(TENSOR_ROW_INDEX, PART_DATA)] != UNBOUND;
     weights->evict_first = c->evict_weights;
     if (epilogue_is_gated(c->epilogue))
@@ -106,10 +107,11 @@ Status resolve_operands(Planning *p)
         Operand *o = &g->operands[side];
         TRY(side == ROWS ? lay_out(p, side, &c->a_swizzle, FIELD_A_SWIZZLE)
                          : lay_out(p, side, &c->b_swizzle, FIELD_B_SWIZZLE));
+        o->alignment = loaded_alignment(c, o->tensor);
         o->sharers = 1;
         if (o == tokens && c->norm_in_loads == true)
             o->loader = LOADER_NORM;
-        else if (!target_has(p, HAS_TMA) || needs_copier(p, o == tokens ? TENSOR_A : TENSOR_B))
+        else if (!target_has(p, HAS_TMA) || needs_copier(p, o->tensor))
             o->loader = LOADER_COPY;
         else
             share_out(p, side);
@@ -120,9 +122,10 @@ Status resolve_operands(Planning *p)
 void plan_block_scales(Gemm *g)
 {
     /* Reordered gates and ups alternate between blocks that may lie far apart. */
-    bool whole_blocks = !g->operands[weight_side(g)].reordered;
+    const Operand *o = &g->operands[weight_side(g)];
     int weights = along(g->tile, weight_side(g));
-    g->ring.scale_rows = whole_blocks ? power_of_two_in(weights, 128) : g->epilogue.gate_block;
+    g->ring.scale_rows =
+        o->reordered ? g->epilogue.pair_distance : power_of_two_in(weights, o->format.block_rows);
     int count = along(g->tile, token_side(g)) + weights / g->ring.scale_rows;
     g->ring.scale_bytes = ROUND_UP(count * (int)sizeof(float), 16);
 }

@@ -50,20 +50,6 @@ Status not_applicable(Planning *p, int *member, Field field, int usual, const ch
     return SM100EMIT_OK;
 }
 
-Status refuse_blackwell_types(const Planning *p)
-{
-    const Config *c = p->config;
-    const char *target = config_word(FIELD_TARGET, c->target);
-    bool is_fp8 = type_bits(c->a_type) == 8;
-    if (c->scaling >= SCALING_MXFP8)
-        return REFUSE(p, FIELD_SCALING, "%s needs sm_100a; %s has tensor, row and block128",
-                      config_word(FIELD_SCALING, c->scaling), target);
-    if (is_fp8 && (c->transpose_a || !c->transpose_b))
-        return REFUSE(p, c->transpose_a ? FIELD_TRANSPOSE_A : FIELD_TRANSPOSE_B,
-                      "on %s, FP8 needs A as [M,K] and B as [N,K]", target);
-    return SM100EMIT_OK;
-}
-
 Status require_pdl(Planning *p)
 {
     if (target_has(p, HAS_PDL))

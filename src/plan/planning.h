@@ -7,6 +7,7 @@
 #include "src/plan/plan.h"
 
 enum { UNBOUND = -1 };
+enum { NORM_FEW_TOKENS = 16 }; /* up to which a GEMM gains by normalizing its own */
 
 typedef struct {
     Plan *plan;
@@ -23,6 +24,9 @@ typedef struct {
     const char *role;   /* goes into the kernel's name, or NULL */
     int slice_tiles;    /* for FlatmmSn: see Schedule.slice_stages */
     bool offsets_ready; /* a kernel that has finished before this one starts wrote them */
+    Format a, b;
+    const MmaOp *mma;
+    EpilogueTerms terms;
     Gemm *gemm;
     Error *err;
 } Planning;
@@ -37,7 +41,6 @@ void settle_shape(Planning *p, Shape *member, Field field, Shape value, const ch
 
 /* For a field that has no effect here: accepts it unsaid or at `usual`, and then unsets it. */
 Status not_applicable(Planning *p, int *member, Field field, int usual, const char *because);
-Status refuse_blackwell_types(const Planning *p);
 Status require_pdl(Planning *p); /* if the config asks for it */
 
 /* The most registers that each thread can have. */
@@ -73,8 +76,11 @@ enum {
     BY_BATCH = 1 << PART_BATCH_STRIDE,
 };
 
-/* Passes a tensor map of a side's tiled scale factors, whose box is so many blocks of 128 rows. */
-void pass_scale_chunks(Planning *p, Launch *launch, Side side, int blocks);
+/* A map cannot have an empty side. What stands in for one is never read. */
+void add_side(Planning *p, TensorMap *map, Term length, Term stride_bytes, int box);
+
+/* Ends a map with its batches, and returns the step of their coordinate: 0 broadcasts. */
+Term add_batches(Planning *p, TensorMap *map, Tensor tensor, DataType type);
 
 /* Sets shared memory aside after the ring, and returns its offset from the ring's end. */
 int reserve_shared(Gemm *g, int bytes, int alignment);
@@ -91,6 +97,10 @@ Status resolve_problem(Planning *p);    /* what is computed: types, layouts, ali
 void declare_gemm_tensors(Planning *p); /* what the caller must pass for it */
 Status choose_and_resolve(Planning *p); /* finds a tile if none was named */
 Status resolve_kernel(Planning *p);     /* from a config that names its mma_shape to p->gemm */
+void settle_types(Planning *p);         /* and the formats, and the MMA if there is one */
+Status resolve_types(Planning *p);
+Status check_format(Planning *p, Format format, Field field);
+void list_terms(Planning *p);
 Status resolve_operands(Planning *p);
 Status resolve_epilogue(Planning *p);
 void add_gemm_launches(Planning *p);
@@ -107,8 +117,8 @@ int parts_grain(const Config *c);
 /* Cuts B and the bias, which are declared whole with so many rows, into the config's parts. */
 void declare_parts(Planning *p, int rows);
 
-/* The scales that the config's `scaling` gives an operand of [batches][rows][depth]. */
-TensorSpec scale_spec(Planning *p, bool of_weights, Term batches, Term rows, Term depth);
+/* The scales of a tensor of [batches][rows][depth]. */
+TensorSpec scale_spec(Planning *p, Format format, Term batches, Term rows, Term depth);
 
 /* Slices of so many K tiles that K has; 1 if `tiles` is 0. */
 Term slice_count(Planning *p, int tiles);
@@ -149,8 +159,14 @@ typedef struct {
     /* Columns of one epilogue step, and of all the fragments that a warp has side by side. */
     int (*step_width)(const Planning *p);
     int (*warp_width)(const Gemm *g);
+    int store_warps;    /* that run in step, and so can store swapped outputs together */
+    bool has_edge_maps; /* see Operand */
     /* Adds parameters and tensor maps of its own. May be NULL. */
     void (*parameters)(Planning *p, Launch *launch);
+    /* Why the GEMM's loads cannot normalize the tokens, or NULL. May be NULL, if they never can. */
+    const char *(*norm_obstacle)(const Planning *p);
+    /* Suggests choices for one of an MLP's two GEMMs. May be NULL. */
+    void (*advise_mlp)(Planning *p, bool is_first, bool norm_in_loads);
 } FamilyPlanner;
 
 const FamilyPlanner *family_planner(Family family);
@@ -185,9 +201,9 @@ static inline bool may_split_in_cluster(const Config *c)
 }
 
 /* Before Blackwell: whether each K tile of FP8 is summed from zero, then added in true fp32. */
-static inline bool promotes_fp8(const Config *c)
+static inline bool promotes_fp8(const Planning *p)
 {
-    return type_bits(c->a_type) == 8 && (!c->fast_accum || c->scaling == SCALING_BLOCK128);
+    return type_bits(p->a.type) == 8 && (!p->config->fast_accum || has_f32_blocks(p->a));
 }
 
 /* Sizes for steering choices. One that the config leaves open is taken to be large. */
@@ -196,9 +212,9 @@ static inline int size_or_large(int size)
     return size == AUTO ? 4096 : MAX(size, 1);
 }
 
-static inline int k_tile_depth(const Config *c)
+static inline int k_tile_depth(const Planning *p)
 {
-    return K_TILE_BYTES * 8 / type_bits(c->a_type);
+    return MMAS_A_K_TILE * p->mma->k;
 }
 
 #endif

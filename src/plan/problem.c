@@ -3,39 +3,56 @@
 
 static const char *const by_default = "the default";
 
-static Status resolve_types(Planning *p)
+void settle_types(Planning *p)
 {
-    Config *c = p->config;
-    bool four_bits = c->scaling == SCALING_MXFP4 || c->scaling == SCALING_NVFP4;
-    Config usual = *c;
+    Config *c = p->config, usual = *c;
     config_fill_defaults(&usual);
     SETTLE(p, a_type, FIELD_A_TYPE, usual.a_type, by_default);
     SETTLE(p, b_type, FIELD_B_TYPE, usual.b_type, by_default);
     SETTLE(p, c_type, FIELD_C_TYPE, usual.c_type, by_default);
+    p->a = config_format(c, false, c->a_type);
+    p->b = config_format(c, true, c->b_type);
+    p->mma = mma_for(p->target, p->a, p->b);
+}
 
-    int bits = type_bits(c->a_type);
-    if (c->a_type == TYPE_F32 || c->a_type > TYPE_E2M1)
-        return REFUSE(p, FIELD_A_TYPE, "inputs are bf16, f16, e4m3, e5m2 or e2m1");
-    if (bits == 8 ? c->b_type != TYPE_E4M3 && c->b_type != TYPE_E5M2 : c->b_type != c->a_type)
-        return REFUSE(p, FIELD_B_TYPE, "%s cannot be multiplied by a_type %s; try %s",
-                      type_name(c->b_type), type_name(c->a_type), type_name(c->a_type));
-    if (c->c_type > TYPE_F32)
-        return REFUSE(p, FIELD_C_TYPE, "the output is bf16, f16 or f32");
-    if (c->accum_type != TYPE_F32)
-        return REFUSE(p, FIELD_ACCUM_TYPE, "sums are always f32");
-
-    if (c->fast_accum && bits == 16)
-        return REFUSE(p, FIELD_FAST_ACCUM, "it is for FP8; leave it out");
-    if (bits == 4 && !four_bits)
+Status check_format(Planning *p, Format format, Field field)
+{
+    const Config *c = p->config;
+    DataType usual = scaling_preset(c->scaling)->a.type;
+    int bits = type_bits(format.type);
+    if (bits == 4 && type_bits(usual) != 4)
         return REFUSE(p, FIELD_SCALING, "e2m1 needs block scales; try mxfp4 or nvfp4");
-    if (c->scaling != SCALING_NONE && bits != (four_bits ? 4 : 8))
-        return REFUSE(p, FIELD_SCALING, "%s is for %s inputs, and a_type is %s",
-                      config_word(FIELD_SCALING, c->scaling), four_bits ? "e2m1" : "e4m3 or e5m2",
-                      type_name(c->a_type));
-    if (c->scale_layout == SCALES_TILED && c->scaling < SCALING_MXFP8)
+    if (format.scales != UNSCALED && bits != type_bits(usual))
+        return REFUSE(p, field, "%s does not go with scaling = %s; try %s", type_name(format.type),
+                      config_word(FIELD_SCALING, c->scaling), type_name(usual));
+    if (format.tiled && !is_microscaled(format))
         return REFUSE(p, FIELD_SCALE_LAYOUT, "only mxfp8, mxfp4 and nvfp4 scales come in tiles");
     if (bits == 4 && c->k != AUTO && c->k % 2)
         return REFUSE(p, FIELD_K, "e2m1 packs two values in a byte, so K must be even");
+    return SM100EMIT_OK;
+}
+
+Status resolve_types(Planning *p)
+{
+    const Config *c = p->config;
+    const char *target = config_word(FIELD_TARGET, c->target);
+    settle_types(p);
+    TRY(check_format(p, p->a, FIELD_A_TYPE));
+    const MmaOp *elsewhere = mma_for(NULL, p->a, p->b);
+    if (!elsewhere)
+        return REFUSE(p, FIELD_B_TYPE, "%s cannot be multiplied by a_type %s; try %s",
+                      type_name(c->b_type), type_name(c->a_type), type_name(c->a_type));
+    if (!p->mma)
+        return REFUSE(p, elsewhere->scale_block ? FIELD_SCALING : FIELD_A_TYPE,
+                      "%s cannot multiply it; that needs %s", target,
+                      target_with(1U << elsewhere->family, elsewhere->needs));
+    if (!p->mma->transposes && (c->transpose_a || !c->transpose_b))
+        return REFUSE(p, c->transpose_a ? FIELD_TRANSPOSE_A : FIELD_TRANSPOSE_B,
+                      "on %s, %s needs A as [M,K] and B as [N,K]", target, type_name(c->a_type));
+    if (type_bits(c->c_type) < 16)
+        return REFUSE(p, FIELD_C_TYPE, "the output is bf16, f16 or f32");
+    if (c->fast_accum && type_bits(c->a_type) == 16)
+        return REFUSE(p, FIELD_FAST_ACCUM, "it is for FP8; leave it out");
     return SM100EMIT_OK;
 }
 
@@ -83,7 +100,7 @@ static Status resolve_parts(Planning *p)
         return REFUSE(p, FIELD_B_PART3_ROWS, "it needs b_part2_rows");
     if (c->b_part2_rows == AUTO)
         return SM100EMIT_OK;
-    if (c->scaling != SCALING_NONE || !c->transpose_b)
+    if (p->b.scales != UNSCALED || !c->transpose_b)
         return REFUSE(p, FIELD_B_PART2_ROWS, "weights in parts are [N,K], without scales");
     if (c->n == AUTO || c->n - c->b_part2_rows <= MAX(c->b_part3_rows, 0))
         return REFUSE(p, FIELD_N, "it must be given, and count the rows of all parts of B");
@@ -113,6 +130,7 @@ Status resolve_problem(Planning *p)
     TRY(resolve_gating(p));
     TRY(resolve_bias(p));
     TRY(resolve_parts(p));
+    list_terms(p);
     if (c->m_end != AUTO && c->m_end <= MAX(c->m, 0))
         return REFUSE(p, FIELD_M_END, "the range [M, M_end) is empty; try %d", MAX(c->m, 0) + 1);
     if (c->kind == KIND_GROUPED && c->num_experts == AUTO)
@@ -170,30 +188,21 @@ TensorSpec *declare_tensor(Planning *p, Tensor tensor, DataType type, Term batch
     return spec;
 }
 
-TensorSpec scale_spec(Planning *p, bool of_weights, Term batches, Term rows, Term depth)
+TensorSpec scale_spec(Planning *p, Format format, Term batches, Term rows, Term depth)
 {
-    const Config *c = p->config;
-    Term columns = ONE;
-    DataType type = c->scaling == SCALING_NVFP4   ? TYPE_E4M3
-                    : c->scaling >= SCALING_MXFP8 ? TYPE_UE8M0
-                                                  : TYPE_F32;
-    if (scaling_of(c->scaling, of_weights) == SCALING_TENSOR) {
-        rows = ONE;
-        batches = c->kind == KIND_GEMM ? ONE : batches;
-    } else if (scale_block_of(c->scaling)) {
-        columns = f_cdiv_int(p, depth, scale_block_of(c->scaling));
-    }
-    if (c->scaling == SCALING_BLOCK128 && of_weights)
-        rows = f_cdiv_int(p, rows, 128);
-    if (c->scale_layout == SCALES_TILED) {
+    Term columns = format.scales == PER_BLOCK ? f_cdiv_int(p, depth, format.block_k) : ONE;
+    rows = format.scales == PER_TENSOR ? ONE : f_cdiv_int(p, rows, MAX(format.block_rows, 1));
+    if (format.scales == PER_TENSOR && p->config->kind == KIND_GEMM)
+        batches = ONE;
+    if (format.tiled) {
         Term tiles = f_mul(p, f_cdiv_int(p, rows, SCALE_TILE_ROWS),
                            f_cdiv_int(p, columns, SCALE_TILE_COLUMNS));
-        TensorSpec spec = tensor_spec(type, batches, ONE, f_mul_int(p, tiles, SCALE_TILE_BYTES));
-        spec.alignment = 16;
-        return spec;
+        rows = ONE;
+        columns = f_mul_int(p, tiles, SCALE_TILE_BYTES);
     }
-    TensorSpec spec = tensor_spec(type, batches, rows, columns);
-    spec.strided = true;
+    TensorSpec spec = tensor_spec(format.scale_type, batches, rows, columns);
+    spec.strided = !format.tiled;
+    spec.alignment = format.tiled ? FULL_ALIGNMENT : spec.alignment;
     return spec;
 }
 
@@ -221,7 +230,7 @@ void declare_gemm_tensors(Planning *p)
     p->contract->batched = !grouped;
     p->contract->uses_alpha = c->use_alpha;
     p->contract->n_multiple = c->gate_up_layout == LAYOUT_BLOCKS8 ? 16 : gated ? 2 : 1;
-    p->contract->k_multiple = c->a_type == TYPE_E2M1 ? 2 : 1;
+    p->contract->k_multiple = CEIL_DIV(8, type_bits(c->a_type));
 
     TensorSpec *t = p->contract->tensors;
     declare_tensor(p, TENSOR_A, c->a_type, batches, c->transpose_a ? k : m, c->transpose_a ? m : k);
@@ -233,24 +242,28 @@ void declare_gemm_tensors(Planning *p)
     t[TENSOR_B].constant = c->weights_constant;
     t[TENSOR_C].alignment = c->c_alignment;
 
-    int pair_alignment = MIN(c->c_alignment, type_bits(c->c_type) / 4);
-    if (c->use_bias)
-        declare_tensor(p, TENSOR_BIAS, c->c_type, grouped ? weight_batches : ONE, ONE, n)
-            ->alignment = pair_alignment;
+    if (p->a.scales != UNSCALED)
+        t[TENSOR_SCALE_A] = scale_spec(p, p->a, batches, m, k);
+    if (p->b.scales != UNSCALED)
+        t[TENSOR_SCALE_B] = scale_spec(p, p->b, weight_batches, n, k);
+    FOR_TERMS(term, p->terms) {
+        const Term shapes[][3] = {[AXIS_SCALAR] = {ONE, ONE, ONE},
+                                  [AXIS_TOKEN] = {batches, ONE, m},
+                                  [AXIS_WEIGHT] = {grouped ? weight_batches : ONE, ONE, n},
+                                  [AXIS_ELEMENT] = {batches, m, features}};
+        const Term *shape = shapes[term->axis];
+        if (term->tensor == NO_TENSOR || t[term->tensor].used)
+            continue;
+        TensorSpec *spec =
+            declare_tensor(p, term->tensor, term->type, shape[0], shape[1], shape[2]);
+        spec->optional = term->optional;
+        spec->per_expert = grouped && term->axis == AXIS_WEIGHT;
+        if (term->axis != AXIS_SCALAR && term->type == (DataType)c->c_type) /* read in pairs */
+            spec->alignment = MIN(c->c_alignment, 2 * spec->alignment);
+    }
     declare_parts(p, c->n);
-    if (c->use_residual)
-        declare_tensor(p, TENSOR_RESIDUAL, c->c_type, batches, m, features)->alignment =
-            pair_alignment;
-    if (c->scaling != SCALING_NONE) {
-        t[TENSOR_SCALE_A] = scale_spec(p, false, batches, m, k);
-        t[TENSOR_SCALE_B] = scale_spec(p, true, weight_batches, n, k);
-    }
-    if (c->scaling == SCALING_NVFP4) {
-        declare_tensor(p, TENSOR_GLOBAL_SCALE_A, TYPE_F32, ONE, ONE, ONE)->optional = true;
-        declare_tensor(p, TENSOR_GLOBAL_SCALE_B, TYPE_F32, ONE, ONE, ONE)->optional = true;
-    }
     if (grouped) {
         declare_tensor(p, TENSOR_OFFSETS, c->index_type, ONE, ONE, weight_batches);
-        t[TENSOR_B].per_expert = t[TENSOR_BIAS].per_expert = t[TENSOR_SCALE_B].per_expert = true;
+        t[TENSOR_B].per_expert = t[TENSOR_SCALE_B].per_expert = true;
     }
 }

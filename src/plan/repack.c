@@ -80,7 +80,7 @@ static Matrix place_matrix(Planning *p, Tensor t, const Operand *o)
     Term rows = argument(p, t == TENSOR_A ? ARG_M : ARG_N), depth = argument(p, ARG_K);
     Term batches = argument(p, ARG_BATCH);
     Matrix m = {.lines = o->k_major ? rows : depth, .length = o->k_major ? depth : rows};
-    m.packed = scratch_matrix(p, o->type, f_mul(p, batches, m.lines), m.length);
+    m.packed = scratch_matrix(p, o->format.type, f_mul(p, batches, m.lines), m.length);
 
     /* The workspace depends on sizes alone, but a matrix that all batches share is copied once. */
     Term step = f_min_int(p, argument(p, TENSOR_ARG(t, PART_BATCH_STRIDE)), 1);
@@ -119,10 +119,10 @@ Launch *add_repacking_launch(Planning *p)
         if (*choice_for(p->config, t) != true)
             continue;
         Matrix m = place_matrix(p, t, o);
-        int bits = type_bits(o->type), length, grain = MAX(bits / 8, 1);
+        int bits = bits_of(o), length, grain = MAX(bits / 8, 1);
         if (term_is_constant(p->contract, m.length, &length))
             grain = power_of_two_in((int64_t)length * bits / 8, callers_alignment(p->config, t));
-        plan->operands[t] = (RowFormat){o->type, grain};
+        plan->operands[t] = (RowFormat){o->format.type, grain};
 
         Term in_line = f_cdiv_int(p, m.length, SEGMENT_BYTES * 8 / bits);
         Term segments = f_mul(p, f_mul(p, m.batches, m.lines), in_line);

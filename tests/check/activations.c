@@ -44,7 +44,7 @@ static void test_epilogue(Epilogue epilogue, DataType output)
 
 static void test_epilogues(void)
 {
-    for (Epilogue epilogue = EPILOGUE_NONE; epilogue <= EPILOGUE_RELU; epilogue++)
+    for (Epilogue epilogue = 0; *config_word(FIELD_EPILOGUE, (int)epilogue) != '?'; epilogue++)
         test_epilogue(epilogue, TYPE_F32);
     test_epilogue(EPILOGUE_SWIGLU, TYPE_BF16);
     test_epilogue(EPILOGUE_RELU, TYPE_F16);

@@ -80,7 +80,7 @@ static bool target_has(const char *words)
 {
     const TargetInfo *info = target_info(target);
     Config config = config_of(words);
-    if (config.scaling >= SCALING_MXFP4)
+    if (scaling_preset(config.scaling)->a.type == TYPE_E2M1)
         return info->family == FAMILY_SM100;
     if (config.kind == KIND_FLATMM_SN)
         return info->family != FAMILY_SM80;

@@ -6,6 +6,11 @@
 #include "src/plan/planning.h"
 #include "tests/property/draw.h"
 
+static Format a_format(const Config *c)
+{
+    return scaling_preset(c->scaling)->a;
+}
+
 enum { MOST_CANDIDATES = 64 };
 
 /* What one CTA computes, and how many columns of it the CTA loads. */
@@ -78,7 +83,9 @@ static bool draw_sm90(Draw *draw, Tile *tile)
                       : type_bits(c->a_type) == 8             ? 48
                                                               : 16;
     int for_scales = c->scaling == SCALING_BLOCK128 ? width / 4 : 0;
-    int for_loads = 16 * (c->use_bias + c->use_residual + has_row_scales(c->scaling));
+    int for_loads =
+        16 * (c->use_bias + c->use_residual +
+              (a_format(c).scales == PER_ROW || scaling_preset(c->scaling)->b.scales == PER_ROW));
     int needed = sums + promoted + deferred + for_copiers + for_scales + for_loads;
     return width <= 256 && needed <= (crowded ? 96 : 192);
 }
@@ -86,7 +93,7 @@ static bool draw_sm90(Draw *draw, Tile *tile)
 static bool draw_sm100(Draw *draw, Tile *tile)
 {
     Config *c = &draw->config;
-    bool microscaled = c->scaling >= SCALING_MXFP8;
+    bool microscaled = is_microscaled(a_format(c));
     int pair = between(draw, 1, 2);
     int rows = microscaled ? 128 : PICK(draw, 64, 128, 128);
     int width = draw_width(draw, microscaled ? 64 : 8 * pair);
@@ -120,7 +127,7 @@ static bool draw_ring(Draw *draw, Tile tile)
     int kib = target_info(c->target)->shared_bytes / 1024 / MAX(c->ctas_per_sm, 1) - 3;
     kib -= tile.epilogue_warps * (c->c_type == TYPE_F32 ? 8 : 4) + (split ? 16 : 0);
     int tile_kib = (tile.rows + ROUND_UP(tile.loaded_columns, 64)) * K_TILE_BYTES / 1024 +
-                   (c->scaling >= SCALING_BLOCK128 ? 6 : 0);
+                   (a_format(c).scales == PER_BLOCK ? 6 : 0);
     int group = PICK(draw, 1, 1, 1, 2, 2, 3, 4);
     int stages = kib / tile_kib / group;
     c->k_group_size = group;
@@ -141,8 +148,8 @@ static void draw_order_and_overlap(Draw *draw)
     c->evict_weights =
         PICK(draw, AUTO, AUTO, is_aligned(draw) && c->transpose_b && parts_grain(c) >= 8);
     c->pdl_level = PICK(draw, AUTO, PDL_OFF, PDL_AT_END, PDL_AT_END, PDL_AT_BEGINNING);
-    if (c->pdl_level > PDL_OFF && c->kind == KIND_GEMM && is_aligned(draw) && parts_grain(c) >= 8 &&
-        one_in(draw, 2))
+    if (c->pdl_level != AUTO && c->pdl_level != PDL_OFF && c->kind == KIND_GEMM &&
+        is_aligned(draw) && parts_grain(c) >= 8 && one_in(draw, 2))
         c->num_prefetch_tiles = between(draw, 1, 6);
     if (c->num_prefetch_tiles > 0 && c->weights_constant)
         c->num_early_tiles = PICK(draw, AUTO, 1, 3);
@@ -159,7 +166,7 @@ static void draw_memory_paths(Draw *draw, Tile tile)
     c->store_path = PICK(draw, AUTO, STORE_REGISTER, STORE_TMA);
     if (c->store_path == STORE_TMA && !(rows_suit_tma && is_aligned(draw)))
         c->store_path = AUTO;
-    if (!c->transpose_a && c->transpose_b && c->scaling < SCALING_MXFP8 && one_in(draw, 4)) {
+    if (!c->transpose_a && c->transpose_b && !is_microscaled(a_format(c)) && one_in(draw, 4)) {
         c->a_swizzle = PICK(draw, 32, 64, 128);
         c->b_swizzle = PICK(draw, 32, 64, 128);
     }

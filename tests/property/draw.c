@@ -158,7 +158,8 @@ static void draw_arrangement(Draw *draw)
     arrange_if(draw, c->use_residual, 2, ARRANGE_IN_PLACE);
     arrange_if(draw, draw->spec.batch > 1, 4, ARRANGE_BROADCAST_A);
     arrange_if(draw, draw->spec.batch > 1, 3, ARRANGE_BROADCAST_B);
-    arrange_if(draw, c->scaling > SCALING_TENSOR, 3, ARRANGE_TRANSPOSED_SCALES);
+    arrange_if(draw, c->scaling != SCALING_NONE && c->scaling != SCALING_TENSOR, 3,
+               ARRANGE_TRANSPOSED_SCALES);
     arrange_if(draw, c->scaling == SCALING_NVFP4, 3, ARRANGE_NO_OPTIONAL);
     arrange_if(draw, c->kind == KIND_GROUPED, 2, ARRANGE_UNEVEN);
 }

@@ -9,7 +9,7 @@ static void draw_rowwise(Draw *draw, const Config *product)
     bool quantizes = type_bits(product->a_type) < 16;
     c->c_type = quantizes ? product->a_type : AUTO;
     c->use_norm |= !quantizes;
-    c->scaling = scaling_of(c->scaling, false);
+    c->scaling = (int)scaling_preset(c->scaling)->of_a;
     draw->spec.n = 0;
     draw->spec.m = MIN(draw->spec.m, 150);
 }
@@ -20,8 +20,8 @@ static void draw_feed_forward(Draw *draw, const Config *product)
     if (type_bits(product->a_type) < 16) {
         c->b_type = product->a_type;
         c->fast_accum = product->fast_accum;
-        if (c->scaling == SCALING_NVFP4 || c->scaling < SCALING_ROW ||
-            c->scaling == SCALING_TENSOR_ROW)
+        if (c->scaling == SCALING_NVFP4 || c->scaling == SCALING_NONE ||
+            c->scaling == SCALING_TENSOR || c->scaling == SCALING_TENSOR_ROW)
             c->scaling = c->scaling == SCALING_NVFP4 ? SCALING_MXFP4 : SCALING_ROW;
     }
     c->epilogue =

@@ -1,7 +1,7 @@
 /* What an MLP block and an expert share: gate and up, then down. */
 #include "src/plan/layers/layer.h"
 
-static Status resolve_types(Planning *p)
+static Status resolve_layer_types(Planning *p)
 {
     const Config *c = p->config;
     settle_types(p);
@@ -11,14 +11,14 @@ static Status resolve_types(Planning *p)
     if (c->c_type != c->a_type)
         return REFUSE(p, FIELD_C_TYPE, "a layer's output has its input's type; try %s",
                       type_name(c->a_type));
-    if (scaling_of(c->scaling, false) == SCALING_TENSOR || c->scaling == SCALING_NVFP4)
+    if (p->a.scales == PER_TENSOR || p->a.has_global)
         return REFUSE(p, FIELD_SCALING,
                       "a layer finds its activations' scales as it goes; try row, block128, mxfp8 "
                       "or mxfp4");
-    if (c->scaling == SCALING_NONE && c->b_type != c->a_type)
+    if (p->b.scales == UNSCALED && c->b_type != c->a_type)
         return REFUSE(p, FIELD_B_TYPE, "weights have A's type, %s, unless scaling is set",
                       type_name(c->a_type));
-    return require_quantizer(p, c->b_type, FIELD_B_TYPE);
+    return require_quantizer(p, p->b, FIELD_B_TYPE);
 }
 
 static Status resolve_sizes(Planning *p)
@@ -30,7 +30,7 @@ static Status resolve_sizes(Planning *p)
     if (c->swap_ab != true) /* if it is, the product explains why the layout must be named */
         SETTLE(p, gate_up_layout, FIELD_GATE_UP_LAYOUT, LAYOUT_PAIRS, "the default");
 
-    p->contract->k_multiple = c->b_type == TYPE_E2M1 ? 2 : 1;
+    p->contract->k_multiple = CEIL_DIV(8, type_bits(c->b_type));
     p->contract->n_multiple = c->gate_up_layout == LAYOUT_BLOCKS8 ? 8 : p->contract->k_multiple;
     if (c->n > MAX_SIZE / 2)
         return REFUSE(p, FIELD_N, "gate and up rows together can be at most %d", MAX_SIZE);
@@ -61,8 +61,8 @@ void declare_weights(Planning *p, Weights w, Term rows, Term depth)
     if (c->use_bias)
         declare_tensor(p, w.bias, c->c_type, experts, ONE, rows)->alignment =
             MIN(c->c_alignment, type_bits(c->c_type) / 4);
-    if (c->scaling != SCALING_NONE)
-        t[w.scales] = scale_spec(p, true, experts, rows, depth);
+    if (p->b.scales != UNSCALED)
+        t[w.scales] = scale_spec(p, p->b, experts, rows, depth);
     t[w.values].per_expert = t[w.bias].per_expert = t[w.scales].per_expert = c->kind != KIND_MLP;
 }
 
@@ -70,7 +70,7 @@ Status resolve_feed_forward(Planning *p)
 {
     const Config *c = p->config;
     TRY(require_order(p));
-    TRY(resolve_types(p));
+    TRY(resolve_layer_types(p));
     TRY(resolve_sizes(p));
 
     Term m = argument(p, ARG_M), n = argument(p, ARG_N), k = argument(p, ARG_K);
@@ -101,7 +101,7 @@ Planning *open_gate_and_up(Inner *inner, Planning *layer, Activations *x)
 void quantize_hidden(Planning *layer, Activations *hidden)
 {
     const Config *c = layer->config;
-    if (c->scaling != SCALING_NONE)
+    if (layer->a.scales != UNSCALED)
         add_row_pass(layer, c->kind == KIND_MLP ? "mlp_quantize" : "moe_quantize", hidden, false);
 }
 

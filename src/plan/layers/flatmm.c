@@ -13,10 +13,9 @@ static Status resolve_flatmm(Planning *p)
     if (!target_has(p, HAS_TMA))
         return REFUSE(p, FIELD_TARGET, "flatmm_sn needs sm_90a or sm_100a; kind = moe runs here");
     TRY(require_order(p));
-    settle_types(p);
-    if (type_bits(c->a_type) != 16 || type_bits(c->c_type) < 16)
-        return REFUSE(p, type_bits(c->c_type) < 16 ? FIELD_C_TYPE : FIELD_A_TYPE,
-                      "flatmm_sn takes bf16 or f16");
+    TRY(resolve_types(p));
+    if (type_bits(c->a_type) != 16)
+        return REFUSE(p, FIELD_A_TYPE, "flatmm_sn takes bf16 or f16");
     SETTLE(p, num_experts, FIELD_NUM_EXPERTS, 1, "the default");
     SETTLE(p, top_k, FIELD_TOP_K, 1, "the default");
     settle_alignment(p, &c->a_alignment, FIELD_A_ALIGNMENT, c->a_type, c->k);
@@ -27,7 +26,7 @@ static Status resolve_flatmm(Planning *p)
     settle_shape(p, &c->block_tile_shape, FIELD_BLOCK_TILE_SHAPE, usual_block,
                  "tokens, columns of a step, and width of a slice");
     Shape block = c->block_tile_shape;
-    int depth = k_tile_depth(c);
+    int depth = k_tile_depth(p);
     bool fits = (block.m + block.n) * (int64_t)block.k * 2 <= p->target->shared_bytes - 2048;
     if (block.m % 8 || block.m > 256 || (block.n != 64 && block.n != 128) || block.k % depth ||
         block.k < 2 * depth || !fits)
@@ -53,10 +52,11 @@ static void declare_flatmm_tensors(Planning *p, Term rows)
 }
 
 /* In K tiles. A short K needs no more than itself. */
-static int slice_tiles(const Config *c)
+static int slice_tiles(const Planning *p)
 {
+    const Config *c = p->config;
     int length = c->k == AUTO ? c->block_tile_shape.k : MIN(c->block_tile_shape.k, c->k);
-    return MAX(CEIL_DIV(length, k_tile_depth(c)), 2);
+    return MAX(CEIL_DIV(length, k_tile_depth(p)), 2);
 }
 
 static Planning *open_stream(Inner *inner, Planning *layer, const Activations *y, Buffer out)
@@ -64,14 +64,13 @@ static Planning *open_stream(Inner *inner, Planning *layer, const Activations *y
     Planning *p = open_product(inner, layer, "flatmm_sn", y, size_of(layer, ARG_N), out);
     Config *c = p->config;
     Shape block = c->block_tile_shape;
-    bool blackwell = p->target->family == FAMILY_SM100;
     c->swap_ab = true;
-    c->mma_shape = (Shape){blackwell ? block.n : WGMMA_ROWS, block.m, k_tile_depth(c) / 4};
-    c->block_tile_shape = (Shape){block.n, block.m, k_tile_depth(c)};
+    c->mma_shape = (Shape){MIN(block.n, p->mma->most_rows), block.m, p->mma->k};
+    c->block_tile_shape = (Shape){block.n, block.m, k_tile_depth(p)};
     c->cta_group = 1;
     c->cluster_shape = (Shape){1, 1, 1};
     c->store_path = STORE_REGISTER;
-    c->num_pipeline_stages = p->slice_tiles = slice_tiles(layer->config);
+    c->num_pipeline_stages = p->slice_tiles = slice_tiles(layer);
     c->max_sms = p->options.device->sm_count; /* makes it persistent on every target */
     SETTLE(p, pdl_level, FIELD_PDL_LEVEL, PDL_AT_END, NULL);
     return p;
@@ -80,13 +79,12 @@ static Planning *open_stream(Inner *inner, Planning *layer, const Activations *y
 /* Each slice's sums go to the workspace. A sort lists each token's rows, which it then adds up. */
 static Status add_in_order(Planning *layer, const Activations *y)
 {
-    const Config *c = layer->config;
     Buffer tokens = callers_buffer(layer, TENSOR_ROW_INDEX);
     tokens.parts[PART_ROW_STRIDE] = ONE;
     Sorted lists =
         add_sort(layer, (Sort){.key_type = TYPE_I32}, tokens, y->rows, 1, argument(layer, ARG_M));
 
-    Term n = argument(layer, ARG_N), slices = slice_count(layer, slice_tiles(c));
+    Term n = argument(layer, ARG_N), slices = slice_count(layer, slice_tiles(layer));
     Buffer sums = scratch_matrix(layer, TYPE_F32, f_mul(layer, slices, y->rows.term), n);
     Inner inner;
     TRY(plan_inner_product(open_stream(&inner, layer, y, sums)));

@@ -120,6 +120,7 @@ Planning *open_product(Inner *inner, Planning *layer, const char *role, const Ac
     c->a_alignment = x->values.format.alignment;
     c->c_type = out.format.type;
     c->c_alignment = odd_bias ? c->c_alignment : out.format.alignment;
+    settle_types(p);
     return p;
 }
 
@@ -177,13 +178,4 @@ Status require_order(Planning *p)
     if (p->config->pdl_level == PDL_NO_WAIT_AT_END)
         return REFUSE(p, FIELD_PDL_LEVEL, "a layer's kernels must wait for each other; try 1");
     return SM100EMIT_OK;
-}
-
-void settle_types(Planning *p)
-{
-    Config usual = *p->config;
-    config_fill_defaults(&usual);
-    SETTLE(p, a_type, FIELD_A_TYPE, usual.a_type, "the default");
-    SETTLE(p, b_type, FIELD_B_TYPE, usual.b_type, "the default");
-    SETTLE(p, c_type, FIELD_C_TYPE, usual.c_type, "the default");
 }

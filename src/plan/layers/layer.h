@@ -55,7 +55,7 @@ Term last_offset(Planning *p, const Activations *x);
 
 /* Replaces `x` by a copy: gathered, normalized if asked, and quantized if the layer is. */
 void add_row_pass(Planning *layer, const char *role, Activations *x, bool normalizes);
-Status require_quantizer(Planning *p, DataType type, Field field);
+Status require_quantizer(Planning *p, Format format, Field field);
 
 typedef struct {
     Tensor values, bias, scales;
@@ -97,6 +97,5 @@ int threads_for(int count, int each, int most);
 
 /* Refuses what would let a layer's kernels, or its sums, run out of the order that it needs. */
 Status require_order(Planning *p);
-void settle_types(Planning *p);
 
 #endif

@@ -76,7 +76,7 @@ static Status resolve_routing(Planning *p)
         return REFUSE(p, c->top_k == AUTO ? FIELD_TOP_K : FIELD_NUM_EXPERTS,
                       "an MoE layer must say num_experts and top_k");
 
-    bool prepares = c->use_norm || c->scaling != SCALING_NONE;
+    bool prepares = c->use_norm || p->a.scales != UNSCALED;
     if (prepares && c->gather_in_loads == true)
         return REFUSE(p, FIELD_GATHER_IN_LOADS,
                       "the kernel that normalizes or quantizes the tokens gathers them as well");
@@ -130,8 +130,8 @@ static Status add_scattering_down(Planning *layer, const Activations *hidden, co
 Status plan_moe(Planning *p)
 {
     const Config *c = p->config;
-    TRY(resolve_routing(p));
     TRY(resolve_feed_forward(p));
+    TRY(resolve_routing(p));
     if (c->atomics && c->c_type == TYPE_BF16 && !target_has(p, HAS_BF16_ATOMICS))
         return REFUSE(p, FIELD_ATOMICS, "on bf16 they need sm_90 or later; leave it out");
 

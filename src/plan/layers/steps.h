@@ -35,8 +35,7 @@ typedef struct {
     bool stops;      /* at the row that `offsets` holds */
     bool normalizes;
     float norm_offset;
-    Scaling scaling;
-    ScaleLayout scale_layout;
+    Format out;
 } RowPass;
 
 /* A stable sort of a matrix of keys into bins. Keys out of range come last. */
@@ -56,26 +55,5 @@ typedef struct {
     bool listed; /* in their place, a sort has listed its rows, and each comes in slices */
     bool use_residual;
 } Combine;
-
-/* How one operand is scaled. */
-static inline Scaling scaling_of(Scaling scaling, bool of_weights)
-{
-    if (scaling != SCALING_ROW_TENSOR && scaling != SCALING_TENSOR_ROW)
-        return scaling;
-    return (scaling == SCALING_TENSOR_ROW) == of_weights ? SCALING_ROW : SCALING_TENSOR;
-}
-
-static inline bool has_row_scales(Scaling scaling)
-{
-    return scaling_of(scaling, false) == SCALING_ROW || scaling_of(scaling, true) == SCALING_ROW;
-}
-
-/* Values along K that share a scale; 0 if a whole row does, or more. */
-static inline int scale_block_of(Scaling scaling)
-{
-    if (scaling < SCALING_BLOCK128)
-        return 0;
-    return scaling == SCALING_BLOCK128 ? 128 : scaling == SCALING_NVFP4 ? 16 : 32;
-}
 
 #endif

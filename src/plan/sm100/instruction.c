@@ -10,13 +10,14 @@ int sm100_width_grain(const Config *c, int cta_group, bool swapped)
 }
 
 /* The default is a pair, as far as the other fields allow one. */
-static int likely_cta_group(const Config *c)
+static int likely_cta_group(const Planning *p)
 {
+    const Config *c = p->config;
     Shape mma = c->mma_shape;
     if (mma.m > TENSOR_LANES)
         return 2;
     bool odd_cluster = c->cluster_shape.m != AUTO && c->cluster_shape.m % 2;
-    bool pair_suits = mma.m == TENSOR_LANES && !is_microscaled(c) &&
+    bool pair_suits = mma.m == TENSOR_LANES && !is_microscaled(p->a) &&
                       mma.n % sm100_width_grain(c, 2, c->swap_ab) == 0;
     return pair_suits && !odd_cluster && c->max_sms != 1 ? 2 : 1;
 }
@@ -25,9 +26,9 @@ static Status check_rows(const Planning *p)
 {
     const Config *c = p->config;
     int most = TENSOR_LANES * c->cta_group, rows = c->mma_shape.m;
-    if (rows == most || (rows == most / 2 && !is_microscaled(c)))
+    if (rows == most || (rows == most / 2 && !is_microscaled(p->a)))
         return SM100EMIT_OK;
-    if (is_microscaled(c))
+    if (is_microscaled(p->a))
         return REFUSE(p, FIELD_MMA_SHAPE, "with %s, M is 128 for each CTA of cta_group; try %d",
                       config_word(FIELD_SCALING, c->scaling), most);
     return REFUSE(p, FIELD_MMA_SHAPE, "M is 64 or 128 for each CTA of cta_group (%d); try %d or %d",
@@ -45,7 +46,7 @@ static Status check_columns(Planning *p)
                       columns > WIDEST_MMA ? "at most 256, and " : "", grain, c->cta_group,
                       grain > 8 * c->cta_group ? " and that side's FP8 is transposed" : "", below,
                       below + grain);
-    if (!is_microscaled(c))
+    if (!is_microscaled(p->a))
         return not_applicable(p, &c->is_small_bn, FIELD_IS_SMALL_BN, false,
                               "it is for mxfp8, mxfp4 and nvfp4");
 
@@ -63,16 +64,13 @@ Status sm100_select_instruction(Planning *p)
     Config *c = p->config;
     Shape mma = c->mma_shape;
     bool four_bits = c->a_type == TYPE_E2M1;
-    if (four_bits && (c->transpose_a || !c->transpose_b))
-        return REFUSE(p, c->transpose_a ? FIELD_TRANSPOSE_A : FIELD_TRANSPOSE_B,
-                      "e2m1 needs A as [M,K] and B as [N,K]");
-    if (mma.k != mma_depth(c) && !(four_bits && mma.k == MMA_BYTES))
+    if (mma.k != p->mma->k && !(four_bits && mma.k == MMA_BYTES))
         return REFUSE(p, FIELD_MMA_SHAPE, "one MMA on %s is %d deep; try %dx%dx%d",
-                      type_name(c->a_type), mma_depth(c), mma.m, mma.n, mma_depth(c));
-    SETTLE(p, cta_group, FIELD_CTA_GROUP, likely_cta_group(c), "a pair, where the shape allows it");
+                      type_name(c->a_type), p->mma->k, mma.m, mma.n, p->mma->k);
+    SETTLE(p, cta_group, FIELD_CTA_GROUP, likely_cta_group(p), "a pair, where the shape allows it");
     TRY(check_rows(p));
     TRY(check_columns(p));
-    c->mma_shape.k = mma_depth(c);
+    c->mma_shape.k = p->mma->k;
     p->gemm->mma = c->mma_shape;
     p->gemm->cta_group = c->cta_group;
     return SM100EMIT_OK;

@@ -2,6 +2,7 @@
 #include "src/plan/sm100/planner.h"
 
 enum {
+    NAMES_BLOCKS_PTX = 88,
     USUAL_QUEUE = 2,
     USUAL_ACCUMULATORS = 2,
     FEWEST_COLUMNS = 32,
@@ -20,7 +21,7 @@ static Status derive_tile(Planning *p)
 {
     Config *c = p->config;
     Gemm *g = p->gemm;
-    g->tile = (Shape){g->mma.m / g->cta_group, g->mma.n, k_tile_depth(c)};
+    g->tile = (Shape){g->mma.m / g->cta_group, g->mma.n, k_tile_depth(p)};
     Shape loaded = {g->tile.m, g->tile.n / g->cta_group, g->tile.k};
     settle_shape(p, &c->block_tile_shape, FIELD_BLOCK_TILE_SHAPE, loaded,
                  "one CTA's share of the MMA, 128 bytes deep");
@@ -53,7 +54,6 @@ static Status settle_launch_control(Planning *p)
 
 static Status shape(Planning *p)
 {
-    const Config *c = p->config;
     Gemm *g = p->gemm;
     Sm100 *s = &g->sm100;
     TRY(sm100_select_instruction(p));
@@ -61,11 +61,10 @@ static Status shape(Planning *p)
 
     s->folded = g->cta_group == 2 && g->tile.m < TENSOR_LANES;
     s->accumulator_columns = s->folded ? g->tile.n / 2 : g->tile.n;
-    s->promotes = c->scaling == SCALING_BLOCK128;
-    if (is_microscaled(c)) {
-        s->scale_block = c->scaling == SCALING_NVFP4 ? 16 : 32;
-        s->counts_scales = c->target == TARGET_SM100A;
-        s->chunks_deep = g->tile.k / s->scale_block / CHUNK_SCALES;
+    s->promotes = has_f32_blocks(p->a);
+    if (is_microscaled(p->a)) {
+        s->counts_scales = p->target->ptx_version < NAMES_BLOCKS_PTX;
+        s->chunks_deep = g->tile.k / g->op->scale_block / CHUNK_SCALES;
         s->chunks_abreast = 1 + CEIL_DIV(g->tile.n, CHUNK_ROWS);
     }
     /* A warp for each 16 lanes that the accumulator fills. */
@@ -104,7 +103,7 @@ static Status plan_tensor_memory(Planning *p)
     SETTLE(p, num_accum_pipeline_stages, FIELD_NUM_ACCUM_PIPELINE_STAGES,
            MIN(fit, USUAL_ACCUMULATORS), "two if they fit, so that MMAs overlap the epilogue");
 
-    bool needs_only_one = g->schedule.one_tile && !s->promotes;
+    bool needs_only_one = g->schedule.kind == ONE_TILE && !s->promotes;
     s->accumulators.depth = needs_only_one ? 1 : c->num_accum_pipeline_stages;
     if (s->accumulators.depth > fit)
         return REFUSE(p, FIELD_NUM_ACCUM_PIPELINE_STAGES,
@@ -123,7 +122,7 @@ static Status plan_tensor_memory(Planning *p)
 static void plan_launch_control(Gemm *g)
 {
     Sm100 *s = &g->sm100;
-    int in_each_cta = g->warps.epilogue * WARP + producer_threads(g);
+    int in_each_cta = g->warps.epilogue * WARP + g->warps.producer_threads;
     int mma_threads = cluster_size(g) / (s->relays ? 1 : g->cta_group) * WARP;
     s->scheduler_warp = s->mma_warp + 1;
     s->reply_buffer = reserve_shared(g, s->replies.depth * REPLY_BYTES, REPLY_BYTES);
@@ -140,15 +139,15 @@ static bool loads_chunks(const Planning *p)
     const Gemm *g = p->gemm;
     const Operand *tokens = &g->operands[token_side(g)], *weights = &g->operands[weight_side(g)];
     int k = p->config->k;
-    return g->scale_layout == SCALES_TILED && g->tile.n % (CHUNK_ROWS / 2) == 0 && k != AUTO &&
-           CEIL_DIV(k, g->sm100.scale_block) % CHUNK_SCALES == 0 && !weights->reordered &&
+    return p->a.tiled && g->tile.n % (CHUNK_ROWS / 2) == 0 && k != AUTO &&
+           CEIL_DIV(k, g->op->scale_block) % CHUNK_SCALES == 0 && !weights->reordered &&
            !tokens->gathered && !g->schedule.groups;
 }
 
 static int copier_warps(const Gemm *g)
 {
     const Operand *rows = &g->operands[ROWS], *columns = &g->operands[COLUMNS];
-    if (uses_copier(g) || (g->sm100.scale_block && !g->sm100.loads_chunks))
+    if (uses_copier(g) || (g->op->scale_block && !g->sm100.loads_chunks))
         return CHUNK_ROWS / WARP;
     /* A peer that has nothing to load must still arrive somewhere, or the ring could lap it. */
     bool may_be_idle = rows->senders < rows->sharers && columns->senders < columns->sharers;
@@ -178,11 +177,10 @@ static int thread_registers(const Gemm *g)
 /* What an epilogue thread needs for steps of this width. */
 static int epilogue_registers(const Planning *p, int width)
 {
-    const Config *c = p->config;
     const Gemm *g = p->gemm;
-    int terms = 2 * (c->use_residual + c->atomics) + c->use_bias + has_row_scales(c->scaling);
+    int terms = p->terms.vectors[0] + 2 * (p->terms.vectors[1] + p->terms.has_elements);
     int sums = g->sm100.promotes ? g->sm100.accumulator_columns + 2 * PROMOTING_REGISTERS : width;
-    int addresses = g->swapped ? 2 + 2 * c->use_residual : 0;
+    int addresses = g->swapped ? 2 + 2 * p->terms.has_elements : 0;
     return WORKING_REGISTERS + sums / 2 + (terms + addresses) * width / 4;
 }
 
@@ -205,7 +203,7 @@ static void plan_scales(Gemm *g)
     if (s->promotes) {
         plan_block_scales(g);
         g->ring.empty_arrivals += g->warps.epilogue;
-    } else if (s->scale_block) {
+    } else if (g->op->scale_block) {
         g->ring.scale_bytes = s->chunks_deep * s->chunks_abreast * CHUNK_BYTES;
         g->ring.tma_bytes += s->loads_chunks ? g->ring.scale_bytes : 0;
     }
@@ -218,6 +216,8 @@ static Status roles(Planning *p)
     int copiers = copier_warps(g);
     TRY(check_registers(p));
     s->relays = g->cta_group == 2 && copiers;
+    g->warps.producer_threads = MAX(copiers, 1) * WARP; /* a whole warp's loop assembles shorter */
+    g->ring.released_by_commit = true;
     g->ring.full_arrivals = 1 + s->relays;
     g->ring.empty_arrivals = g->ring.sharer_arrivals = 1;
     plan_scales(g);
@@ -247,7 +247,7 @@ static int ring_depth(const Planning *p)
     int bytes = type_bits(c->c_type) / 8;
     int step = c->output_tile_shape.m * c->output_tile_shape.n * bytes;
     int fixed = 2 * step + 12 + 160 * g->sm100.replies.depth + 16 * c->num_accum_pipeline_stages;
-    if (g->epilogue.gate_block && g->epilogue.path == STORE_TMA)
+    if (g->epilogue.pair_distance && g->epilogue.path == STORE_TMA)
         fixed += step + (c->use_bias ? 2 * along(g->tile, weight_side(g)) * bytes + 32 : 0);
     return (p->target->shared_bytes - fixed) / (g->ring.tile_bytes + 2 * BARRIER_BYTES);
 }
@@ -268,15 +268,24 @@ static int step_width(const Planning *p)
     return width;
 }
 
+/* For each side, a map whose box is so many blocks of 128 rows of its tiled scale factors. */
 static void parameters(Planning *p, Launch *launch)
 {
-    enum { WITH_BLOCK_SCALES = 87 };
-    const Sm100 *s = &p->gemm->sm100;
-    if (s->scale_block)
-        p->plan->ptx_version = MAX(p->plan->ptx_version, WITH_BLOCK_SCALES);
-    if (s->loads_chunks) {
-        pass_scale_chunks(p, launch, ROWS, 1);
-        pass_scale_chunks(p, launch, COLUMNS, s->chunks_abreast - 1);
+    const Gemm *g = p->gemm;
+    for (Side side = 0; side < SIDES && g->sm100.loads_chunks; side++) {
+        Tensor scales = g->operands[side].scales;
+        bool is_a = side == token_side(g);
+        Term deep = f_cdiv_int(p, argument(p, ARG_K), CHUNK_SCALES * g->op->scale_block);
+        Term down = f_cdiv_int(p, argument(p, is_a ? ARG_M : ARG_N), CHUNK_ROWS);
+        TensorMap map = {TYPE_F32, .address = argument(p, TENSOR_ARG(scales, PART_DATA)),
+                         .l2_promotion = 256};
+        add_side(p, &map, f_int(p, CHUNK_ROWS), 0, CHUNK_ROWS); /* a row's word at a time */
+        add_side(p, &map, deep, f_int(p, CHUNK_BYTES), g->sm100.chunks_deep);
+        add_side(p, &map, down, f_mul_int(p, deep, CHUNK_BYTES),
+                 side == ROWS ? 1 : g->sm100.chunks_abreast - 1);
+        Term step = add_batches(p, &map, scales, TYPE_UE8M0);
+        contract_add_map(p->contract, launch, is_a ? "scale_a_map" : "scale_b_map", &map);
+        pass_param(p, launch, is_a ? "scale_a_batch_step" : "scale_b_batch_step", PARAM_S32, step);
     }
 }
 
@@ -285,6 +294,7 @@ const FamilyPlanner sm100_planner = {
     .explore = sm100_explore,
     .shape = shape,
     .roles = roles,
+    .store_warps = 1,
     .ring_depth = ring_depth,
     .step_width = step_width,
     .warp_width = warp_width,

@@ -6,16 +6,6 @@
 
 enum { WIDEST_MMA = 256, MMA_BYTES = 32 /* of a row, along K */ };
 
-static inline bool is_microscaled(const Config *c)
-{
-    return c->scaling >= SCALING_MXFP8;
-}
-
-static inline int mma_depth(const Config *c)
-{
-    return MMA_BYTES * 8 / type_bits(c->a_type);
-}
-
 /* What an MMA's N must be a multiple of. */
 int sm100_width_grain(const Config *c, int cta_group, bool swapped);
 

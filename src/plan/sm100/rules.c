@@ -52,9 +52,9 @@ static int usable_sms(const Planning *p)
     return MAX(p->config->max_sms == AUTO ? sms : MIN(sms, p->config->max_sms), 1);
 }
 
-static int k_tiles(const Config *c)
+static int k_tiles(const Planning *p)
 {
-    return CEIL_DIV(size_or_large(c->k), k_tile_depth(c));
+    return CEIL_DIV(size_or_large(p->config->k), k_tile_depth(p));
 }
 
 /* A CTA takes two cycles a column over a K tile, unless a pair folds its 64 rows. */
@@ -74,9 +74,9 @@ static void estimate(const Planning *p, Tiling *t)
     t->ctas = down * t->cta_group * across * MAX(batches, 1);
 
     int loading = (t->rows + t->columns / t->cta_group) * K_TILE_BYTES / BYTES_A_CYCLE;
-    int64_t main_loop = (int64_t)k_tiles(c) * MAX(2 * tensor_columns(t), loading);
+    int64_t main_loop = (int64_t)k_tiles(p) * MAX(2 * tensor_columns(t), loading);
     int epilogue = CYCLES_A_COLUMN * tensor_columns(t);
-    bool overlaps = !is_microscaled(c) || 2 * t->columns < TENSOR_COLUMNS;
+    bool overlaps = !is_microscaled(p->a) || 2 * t->columns < TENSOR_COLUMNS;
     int64_t waves = CEIL_DIV(t->ctas, usable_sms(p));
     t->cycles = (double)waves * (double)(main_loop + (overlaps ? 0 : epilogue)) + epilogue;
 }
@@ -98,10 +98,11 @@ static bool is_usual(const Planning *p, const Tiling *t)
            (t->swapped || suits_weights(c, t));
 }
 
-static bool is_allowed(const Config *c, const Tiling *t)
+static bool is_allowed(const Planning *p, const Tiling *t)
 {
+    const Config *c = p->config;
     return allows(c->cta_group, t->cta_group) && allows(c->swap_ab, t->swapped) &&
-           (t->rows == TENSOR_LANES || !is_microscaled(c)) &&
+           (t->rows == TENSOR_LANES || !is_microscaled(p->a)) &&
            t->columns % sm100_width_grain(c, t->cta_group, t->swapped) == 0;
 }
 
@@ -123,7 +124,7 @@ static int list_tilings(const Planning *p, Tiling *out)
         Tiling t = {.swapped = i & 1, .cta_group = i & 2 ? 1 : 2, .order = i};
         t.rows = named.m != AUTO ? named.m : i & 4 ? TENSOR_LANES / 2 : TENSOR_LANES;
         t.columns = named.m != AUTO ? MIN(named.n, WIDEST_MMA) * t.cta_group : widths[i / 8];
-        if (!is_allowed(p->config, &t) || t.rows > TENSOR_LANES)
+        if (!is_allowed(p, &t) || t.rows > TENSOR_LANES)
             continue;
         t.is_usual = is_usual(p, &t);
         estimate(p, &t);
@@ -140,16 +141,16 @@ static int slices(const Planning *p, const Tiling *t)
     if (c->batch_invariant || c->max_sms != AUTO || c->num_clc_pipeline_stages > 0 ||
         c->cluster_shape.m != AUTO || c->kind == KIND_GROUPED)
         return AUTO;
-    int ways = MAX(MIN(MAX_CLUSTER_SIZE / t->cta_group, k_tiles(c) / SHORTEST_SLICE), 1);
+    int ways = MAX(MIN(MAX_CLUSTER_SIZE / t->cta_group, k_tiles(p) / SHORTEST_SLICE), 1);
     while (ways > 1 && p->options.device->resident[ways * t->cta_group] < t->ctas / t->cta_group)
         ways--;
     return ways;
 }
 
-static Config with_tiling(const Config *asked, const Tiling *t)
+static Config with_tiling(const Planning *p, const Tiling *t)
 {
-    Config c = *asked;
-    c.mma_shape = (Shape){t->rows * t->cta_group, t->columns, mma_depth(&c)};
+    Config c = *p->config;
+    c.mma_shape = (Shape){t->rows * t->cta_group, t->columns, p->mma->k};
     c.cta_group = t->cta_group;
     c.swap_ab = t->swapped;
     if (c.cluster_shape.m == AUTO)
@@ -170,11 +171,11 @@ static void stream_weights(const Config *asked, Config *c)
 
 static Config with_all_rules(const Planning *p, const Tiling *t)
 {
-    Config c = with_tiling(p->config, t);
+    Config c = with_tiling(p, t);
     prefer(&c.num_split_k, slices(p, t));
     if (t->ctas <= usable_sms(p) && c.max_sms == AUTO && c.kind != KIND_GROUPED)
         prefer(&c.num_clc_pipeline_stages, 0);
-    if (2 * tensor_columns(t) <= SHORT_K_TILE && k_tiles(&c) % 2 == 0)
+    if (2 * tensor_columns(t) <= SHORT_K_TILE && k_tiles(p) % 2 == 0)
         prefer(&c.k_group_size, 2);
     if (token_bucket(&c) > 2048)
         prefer(&c.block_swizzle_size, 8); /* a wave is then about square, and shares the most */
@@ -193,7 +194,7 @@ static bool resolves(const Planning *p, Config c)
     trial.err = NULL;
     if (resolve_kernel(&trial))
         return false;
-    bool needs_workspace = gemm.split.ways > 1 && !gemm.split.in_cluster;
+    bool needs_workspace = gemm.split.reduction == IN_WORKSPACE;
     return !(needs_workspace && p->options.no_workspace && p->config->num_split_k == AUTO);
 }
 
@@ -203,7 +204,7 @@ static bool complete(const Planning *p, const Tiling *t, Config *out)
     *out = with_all_rules(p, t);
     if (resolves(p, *out))
         return true;
-    *out = with_tiling(p->config, t);
+    *out = with_tiling(p, t);
     return resolves(p, *out);
 }
 
@@ -216,7 +217,7 @@ int sm100_propose(const Planning *p, Config *out, int capacity)
         if (complete(p, &tilings[i], out))
             return 1;
     if (count)
-        *out = with_tiling(p->config, tilings);
+        *out = with_tiling(p, tilings);
     return count > 0;
 }
 

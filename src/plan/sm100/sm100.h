@@ -36,7 +36,6 @@ typedef struct {
     int accumulator_columns;
     bool folded; /* a pair with M = 128 keeps the upper half of N in the upper lanes */
 
-    int scale_block; /* values of k that share a scale factor; 0 if there are none */
     int chunks_deep, chunks_abreast; /* in a K tile: along K, and the rows' one plus the columns' */
     bool counts_scales; /* an MMA names its scales' number, not their block: that is older PTX */
     bool loads_chunks;  /* by TMA; otherwise the copiers put them together */

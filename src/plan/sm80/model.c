@@ -53,7 +53,7 @@ static double estimate(const Planning *p, const Tiling *t, int split)
     const Config *c = p->config;
     int sms = c->max_sms == AUTO ? p->options.device->sm_count : c->max_sms;
     int64_t m = tokens_of_one_product(c), n = size_or_large(c->n);
-    int k_tiles = CEIL_DIV(size_or_large(c->k), k_tile_depth(c));
+    int k_tiles = CEIL_DIV(size_or_large(c->k), k_tile_depth(p));
     int64_t products = c->kind == KIND_GROUPED ? c->num_experts : MAX(c->batch_size, 1);
     int64_t tiles = CEIL_DIV(m, t->swapped ? t->columns : t->rows) *
                     CEIL_DIV(n, t->swapped ? t->rows : t->columns);
@@ -83,7 +83,7 @@ static bool suits(const Planning *p, const Tiling *t)
     int stage = (t->rows + t->columns) * K_TILE_BYTES;
     int stages = MAX(c->num_pipeline_stages, 2 * MAX(c->k_group_size, 1));
     /* Promotion needs registers for each sum, and loads below four bytes for each line. */
-    bool is_cramped = (promotes_fp8(c) && t->rows * t->columns / t->consumers >= 128 * 128) ||
+    bool is_cramped = (promotes_fp8(p) && t->rows * t->columns / t->consumers >= 128 * 128) ||
                       (sm80_grain(c) < 4 && (t->rows + t->columns) / t->consumers > 128);
     return allows(c->swap_ab, t->swapped) && !is_cramped &&
            stages * stage * MAX(c->ctas_per_sm, t->ctas_per_sm) < p->target->shared_bytes;
@@ -115,7 +115,7 @@ static int rank_candidates(const Planning *p, Candidate *out)
 static Config plain_config(const Planning *p)
 {
     Config c = *p->config;
-    c.mma_shape = sm80_instruction(&c);
+    c.mma_shape = sm80_instruction(p);
     prefer(&c.block_swizzle_size, 8);
     if (target_has(p, HAS_PDL))
         prefer(&c.pdl_level, PDL_AT_END);
@@ -126,7 +126,7 @@ static Config config_of(const Planning *p, const Candidate *candidate)
 {
     const Tiling *t = candidate->tiling;
     Config c = plain_config(p);
-    c.block_tile_shape = (Shape){t->rows, t->columns, k_tile_depth(&c)};
+    c.block_tile_shape = (Shape){t->rows, t->columns, k_tile_depth(p)};
     c.swap_ab = t->swapped;
     c.num_split_k = candidate->split;
     prefer(&c.num_consumer, t->consumers);

@@ -4,8 +4,6 @@
 enum {
     WORKING_REGISTERS = 56, /* beside sums and fragments: addresses, edges and the tile's place */
     MOST_FOR_COPIES = 48,
-    FP8_CAPABILITY = 89,
-    FP8_PTX_VERSION = 84,
     MOST_FOR_FOUR_WARPS = 128 * 96, /* sums, unless num_consumer says otherwise */
     USUAL_STAGES = 4,
 };
@@ -13,12 +11,7 @@ enum {
 static Status select_instruction(Planning *p)
 {
     const Config *c = p->config;
-    const char *target = config_word(FIELD_TARGET, c->target);
-    Shape mma = sm80_instruction(c), asked = c->mma_shape;
-    if (type_bits(c->a_type) < 16 && p->target->capability < FP8_CAPABILITY)
-        return REFUSE(p, FIELD_A_TYPE, "%s multiplies bf16 and f16; FP8 needs sm_89 or later",
-                      target);
-    TRY(refuse_blackwell_types(p));
+    Shape mma = sm80_instruction(p), asked = c->mma_shape;
     if (asked.m != mma.m || asked.n != mma.n || asked.k != mma.k)
         return REFUSE(p, FIELD_MMA_SHAPE,
                       "one mma.sync on %s is %dx%dx%d; try that, with block_tile_shape for the "
@@ -26,7 +19,7 @@ static Status select_instruction(Planning *p)
                       type_name(c->a_type), mma.m, mma.n, mma.k);
     p->gemm->mma = mma;
     p->gemm->cta_group = 1;
-    p->gemm->sm80.promotes = promotes_fp8(c);
+    p->gemm->sm80.promotes = promotes_fp8(p);
     return SM100EMIT_OK;
 }
 
@@ -54,7 +47,7 @@ static Status shape(Planning *p)
     Gemm *g = p->gemm;
     TRY(select_instruction(p));
 
-    int depth = k_tile_depth(c);
+    int depth = k_tile_depth(p);
     settle_shape(p, &c->block_tile_shape, FIELD_BLOCK_TILE_SHAPE, (Shape){128, 128, depth},
                  "the default beside a named mma_shape");
     g->tile = c->block_tile_shape;
@@ -82,7 +75,7 @@ static Status roles(Planning *p)
     const Sm80 *s = &g->sm80;
     int64_t sums = (int64_t)s->rows * s->columns / WARP, fragments = (s->rows + s->columns) / 4;
     int64_t needed = (1 + s->promotes) * sums + 2 * fragments + WORKING_REGISTERS;
-    if (g->scaling == SCALING_BLOCK128) {
+    if (promotion_scales(g)) {
         plan_block_scales(g);
         needed += s->rows / 8 + s->columns / 4;
     }
@@ -95,8 +88,6 @@ static Status roles(Planning *p)
     if (p->config->num_pipeline_stages == g->ring.k_group)
         return REFUSE(p, FIELD_NUM_PIPELINE_STAGES,
                       "one stage is filled while another is read; try %d", 2 * g->ring.k_group);
-    if (type_bits(p->config->a_type) == 8)
-        p->plan->ptx_version = MAX(p->plan->ptx_version, FP8_PTX_VERSION);
     return plan_copier(p, g->warps.count, MIN(available - (int)needed, MOST_FOR_COPIES));
 }
 
@@ -125,6 +116,7 @@ const FamilyPlanner sm80_planner = {
     .propose = sm80_propose,
     .shape = shape,
     .roles = roles,
+    .store_warps = 1,
     .ring_depth = ring_depth,
     .step_width = step_width,
     .warp_width = warp_width,

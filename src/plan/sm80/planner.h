@@ -4,9 +4,9 @@
 
 #include "src/plan/planning.h"
 
-static inline Shape sm80_instruction(const Config *c)
+static inline Shape sm80_instruction(const Planning *p)
 {
-    return (Shape){FRAGMENT_ROWS, 8, 256 / type_bits(c->a_type)};
+    return (Shape){FRAGMENT_ROWS, 8, p->mma->k};
 }
 
 /* The fewest bytes that one load is expected to read, before there is a tile. */

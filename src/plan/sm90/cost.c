@@ -33,11 +33,12 @@ static const float SPLIT = 0.177F, NEXT_TILE = 0.15F, REDUCING_LAUNCH = 3, ELAST
 static const float ELASTIC_ALONE = 0.957F, ELASTIC_IN_CLUSTER = 0.99F;
 
 /* A gated activation counts 1. A plain one has twice the outputs. */
-static float epilogue_work(const Config *c)
+static float epilogue_work(const Planning *p)
 {
+    const Config *c = p->config;
     bool is_cheap = c->epilogue == EPILOGUE_NONE || c->epilogue == EPILOGUE_RELU;
     int activation = is_cheap ? 0 : epilogue_is_gated(c->epilogue) ? 1 : 2;
-    int loads = c->use_bias + c->use_residual + has_row_scales(c->scaling);
+    int loads = p->terms.vectors[0] + p->terms.has_elements;
     int unaligned_stores = c->c_alignment < 16 ? 4 : 0;
     return (float)(activation + unaligned_stores) + 0.5F * (float)loads;
 }
@@ -56,13 +57,14 @@ Workload workload_of(const Planning *p, int m)
     const Config *c = p->config;
     const Device *device = p->options.device;
     Workload w = {
+        .p = p,
         .config = c,
         .sm_count = device->sm_count,
         .tokens = m,
         .weights = size_or_large(c->n),
         .products = MAX(c->batch_size, 1),
-        .k_tiles = CEIL_DIV(size_or_large(c->k), k_tile_depth(c)),
-        .promotes = promotes_fp8(c),
+        .k_tiles = CEIL_DIV(size_or_large(c->k), k_tile_depth(p)),
+        .promotes = promotes_fp8(p),
         .gated = epilogue_is_gated(c->epilogue),
         .token_copier = needs_copier(p, TENSOR_A),
         .weight_copier = needs_copier(p, TENSOR_B),
@@ -72,7 +74,7 @@ Workload workload_of(const Planning *p, int m)
         .may_split = !c->batch_invariant && c->max_sms == AUTO &&
                      (may_split_in_cluster(c) || !p->options.no_workspace),
         .rows_suit_crews = rows_suit_crews(c) && c->c_alignment == 16,
-        .epilogue_work = epilogue_work(c),
+        .epilogue_work = epilogue_work(p),
     };
     if (c->kind == KIND_GROUPED) {
         w.products = MIN(m, c->num_experts);
@@ -222,7 +224,7 @@ static float exposed_epilogue(const Workload *w, const Tiling *t)
     if (t->ping_pong)
         return HIDDEN_EPILOGUE;
     float stores =
-        t->defers ? DEFERRED_EPILOGUE : EPILOGUE + RESIDUAL_LOADS * (float)w->config->use_residual;
+        t->defers ? DEFERRED_EPILOGUE : EPILOGUE + RESIDUAL_LOADS * (float)w->p->terms.has_elements;
     return stores + ACTIVATION * w->epilogue_work;
 }
 
@@ -269,7 +271,7 @@ static float awkward_stores(const Workload *w, const Tiling *t)
     if (!t->swapped)
         return is_whole ? 0 : HALF_SECTOR_STORES;
     bool has_crews = is_whole && t->split == 1 && w->rows_suit_crews;
-    return (has_crews ? 0 : SWAPPED_STORES) + (w->config->use_residual ? TURNED_RESIDUAL : 0);
+    return (has_crews ? 0 : SWAPPED_STORES) + (w->p->terms.has_elements ? TURNED_RESIDUAL : 0);
 }
 
 static float time_of(const Workload *w, const Tiling *t, int64_t tiles)

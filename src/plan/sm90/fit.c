@@ -4,19 +4,19 @@
 static bool fits_registers(const Workload *w, const Tiling *t)
 {
     const Config *c = w->config;
-    bool shares_warpgroup = w->token_copier || w->weight_copier || c->scaling == SCALING_BLOCK128;
+    bool shares_warpgroup = w->token_copier || w->weight_copier || has_f32_blocks(w->p->a);
     int rows = t->tile[ROWS] / (t->ping_pong ? 1 : t->consumers);
     int for_stores = c->c_alignment < 16 && !t->swapped ? ROW_STORE_REGISTERS : 0;
     /* A swapped group needs more at an edge or in a gather. */
     bool is_awkward = w->token_copier || c->n % t->tile[ROWS];
     int for_groups = c->kind == KIND_GROUPED && t->swapped && is_awkward ? 32 : 0;
     /* An edge that may lie anywhere takes tests, and a second way out for whatever is computed. */
-    bool is_plain = c->epilogue == EPILOGUE_NONE && !c->use_bias && !has_row_scales(c->scaling);
+    bool is_plain = c->epilogue == EPILOGUE_NONE && !w->p->terms.vectors[0];
     bool is_ragged = c->n == AUTO || c->n % 8;
-    int for_edges = !is_ragged ? 0 : c->use_residual ? 40 : is_plain ? 0 : 16;
+    int for_edges = !is_ragged ? 0 : w->p->terms.has_elements ? 40 : is_plain ? 0 : 16;
     return sm90_mma_fits(mma_width(w, t), t->consumers, MAX(c->ctas_per_sm, 1)) &&
            for_stores + for_groups + for_edges +
-                   sm90_registers(c, t->swapped, rows, t->tile[COLUMNS], mma_width(w, t),
+                   sm90_registers(w->p, t->swapped, rows, t->tile[COLUMNS], mma_width(w, t),
                                   t->defers) <=
                sm90_register_limit(t->consumers, MAX(c->ctas_per_sm, 1),
                                    shares_warpgroup ? 56 : 24);
@@ -39,7 +39,7 @@ int width_grain(const Workload *w, const Tiling *t)
     if (!k_major) /* narrow panels take many loads */
         return extent > 32 ? 64 : 16;
     bool has_small_boxes = c->b_part2_rows != AUTO && !w->gated; /* which no part's end may cut */
-    if (!t->swapped && (c->scaling == SCALING_BLOCK128 || has_small_boxes))
+    if (!t->swapped && (has_f32_blocks(w->p->a) || has_small_boxes))
         return 32;
     return w->gated && !t->swapped ? 16 : 8;
 }

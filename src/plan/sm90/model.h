@@ -6,6 +6,7 @@
 
 /* The problem as the model sees it. */
 typedef struct {
+    const Planning *p;
     const Config *config;
     int resident[MAX_CLUSTER_SIZE + 1]; /* clusters of each size that may run at once */
     int sm_count;

@@ -12,7 +12,7 @@ static Status select_instruction(Planning *p)
 {
     const Config *c = p->config;
     Shape mma = c->mma_shape;
-    int depth = 256 / type_bits(c->a_type);
+    int depth = p->mma->k;
     if (mma.m != WGMMA_ROWS || mma.k != depth)
         return REFUSE(p, FIELD_MMA_SHAPE,
                       "one wgmma on %s is 64xNx%d; try 64x%dx%d, with block_tile_shape for more "
@@ -23,7 +23,7 @@ static Status select_instruction(Planning *p)
                       MIN(MAX(mma.n / 8 * 8, 8), 248), MIN(mma.n / 8 * 8 + 8, 256));
     p->gemm->mma = mma;
     p->gemm->cta_group = 1;
-    p->gemm->sm90.promotes = promotes_fp8(c);
+    p->gemm->sm90.promotes = promotes_fp8(p);
     return SM100EMIT_OK;
 }
 
@@ -50,7 +50,6 @@ static Status shape(Planning *p)
 {
     Config *c = p->config;
     Gemm *g = p->gemm;
-    TRY(refuse_blackwell_types(p));
     TRY(select_instruction(p));
 
     SETTLE(p, ping_pong, FIELD_PING_PONG, false, "consumers share each tile");
@@ -61,7 +60,7 @@ static Status shape(Planning *p)
     if (c->ping_pong && c->num_consumer != 2)
         return REFUSE(p, FIELD_NUM_CONSUMER, "ping_pong is a game for 2");
 
-    int sharing = c->ping_pong ? 1 : c->num_consumer, depth = k_tile_depth(c);
+    int sharing = c->ping_pong ? 1 : c->num_consumer, depth = k_tile_depth(p);
     settle_shape(p, &c->block_tile_shape, FIELD_BLOCK_TILE_SHAPE,
                  (Shape){sharing * WGMMA_ROWS, g->mma.n, depth}, "one MMA for each consumer");
     Shape tile = c->block_tile_shape;
@@ -81,21 +80,23 @@ static Status shape(Planning *p)
     return resolve_elastic(p);
 }
 
-int sm90_registers(const Config *c, bool swapped, int consumer_rows, int columns, int mma_columns,
+int sm90_registers(const Planning *p, bool swapped, int consumer_rows, int columns, int mma_columns,
                    bool defers)
 {
+    const Config *c = p->config;
+    bool has_elements = p->terms.has_elements;
     int sums = consumer_rows / WGMMA_ROWS * columns / 2;
-    int partial = promotes_fp8(c) ? mma_columns / 2 : 0;
+    int partial = promotes_fp8(p) ? mma_columns / 2 : 0;
     int held = sums * type_bits(c->c_type) / (epilogue_is_gated(c->epilogue) ? 64 : 32);
     /* Along the columns, block scales vary with each token, and with weights now and then. */
     bool few_scales = columns % 32 == 0 && !epilogue_is_gated(c->epilogue);
-    if (c->scaling == SCALING_BLOCK128 && (swapped || !few_scales))
+    if (has_f32_blocks(p->a) && (swapped || !few_scales))
         partial += mma_columns / 4;
     /* The epilogue's loads take over the registers that the main loop has finished with. */
-    int loaded = 16 * (c->use_bias + (c->use_residual && !defers) + has_row_scales(c->scaling));
+    int loaded = 16 * (p->terms.vectors[0] + (has_elements && !defers));
     if (c->atomics) /* each token has a weight and an address of its own */
         sums += swapped ? 72 : 40;
-    if (defers && c->use_residual) /* which waits in the registers of the held outputs */
+    if (defers && has_elements) /* which waits in the registers of the held outputs */
         return sums + held + MAX(partial, 2 * loaded) + WORKING_REGISTERS;
     return sums + MAX(partial + (defers ? held : 0), loaded) + WORKING_REGISTERS;
 }
@@ -116,14 +117,13 @@ int sm90_register_limit(int consumers, int ctas_per_sm, int producer_registers)
 static int consumer_needs(const Planning *p)
 {
     const Gemm *g = p->gemm;
-    return sm90_registers(p->config, g->swapped, g->sm90.rows, g->tile.n, g->mma.n,
-                          g->sm90.defers_stores) +
+    return sm90_registers(p, g->swapped, g->sm90.rows, g->tile.n, g->mma.n, g->sm90.defers_stores) +
            (g->sm90.products - 1) * g->mma.n / 2;
 }
 
 static int producer_needs(const Gemm *g)
 {
-    return g->scaling == SCALING_BLOCK128 ? 56 : g->warps.copiers ? COPIER_REGISTERS : 40;
+    return promotion_scales(g) ? 56 : g->warps.copiers ? COPIER_REGISTERS : 40;
 }
 
 /* A second product lets the tensor cores run on while the first is added. */
@@ -131,10 +131,11 @@ static void count_products(Planning *p)
 {
     Gemm *g = p->gemm;
     Sm90 *s = &g->sm90;
+    s->parts = g->ring.k_group * (s->rows / WGMMA_ROWS) * (g->tile.n / g->mma.n);
     s->products = 1;
     int spare =
         sm90_register_limit(s->consumers, g->ctas_per_sm, producer_needs(g)) - consumer_needs(p);
-    if (s->promotes && !uses_copier(g) && promoted_parts(g) > 1 && spare >= g->mma.n / 2)
+    if (s->promotes && !uses_copier(g) && s->parts > 1 && spare >= g->mma.n / 2)
         s->products = 2;
 }
 
@@ -202,12 +203,13 @@ static void fit_stores(Planning *p)
 static void time_residual(Gemm *g)
 {
     enum { LARGE_TILE = 128 * 128, LEAD = 12 };
-    bool is_read_last = g->epilogue.use_residual && !g->sm90.defers_stores && g->split.ways == 1;
+    bool is_read_last =
+        g->epilogue.terms.has_elements && !g->sm90.defers_stores && g->split.ways == 1;
     if (!is_read_last || g->tile.m * g->tile.n < LARGE_TILE)
         return;
     g->epilogue.residual_lead = LEAD;
     /* The residual may be the output, and a line that has just been written is slow to read. */
-    bool has_registers = g->epilogue.type != TYPE_F32 && g->epilogue.function == EPILOGUE_NONE;
+    bool has_registers = g->c.type != TYPE_F32 && g->epilogue.function == EPILOGUE_NONE;
     g->epilogue.fetches_ahead = !g->swapped && has_registers;
 }
 
@@ -236,9 +238,9 @@ static Status roles(Planning *p)
     Gemm *g = p->gemm;
     if (g->sm90.defers_stores && g->split.ways > 1)
         return REFUSE(p, FIELD_DEFER_STORES, "split-K has no stores to defer; leave it out");
-    if (g->sm90.ping_pong && g->schedule.one_tile)
+    if (g->sm90.ping_pong && g->schedule.kind == ONE_TILE)
         return REFUSE(p, FIELD_PING_PONG, "a CTA that computes one tile has no turns to take");
-    if (g->schedule.elastic && (g->split.ways > 1 || !g->schedule.persistent))
+    if (g->schedule.elastic && (g->split.ways > 1 || g->schedule.kind != PERSISTENT))
         return REFUSE(p, FIELD_ELASTIC_TILES, "they are for persistent CTAs that do not split K");
     if (!g->sm90.promotes && c->num_pipeline_stages == g->ring.k_group)
         return REFUSE(p, FIELD_NUM_PIPELINE_STAGES,
@@ -248,18 +250,19 @@ static Status roles(Planning *p)
     g->warps.producer = g->warps.epilogue;
     g->warps.copiers = uses_copier(g) ? copier_warps(p) : 0;
     g->warps.count = g->warps.producer + MAX(g->warps.copiers, 1);
+    g->warps.producer_threads = MAX(g->warps.copiers * WARP, 1);
+    g->warps.per_tile = g->sm90.ping_pong ? WARPGROUP_WARPS : g->warps.epilogue;
     g->ring.full_arrivals = 1;
-    if (g->scaling == SCALING_BLOCK128 && !g->warps.copiers) {
+    if (promotion_scales(g) && !g->warps.copiers) {
         g->sm90.scale_warp = g->warps.count++;
         g->ring.full_arrivals += WARP;
     }
-    if (g->scaling == SCALING_BLOCK128)
+    if (promotion_scales(g))
         plan_block_scales(g);
     if (c->norm_in_loads == true)
         TRY(add_norm_warps(p));
-    g->ring.has_notes = g->schedule.persistent && g->ring.tma_bytes;
-    g->ring.empty_arrivals = g->sm90.ping_pong ? WARPGROUP_WARPS : g->warps.epilogue;
-    g->ring.sharer_arrivals = g->ring.empty_arrivals;
+    g->ring.has_notes = g->schedule.kind == PERSISTENT && g->ring.tma_bytes;
+    g->ring.empty_arrivals = g->ring.sharer_arrivals = g->warps.per_tile;
     TRY(share_registers(p));
     fit_stores(p);
     time_residual(g);
@@ -277,7 +280,7 @@ static int step_width(const Planning *p)
         return 64;
     /* Narrow units give every warp of every CTA some to sum. */
     int share = g->tile.m / FRAGMENT_ROWS * g->tile.n / (g->split.ways * g->warps.epilogue);
-    return share >= 32 ? 32 : share >= 16 || (g->epilogue.gate_block && !g->swapped) ? 16 : 8;
+    return share >= 32 ? 32 : share >= 16 || (g->epilogue.pair_distance && !g->swapped) ? 16 : 8;
 }
 
 static int warp_width(const Gemm *g)
@@ -292,4 +295,8 @@ const FamilyPlanner sm90_planner = {
     .roles = roles,
     .step_width = step_width,
     .warp_width = warp_width,
+    .store_warps = WARPGROUP_WARPS,
+    .has_edge_maps = true,
+    .norm_obstacle = sm90_norm_obstacle,
+    .advise_mlp = sm90_advise_mlp,
 };

@@ -7,7 +7,7 @@
 enum { ROW_STORE_REGISTERS = 8 }; /* more, to store an unaligned output row by row */
 
 /* Registers that a consumer thread needs, and the most that setmaxnreg can give it. */
-int sm90_registers(const Config *c, bool swapped, int consumer_rows, int columns, int mma_columns,
+int sm90_registers(const Planning *p, bool swapped, int consumer_rows, int columns, int mma_columns,
                    bool defers);
 int sm90_register_limit(int consumers, int ctas_per_sm, int producer_registers);
 bool sm90_mma_fits(int mma_columns, int consumers, int ctas_per_sm);
@@ -17,6 +17,9 @@ static inline bool sm90_norm_holds(const Config *c, bool swapped, int columns, i
 {
     return swapped && split == 1 && columns * (int64_t)c->k <= NORM_MOST_VALUES;
 }
+
+const char *sm90_norm_obstacle(const Planning *p);
+void sm90_advise_mlp(Planning *p, bool is_first, bool norm_in_loads);
 
 int sm90_propose(const Planning *p, Config *out, int capacity);
 int sm90_explore(const Planning *p, Config *out, int capacity);

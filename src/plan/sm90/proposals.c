@@ -13,9 +13,9 @@ static const int beside_elastic[MOST_KERNELS - ELASTIC_KERNELS] = {
 
 static void set_tiling(Config *c, const Workload *w, const Tiling *t)
 {
-    int depth = k_tile_depth(c);
+    int depth = k_tile_depth(w->p);
     c->swap_ab = t->swapped;
-    c->mma_shape = (Shape){WGMMA_ROWS, mma_width(w, t), depth / 4};
+    c->mma_shape = (Shape){WGMMA_ROWS, mma_width(w, t), w->p->mma->k};
     if (c->block_tile_shape.m == AUTO)
         c->block_tile_shape = (Shape){t->tile[ROWS], t->tile[COLUMNS], depth};
     if (c->cluster_shape.m == AUTO)
@@ -58,7 +58,7 @@ static void pair_products(Config *c, const Workload *w, const Tiling *t)
         w->k_tiles < LONG_K * t->split || w->token_copier || w->weight_copier)
         return;
     /* Beside block scales and the widest tile's staging, only two such stages would fit. */
-    bool is_tight = c->scaling == SCALING_BLOCK128 && t->tile[COLUMNS] == WIDEST && t->split == 1;
+    bool is_tight = has_f32_blocks(w->p->a) && t->tile[COLUMNS] == WIDEST && t->split == 1;
     if (is_tight && (t->swapped || c->store_path == STORE_TMA))
         return;
     c->k_group_size = 2;
@@ -124,7 +124,7 @@ static Config plain_config(const Workload *w)
 {
     Config c = *w->config;
     int width = c.block_tile_shape.m == AUTO ? 32 : power_of_two_in(c.block_tile_shape.n, 64);
-    c.mma_shape = (Shape){WGMMA_ROWS, width, k_tile_depth(&c) / 4};
+    c.mma_shape = (Shape){WGMMA_ROWS, width, w->p->mma->k};
     if (c.cluster_shape.m == AUTO)
         c.cluster_shape = (Shape){1, 1, 1};
     if (c.elastic_tiles == true || c.norm_in_loads == true)

@@ -191,7 +191,7 @@ static bool suits_elastic(const Workload *w)
     bool is_open = c->block_tile_shape.m == AUTO && c->cluster_shape.m == AUTO &&
                    c->num_split_k <= 1 && c->num_clc_pipeline_stages == AUTO;
     return c->elastic_tiles == AUTO && c->swap_ab != false && c->norm_in_loads != true &&
-           c->scaling != SCALING_BLOCK128 && all_by_tma && is_open;
+           !has_f32_blocks(w->p->a) && all_by_tma && is_open;
 }
 
 int search_tilings(const Workload *w, bool tries_elastic, Tiling *best, int capacity)
