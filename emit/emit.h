@@ -1,10 +1,7 @@
 /* From a plan to PTX: a pure function, which gives the same bytes under any C compiler. */
-#ifndef EMIT_EMIT_H
-#define EMIT_EMIT_H
+#pragma once
 
-#include "src/plan/plan.h"
+#include "src/plan/spec/plan.h"
 
-/* Appends the plan's module. */
+/* Appends the plan's module: its contract as a comment, then an entry for each launch. */
 Status emit_ptx(const Plan *plan, Text *out, Error *err);
-
-#endif

@@ -1,82 +1,113 @@
 libinternal_la_SOURCES += \
-	emit/activation.c \
-	emit/activation.h \
-	emit/block.c \
-	emit/block_scales.c \
-	emit/block_scales.h \
-	emit/copier.c \
-	emit/copier.h \
-	emit/descriptor.c \
-	emit/descriptor.h \
-	emit/elastic.c \
-	emit/elastic.h \
+	emit/cta/descriptor.c \
+	emit/cta/descriptor.h \
+	emit/cta/fragment.c \
+	emit/cta/fragment.h \
+	emit/cta/kernel.c \
+	emit/cta/kernel.h \
+	emit/cta/parts.c \
+	emit/cta/parts.h \
+	emit/cta/pipeline.c \
+	emit/cta/pipeline.h \
+	emit/emit.c \
 	emit/emit.h \
-	emit/entry.c \
-	emit/entry.h \
-	emit/epilogue.c \
-	emit/epilogue.h \
-	emit/finish.c \
-	emit/fragment.c \
-	emit/fragment.h \
-	emit/groups.c \
-	emit/groups.h \
-	emit/kernel.c \
-	emit/kernel.h \
-	emit/module.c \
+	emit/epilogue/activation.c \
+	emit/epilogue/activation.h \
+	emit/epilogue/bounds.c \
+	emit/epilogue/bounds.h \
+	emit/epilogue/epilogue.c \
+	emit/epilogue/epilogue.h \
+	emit/epilogue/prefetch.c \
+	emit/epilogue/prefetch.h \
+	emit/epilogue/scatter.c \
+	emit/epilogue/scatter.h \
+	emit/epilogue/split_k.c \
+	emit/epilogue/split_k.h \
+	emit/epilogue/store.c \
+	emit/epilogue/store.h \
+	emit/epilogue/subtile.c \
+	emit/epilogue/subtile.h \
+	emit/epilogue/tail.c \
+	emit/epilogue/tail.h \
+	emit/epilogue/terms.c \
+	emit/epilogue/terms.h \
+	emit/epilogue/tma_store.c \
+	emit/epilogue/tma_store.h \
+	emit/gemm/prologue.c \
+	emit/gemm/prologue.h \
+	emit/gemm/reduce.c \
+	emit/gemm/reduce.h \
+	emit/load/block_scales.c \
+	emit/load/block_scales.h \
+	emit/load/cp_async.c \
+	emit/load/cp_async.h \
+	emit/load/producer.c \
+	emit/load/producer.h \
+	emit/load/tma.c \
+	emit/load/tma.h \
 	emit/moe/combine.c \
+	emit/moe/combine.h \
 	emit/moe/sort.c \
-	emit/numbers.c \
-	emit/numbers.h \
-	emit/parts.c \
-	emit/parts.h \
-	emit/prefetch.c \
-	emit/producer.c \
-	emit/producer.h \
-	emit/ptx.h \
-	emit/reach.c \
-	emit/repack.c \
-	emit/ring.c \
-	emit/ring.h \
+	emit/moe/sort.h \
+	emit/ptx/block.c \
+	emit/ptx/block.h \
+	emit/ptx/convert.c \
+	emit/ptx/convert.h \
+	emit/ptx/entry.c \
+	emit/ptx/entry.h \
+	emit/ptx/statement.c \
+	emit/ptx/statement.h \
+	emit/ptx/sync.c \
+	emit/ptx/sync.h \
+	emit/ptx/value.c \
+	emit/ptx/value.h \
+	emit/ptx/writer.c \
+	emit/ptx/writer.h \
 	emit/rowwise/chunk.c \
 	emit/rowwise/chunk.h \
+	emit/rowwise/repack.c \
+	emit/rowwise/repack.h \
 	emit/rowwise/rms_norm.c \
 	emit/rowwise/rms_norm.h \
 	emit/rowwise/row_pass.c \
+	emit/rowwise/row_pass.h \
 	emit/rowwise/scales.c \
 	emit/rowwise/scales.h \
 	emit/rowwise/worker.c \
 	emit/rowwise/worker.h \
-	emit/scatter.c \
-	emit/scheduler.c \
-	emit/scheduler.h \
-	emit/sm100/finishers.c \
+	emit/scheduler/elastic.c \
+	emit/scheduler/elastic.h \
+	emit/scheduler/grid.c \
+	emit/scheduler/grid.h \
+	emit/scheduler/groups.c \
+	emit/scheduler/groups.h \
+	emit/scheduler/scheduler.c \
+	emit/scheduler/scheduler.h \
+	emit/sm100/epilogue_warps.c \
+	emit/sm100/epilogue_warps.h \
 	emit/sm100/kernel.c \
+	emit/sm100/kernel.h \
 	emit/sm100/launch_control.c \
+	emit/sm100/launch_control.h \
 	emit/sm100/mma.c \
-	emit/sm100/multiplier.c \
+	emit/sm100/mma.h \
+	emit/sm100/mma_warp.c \
+	emit/sm100/mma_warp.h \
 	emit/sm100/queue.c \
+	emit/sm100/queue.h \
 	emit/sm100/scale_factors.c \
-	emit/sm100/sm100.h \
-	emit/sm100/tensor_memory.c \
+	emit/sm100/scale_factors.h \
+	emit/sm100/tmem.c \
+	emit/sm100/tmem.h \
 	emit/sm80/kernel.c \
+	emit/sm80/kernel.h \
 	emit/sm80/mma.c \
-	emit/sm80/sm80.h \
-	emit/sm90/backlog.c \
+	emit/sm80/mma.h \
+	emit/sm90/deferred_stores.c \
+	emit/sm90/deferred_stores.h \
 	emit/sm90/kernel.c \
+	emit/sm90/kernel.h \
 	emit/sm90/norm_loader.c \
-	emit/sm90/sm90.h \
+	emit/sm90/norm_loader.h \
 	emit/sm90/wgmma.c \
-	emit/split_k.c \
-	emit/split_k.h \
-	emit/staging.c \
-	emit/statement.c \
-	emit/store.c \
-	emit/sync.c \
-	emit/sync.h \
-	emit/tail.c \
-	emit/tma.c \
-	emit/tma.h \
-	emit/value.c \
-	emit/value.h \
-	emit/writer.c \
-	emit/writer.h
+	emit/sm90/wgmma.h

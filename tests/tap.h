@@ -1,6 +1,5 @@
 /* The Test Anything Protocol for C tests. Each check returns whether it passed. */
-#ifndef TESTS_TAP_H
-#define TESTS_TAP_H
+#pragma once
 
 #include <stdarg.h>
 #include <stdbool.h>
@@ -92,5 +91,3 @@ static inline int done_testing(void)
     printf("1..%d\n", tap_count);
     return tap_failures != 0;
 }
-
-#endif

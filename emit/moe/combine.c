@@ -1,7 +1,7 @@
-/* The last kernel of a mixture of experts: each token sums its rows in fp32, in a fixed order. */
-#include "emit/numbers.h"
+#include "emit/moe/combine.h"
+
+#include "emit/ptx/convert.h"
 #include "emit/rowwise/chunk.h"
-#include "emit/rowwise/worker.h"
 
 enum { IN_FLIGHT = 8 }; /* rows whose loads are under way at once */
 
@@ -66,7 +66,7 @@ static void add_picks(Emit *e, const Site *s, const Worker *w)
         set(e, at(position, i), load_word(e, s, "positions", mad(s->token, picks, i)));
         load_weight(e, s, at(weight, i), s->token, V(i));
     }
-    worker_await_inputs(e, w);
+    pdl_wait(e, w->overlap);
     add_rows(e, s, position, weight);
 }
 
@@ -115,8 +115,7 @@ void combine_kernel(Emit *e, const Worker *w, const Combine *plan)
     Site s = {w->entry, plan, .columns = param(e, w->entry, "columns")};
     LET(e, segments, cdiv(s.columns, w->threads * CHUNK_VALUES));
     section(e, "A CTA takes a segment of a token's row at a time");
-    FOR_ITEMS(e, item, mul(param(e, w->entry, "M"), segments))
-    {
+    FOR_ITEMS(e, item, mul(param(e, w->entry, "M"), segments)) {
         s.token = ptx_let(e, "token", quot(item, segments));
         s.column = ptx_let(e, "column",
                            mul(mad(rem(item, segments), w->threads, w->thread), CHUNK_VALUES));
@@ -126,7 +125,7 @@ void combine_kernel(Emit *e, const Worker *w, const Combine *plan)
         if (plan->picks)
             add_picks(e, &s, w);
         else
-            worker_await_inputs(e, w);
+            pdl_wait(e, w->overlap);
         if (plan->listed)
             add_list(e, &s);
         finish(e, &s);

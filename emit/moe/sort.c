@@ -1,9 +1,7 @@
-/*
- * Routing: a stable sort of keys into bins. Each CTA reads all the keys and serves one bin, which
- * begins after the keys that are smaller. So CTAs never talk, and the order is always the same.
- */
-#include "emit/numbers.h"
-#include "emit/rowwise/worker.h"
+#include "emit/moe/sort.h"
+
+#include "emit/ptx/convert.h"
+#include "src/plan/spec/gemm.h"
 
 enum { NO_KEY = -1 };
 
@@ -157,11 +155,10 @@ void sort_kernel(Emit *e, const Worker *w, const Sort *plan)
     LET(e, share, mul(cdiv(keys, w->threads * plan->unroll), WARP * plan->unroll));
     s.begin = ptx_let(e, "begin", mul(w->warp, share));
     s.end = ptx_let(e, "end", min(add(s.begin, share), keys));
-    worker_await_inputs(e, w);
+    pdl_wait(e, w->overlap);
 
     section(e, "A CTA takes a bin at a time. One more holds the keys that are out of range");
-    FOR_ITEMS(e, bin, add(s.bins, 1))
-    {
+    FOR_ITEMS(e, bin, add(s.bins, 1)) {
         s.bin = bin;
         Counts counts = count_keys(e, &s);
         WHEN(e, both(eq(w->thread, 0), lt(bin, s.bins)))

@@ -1,6 +1,6 @@
 #include "emit/rowwise/chunk.h"
 
-#include "emit/numbers.h"
+#include "emit/ptx/convert.h"
 
 enum { WORD_BYTES = 4, LINE_BYTES = 128 };
 
@@ -85,14 +85,6 @@ Val chunk_value(Emit *e, DataType type, Val words, int i)
     if (type == TYPE_F32)
         return expr(e, F32, "mov.b32 $, $;", at(words, i));
     return unpack(e, type, at(words, i / 2), i % 2);
-}
-
-Val pack_fp8(Emit *e, DataType type, Val low, Val high)
-{
-    return expr(e, B16,
-                type == TYPE_E4M3 ? "cvt.rn.satfinite.e4m3x2.f32 $, $, $;"
-                                  : "cvt.rn.satfinite.e5m2x2.f32 $, $, $;",
-                high, low);
 }
 
 static void pack_fp4(Emit *e, Val word, const Val *values)

@@ -1,9 +1,8 @@
 /* A chunk is eight neighbours in a row, packed in registers as they are in memory. */
-#ifndef EMIT_CHUNK_H
-#define EMIT_CHUNK_H
+#pragma once
 
-#include "emit/entry.h"
-#include "src/plan/layers/steps.h"
+#include "emit/ptx/entry.h"
+#include "src/plan/spec/workers.h"
 
 typedef struct {
     RowFormat format;
@@ -40,7 +39,3 @@ Val chunk_value(Emit *e, DataType type, Val words, int i);
 /* Rounds eight F32 values to nearest. Types of 8 bits and fewer saturate. */
 void pack_chunk(Emit *e, Val words, DataType type, const Val values[CHUNK_VALUES]);
 void store_values(Emit *e, const Val values[CHUNK_VALUES], const Row *row, Val column);
-
-Val pack_fp8(Emit *e, DataType type, Val low, Val high);
-
-#endif

@@ -1,6 +1,6 @@
 #include "emit/rowwise/rms_norm.h"
 
-#include "emit/numbers.h"
+#include "emit/ptx/convert.h"
 
 void add_squares(Emit *e, DataType type, Val words, Val total)
 {

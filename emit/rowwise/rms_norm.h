@@ -1,8 +1,7 @@
 /* RMSNorm's arithmetic, on words of two bf16 or f16 values. */
-#ifndef EMIT_RMS_NORM_H
-#define EMIT_RMS_NORM_H
+#pragma once
 
-#include "emit/entry.h"
+#include "emit/ptx/entry.h"
 
 void add_squares(Emit *e, DataType type, Val words, Val total);
 
@@ -11,5 +10,3 @@ Val reciprocal_rms(Emit *e, const Entry *entry, Val squares, Val length);
 
 /* Rounds as Hugging Face does: after the weight, and before it too unless it has an offset. */
 void normalize(Emit *e, DataType type, Val words, Val factor, Val weights, float offset);
-
-#endif

@@ -1,4 +1,5 @@
-/* The row-wise kernel: RMSNorm, quantization, or both. */
+#include "emit/rowwise/row_pass.h"
+
 #include "emit/rowwise/chunk.h"
 #include "emit/rowwise/rms_norm.h"
 #include "emit/rowwise/scales.h"
@@ -189,7 +190,7 @@ void row_pass_kernel(Emit *e, const Worker *cta, const RowPass *plan)
     Pass p = {.w = w, .plan = plan};
     if (plan->normalizes)
         p.weights = open_weights(e, cta, plan);
-    worker_await_inputs(e, w);
+    pdl_wait(e, w->overlap);
     Scaler scaler = scaler_open(e, w, plan);
     p.scaler = &scaler;
     p.to_code = plan->out.scales == PER_TENSOR ? ptx_let(e, "to_code", reciprocal(e, scaler.global))

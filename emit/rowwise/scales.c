@@ -1,7 +1,7 @@
 #include "emit/rowwise/scales.h"
 
-#include "emit/numbers.h"
-#include "emit/rowwise/chunk.h"
+#include "emit/ptx/convert.h"
+#include "emit/scheduler/grid.h"
 
 enum { MANTISSA_BITS = 23, EXPONENT_MASK = 0xFF << MANTISSA_BITS };
 

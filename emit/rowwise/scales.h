@@ -1,6 +1,5 @@
 /* Finding, rounding and storing the scales of quantized rows. */
-#ifndef EMIT_SCALES_H
-#define EMIT_SCALES_H
+#pragma once
 
 #include "emit/rowwise/worker.h"
 
@@ -21,5 +20,3 @@ Val reciprocal(Emit *e, Val x);
  * turns them into codes. They begin at `column`; past `row_length` they are a tile's padding.
  */
 Val find_scale(Emit *e, const Scaler *s, Val peak, Val row, Val row_length, Val column, Val stores);
-
-#endif

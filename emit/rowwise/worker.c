@@ -1,28 +1,17 @@
 #include "emit/rowwise/worker.h"
 
+#include "src/plan/spec/gemm.h"
+
 Worker worker_open(Emit *e, const Entry *entry, PdlLevel overlap)
 {
     section(e, "Where this thread stands");
-    if (overlap == PDL_AT_BEGINNING)
-        release_next_kernel(e);
+    pdl_release(e, overlap, PDL_AT_BEGINNING);
     Worker w = {.entry = entry, .overlap = overlap, .threads = entry->launch->threads};
     w.thread = ptx_let(e, "thread", special(e, "%tid.x"));
     w.warp = ptx_let(e, "warp", w.threads > WARP ? quot(w.thread, WARP) : V(0));
     w.lane = ptx_let(e, "lane", rem(w.thread, WARP));
     w.slots = special(e, "dynamic_shared");
     return w;
-}
-
-void worker_await_inputs(Emit *e, const Worker *w)
-{
-    if (w->overlap == PDL_AT_END || w->overlap == PDL_AT_BEGINNING)
-        await_previous_kernel(e);
-}
-
-void worker_close(Emit *e, const Worker *w)
-{
-    if (w->overlap == PDL_AT_END || w->overlap == PDL_NO_WAIT_AT_END)
-        release_next_kernel(e);
 }
 
 Worker worker_team(Emit *e, const Worker *w, int teams)

@@ -1,10 +1,8 @@
 /* What the small kernels share: CTAs that stride over items, and totals across their threads. */
-#ifndef EMIT_WORKER_H
-#define EMIT_WORKER_H
+#pragma once
 
-#include "emit/entry.h"
-#include "emit/sync.h"
-#include "src/plan/plan.h"
+#include "emit/ptx/entry.h"
+#include "src/plan/spec/workers.h"
 
 typedef struct {
     const Entry *entry;
@@ -16,8 +14,6 @@ typedef struct {
 
 /* It may let the next kernel launch at once: that one waits for us before it reads our results. */
 Worker worker_open(Emit *e, const Entry *entry, PdlLevel overlap);
-void worker_await_inputs(Emit *e, const Worker *w);
-void worker_close(Emit *e, const Worker *w);
 
 /* This thread's team, one of so many, as a worker of its own. All still meet at barriers. */
 Worker worker_team(Emit *e, const Worker *w, int teams);
@@ -33,11 +29,3 @@ void reduce_cta(Emit *e, const Worker *w, Operator combine, Val v, int word);
 
 /* Between an item's last use of the slots and the next one's first. */
 void free_slots(Emit *e, const Worker *w);
-
-/* The kernels. */
-void row_pass_kernel(Emit *e, const Worker *cta, const RowPass *plan);
-void repack_kernel(Emit *e, const Worker *w, const Repack *plan);
-void sort_kernel(Emit *e, const Worker *w, const Sort *plan);
-void combine_kernel(Emit *e, const Worker *w, const Combine *plan);
-
-#endif

@@ -1,6 +1,13 @@
-#include "emit/block_scales.h"
-#include "emit/producer.h"
-#include "emit/sm100/sm100.h"
+#include "emit/sm100/kernel.h"
+
+#include "emit/gemm/prologue.h"
+#include "emit/load/block_scales.h"
+#include "emit/load/producer.h"
+#include "emit/sm100/epilogue_warps.h"
+#include "emit/sm100/launch_control.h"
+#include "emit/sm100/mma_warp.h"
+#include "emit/sm100/scale_factors.h"
+#include "emit/sm100/tmem.h"
 
 /* The producer also brings the scales, and sets the scheduler's pace. */
 static Kernel as_producer(Kernel k)

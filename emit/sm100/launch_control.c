@@ -1,11 +1,8 @@
-/*
- * Cluster launch control. The grid has a cluster for each tile. A running cluster cancels one that
- * has not started, and computes its tile. A request may fail while tiles remain: those then start
- * as clusters of their own, so failure means only that this one is done.
- */
-#include "emit/epilogue.h"
-#include "emit/scheduler.h"
-#include "emit/sm100/sm100.h"
+#include "emit/sm100/launch_control.h"
+
+#include "emit/epilogue/tail.h"
+#include "emit/scheduler/scheduler.h"
+#include "emit/sm100/queue.h"
 
 static Val reply_address(const Kernel *k, Slot slot)
 {
@@ -72,7 +69,7 @@ void scheduler(Emit *e, const Kernel *k)
 {
     const Sm100 *plan = &k->g->sm100;
     section(e, "Scheduler: as the cluster starts on a tile, one thread asks for the next");
-    await_inputs(e, k); /* until then, SMs that would take these tiles may still be busy */
+    pdl_wait(e, k->pdl); /* until then, SMs that would take these tiles may still be busy */
     IF(e, eq(k->rank, 0))
         IF(e, elected(e))
             FOR_TURNS(e, tile, k) {

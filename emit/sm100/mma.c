@@ -1,7 +1,8 @@
-/* Issuing tcgen05.mma, with the descriptors and the scale factors that it reads. */
-#include "emit/descriptor.h"
-#include "emit/scheduler.h"
-#include "emit/sm100/sm100.h"
+#include "emit/sm100/mma.h"
+
+#include "emit/cta/descriptor.h"
+#include "emit/scheduler/scheduler.h"
+#include "emit/sm100/scale_factors.h"
 
 /* Where the instruction descriptor's fields begin. Each pair is the rows', then the columns'. */
 enum { SUM_TYPE = 4, COLUMN_COUNT = 17, SCALE_TYPE = 23, ROW_COUNT = 24 };

@@ -1,5 +1,4 @@
-/* The short queues beside the ring: of accumulators, and of the scheduler's replies. */
-#include "emit/sm100/sm100.h"
+#include "emit/sm100/queue.h"
 
 void queue_set_up(Emit *e, const Kernel *k, const Queue *queue)
 {

@@ -1,12 +1,8 @@
-/*
- * The scale factors of mxfp8, mxfp4 and nvfp4, on their way to the ring and on to tensor memory.
- * A slot holds blocks of 128 rows, first the rows' one and then the columns', each as its chunks
- * along K. Tensor memory has them the other way round, since an MMA reads its blocks side by side.
- */
-#include "emit/block_scales.h"
-#include "emit/copier.h"
-#include "emit/descriptor.h"
-#include "emit/sm100/sm100.h"
+#include "emit/sm100/scale_factors.h"
+
+#include "emit/cta/descriptor.h"
+#include "emit/load/block_scales.h"
+#include "emit/load/cp_async.h"
 
 enum { WORD_BYTES = CHUNK_SCALES, WORDS_ABREAST = CHUNK_ROWS / WARP };
 
@@ -139,7 +135,7 @@ void copy_scale_factors(Emit *e, const Kernel *k, const Tile *tile, Val k_tile, 
 Val chunk_columns(const Gemm *g, Val memory, int block, int chunk)
 {
     const Sm100 *plan = &g->sm100;
-    int after_sums = plan->accumulators.depth * plan->accumulator_columns;
+    int after_sums = plan->accumulators.depth * g->warps.columns;
     return add(memory, after_sums + (chunk * plan->chunks_abreast + block) * CHUNK_COLUMNS);
 }
 

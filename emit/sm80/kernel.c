@@ -1,13 +1,10 @@
-/*
- * The ring needs no mbarriers here. Each stage's copies are one cp.async group, and one CTA barrier
- * a stage says both that the next stage has landed and that all have read this one.
- */
-#include "emit/copier.h"
-#include "emit/epilogue.h"
-#include "emit/groups.h"
-#include "emit/producer.h"
-#include "emit/scheduler.h"
-#include "emit/sm80/sm80.h"
+#include "emit/sm80/kernel.h"
+
+#include "emit/epilogue/epilogue.h"
+#include "emit/load/cp_async.h"
+#include "emit/scheduler/groups.h"
+#include "emit/scheduler/scheduler.h"
+#include "emit/sm80/mma.h"
 
 typedef struct {
     const Tile *tile;
@@ -119,17 +116,17 @@ void sm80_kernel(Emit *e, Kernel *k)
     const Gemm *g = k->g;
     if (g->schedule.groups)
         groups_set_up(e, k);
-    section(e, "Each warp multiplies $ rows by $ columns", g->sm80.rows, g->sm80.columns);
+    section(e, "Each warp multiplies $ rows by $ columns", g->sm80.rows, g->warps.columns);
     Multiplier m = multiplier_open(e, k);
-    await_inputs(e, k);
-    release_after_wait(e, k);
+    pdl_wait(e, k->pdl);
+    pdl_release(e, k->pdl, PDL_AT_BEGINNING);
     Finisher finisher = epilogue_open(e, k);
 
     FOR_TILES(e, tile, k) {
         epilogue_begin_tile(e, &finisher, &tile);
         main_loop(e, &m, &tile);
         WHEN(e, is_last_tile(e, k, &tile))
-            release_at_end(e, k);
+            pdl_release(e, k->pdl, PDL_AT_END);
         section(e, "Epilogue");
         for (int block = 0; block < g->sm80.rows / FRAGMENT_ROWS; block++) {
             Fragment f = row_of_sums(&m, block);

@@ -1,13 +1,13 @@
-/* From shared memory to sums: ldmatrix and mma.sync. */
-#include "emit/copier.h"
-#include "emit/sm80/sm80.h"
+#include "emit/sm80/mma.h"
+
+#include "emit/load/cp_async.h"
 
 /* One ldmatrix reads a block of 16 rows by a step, as four matrices of 8 lines of 16 bytes. */
 enum { BLOCK_ROWS = 16, BLOCK_REGISTERS = 4, MATRIX_LINES = 8, LINE_BYTES = 16 };
 
 static int warp_extent(const Gemm *g, Side side)
 {
-    return side == ROWS ? g->sm80.rows : g->sm80.columns;
+    return side == ROWS ? g->sm80.rows : g->warps.columns;
 }
 
 /*
@@ -41,10 +41,10 @@ Multiplier multiplier_open(Emit *e, const Kernel *k)
     const Sm80 *plan = &g->sm80;
     int down = g->tile.m / plan->rows;
     Multiplier m = {.k = k};
-    m.sums = ptx_declare(e, "sum", F32, plan->rows * plan->columns / WARP);
+    m.sums = ptx_declare(e, "sum", F32, plan->rows * g->warps.columns / WARP);
     m.products = plan->promotes ? ptx_declare(e, "product", F32, m.sums.count) : m.sums;
     m.corner[ROWS] = ptx_let(e, "warp_row", mul(rem(k->warp, down), plan->rows));
-    m.corner[COLUMNS] = ptx_let(e, "warp_column", mul(quot(k->warp, down), plan->columns));
+    m.corner[COLUMNS] = ptx_let(e, "warp_column", mul(quot(k->warp, down), g->warps.columns));
     for (Side side = 0; side < SIDES; side++) {
         int registers = warp_extent(g, side) * BLOCK_REGISTERS / BLOCK_ROWS;
         m.places[side] = find_places(e, k, side, m.corner[side]);
@@ -83,7 +83,7 @@ void load_fragments(Emit *e, const Multiplier *m, Val stage, int step)
 void multiply_fragments(Emit *e, const Multiplier *m, int step)
 {
     const Gemm *g = m->k->g;
-    int columns = g->sm80.columns / g->mma.n;
+    int columns = g->warps.columns / g->mma.n;
     bool starts_afresh = g->sm80.promotes && step % steps_in_k_tile(g) == 0;
     for (int block = 0; block < g->sm80.rows / g->mma.m; block++)
         for (int i = 0; i < columns; i++) {

@@ -1,8 +1,14 @@
-#include "emit/block_scales.h"
-#include "emit/producer.h"
-#include "emit/scheduler.h"
-#include "emit/sm90/sm90.h"
-#include "emit/tma.h"
+#include "emit/sm90/kernel.h"
+
+#include "emit/epilogue/epilogue.h"
+#include "emit/epilogue/prefetch.h"
+#include "emit/gemm/prologue.h"
+#include "emit/load/block_scales.h"
+#include "emit/load/producer.h"
+#include "emit/load/tma.h"
+#include "emit/scheduler/scheduler.h"
+#include "emit/sm90/deferred_stores.h"
+#include "emit/sm90/norm_loader.h"
 
 enum { WARPGROUP = WARPGROUP_WARPS * WARP };
 
@@ -125,7 +131,7 @@ static void consumer(Emit *e, const Kernel *k)
             if (g->schedule.elastic)
                 c.tokens =
                     ptx_let(e, "tokens", uniform(e, sub(tile.token_end, tile.origin[COLUMNS])));
-            await_inputs(e, k);
+            pdl_wait(e, k->pdl);
             epilogue_begin_tile(e, &finisher, &tile);
             (plan->promotes ? promoting_loop : main_loop)(e, &c, &tile, get, releases, &finisher,
                                                           backlog);

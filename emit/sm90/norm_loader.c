@@ -1,13 +1,10 @@
-/*
- * RMSNorm inside a product. Each warp holds a few whole rows of tokens in registers, normalizes
- * them, and writes them into the ring. A stage is one chunk of each row from each lane.
- */
-#include "emit/copier.h"
+#include "emit/sm90/norm_loader.h"
+
+#include "emit/load/cp_async.h"
 #include "emit/rowwise/chunk.h"
 #include "emit/rowwise/rms_norm.h"
 #include "emit/rowwise/worker.h"
-#include "emit/scheduler.h"
-#include "emit/sm90/sm90.h"
+#include "emit/scheduler/scheduler.h"
 
 typedef struct {
     const Kernel *k;
@@ -95,7 +92,7 @@ void norm_loader(Emit *e, const Kernel *k)
                  mad(nth, WARP, k->lane), NORM_WARPS * WARP);
     WRITER(e, put, k);
     FOR_TILES(e, tile, k) {
-        await_inputs(e, k);
+        pdl_wait(e, k->pdl);
         load_rows(e, &h, &tile);
         find_factors(e, &h);
         for (int chunk = 0; chunk < h.chunks; chunk++) {

@@ -1,7 +1,7 @@
-/* Issuing wgmma. */
-#include "emit/block_scales.h"
-#include "emit/descriptor.h"
-#include "emit/sm90/sm90.h"
+#include "emit/sm90/wgmma.h"
+
+#include "emit/cta/descriptor.h"
+#include "emit/load/block_scales.h"
 
 Consumer consumer_open(Emit *e, const Kernel *k, Val first_row)
 {

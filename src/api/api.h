@@ -1,6 +1,5 @@
 /* What the public functions share. */
-#ifndef API_API_H
-#define API_API_H
+#pragma once
 
 #include "src/base/error.h"
 
@@ -16,5 +15,3 @@
         REQUIRE_POINTER(pointer); \
         *(pointer) = 0;           \
     } while (0)
-
-#endif

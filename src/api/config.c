@@ -3,7 +3,10 @@
 #include <stdlib.h>
 
 #include "src/api/api.h"
-#include "src/plan/plan.h"
+#include "src/config/field.h"
+#include "src/config/reader.h"
+#include "src/config/table.h"
+#include "src/plan/sm90/small_m.h"
 
 const char *sm100emit_version(void)
 {

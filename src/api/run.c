@@ -1,6 +1,7 @@
 /* The one call, and the kernels that the library keeps for it. */
 #include "src/api/api.h"
 #include "src/runtime/dispatch.h"
+#include "src/runtime/launch.h"
 #include "src/runtime/memo.h"
 #include "src/runtime/store.h"
 

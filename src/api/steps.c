@@ -3,7 +3,11 @@
 
 #include "emit/emit.h"
 #include "src/api/api.h"
-#include "src/runtime/kernel.h"
+#include "src/config/write.h"
+#include "src/plan/plan.h"
+#include "src/plan/spec/contract_write.h"
+#include "src/runtime/card.h"
+#include "src/runtime/launch.h"
 
 static Status default_context(Context *context, Error *err)
 {

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #include "src/api/api.h"
-#include "src/base/math.h"
 #include "src/runtime/dispatch.h"
 
 enum { MAX_THREADS = 16 };

@@ -1,6 +1,5 @@
 /* How the library reports failure. */
-#ifndef BASE_ERROR_H
-#define BASE_ERROR_H
+#pragma once
 
 #include <sm100emit.h>
 
@@ -18,5 +17,3 @@ PRINTF_LIKE(3) Status fail(Error *err, Status status, const char *format, ...);
         if (status_)             \
             return status_;      \
     } while (0)
-
-#endif

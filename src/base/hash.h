@@ -1,5 +1,4 @@
-#ifndef BASE_HASH_H
-#define BASE_HASH_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -12,5 +11,3 @@ static inline uint64_t hash_string(const char *string, uint64_t seed)
 {
     return hash_bytes(string, strlen(string), seed);
 }
-
-#endif

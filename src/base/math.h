@@ -1,8 +1,8 @@
 /* Small integer arithmetic. */
-#ifndef BASE_MATH_H
-#define BASE_MATH_H
+#pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
@@ -28,5 +28,3 @@ static inline int power_of_two_above(int x)
 {
     return x == 1 ? 1 : 2 << (31 - __builtin_clz((unsigned)x - 1));
 }
-
-#endif

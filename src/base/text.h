@@ -1,6 +1,5 @@
 /* A growing string. After a failed allocation it ignores appends; the owner checks once. */
-#ifndef BASE_TEXT_H
-#define BASE_TEXT_H
+#pragma once
 
 #include <stdbool.h>
 #include <string.h>
@@ -48,5 +47,3 @@ static inline void text_add(Text *text, const char *string)
 {
     text_append(text, string, strlen(string));
 }
-
-#endif

@@ -1,5 +1,7 @@
 #include "src/bench/activation.h"
 
+#include "src/config/field.h"
+
 enum { CHUNK = 8 }; /* 16-bit elements in one load */
 
 static const char prologue[] =

@@ -1,7 +1,7 @@
 /* The kernel that follows cuBLASLt where that lacks the epilogue: 16 bytes of output a thread. */
-#ifndef BENCH_ACTIVATION_H
-#define BENCH_ACTIVATION_H
+#pragma once
 
+#include "src/base/text.h"
 #include "src/bench/gpu.h"
 #include "src/runtime/problem.h"
 
@@ -18,5 +18,3 @@ Status activation_prepare(const Gpu *gpu, Activation *activation, const Config *
 /* From dense [batch][M][N] `sums` to the problem's c. */
 Status activation_launch(const Gpu *gpu, const Activation *activation, CUdeviceptr sums,
                          const Problem *problem, Error *err);
-
-#endif

@@ -2,8 +2,7 @@
  * Assembles a run's kernels on every core, in the order that they are needed, while the first ones
  * are being timed. The driver's own compiler would take them one at a time.
  */
-#ifndef BENCH_ASSEMBLY_H
-#define BENCH_ASSEMBLY_H
+#pragma once
 
 #include "src/bench/bench.h"
 
@@ -18,5 +17,3 @@ const void *assembly_cubin(const Assembly *assembly, uint64_t hash);
 
 /* Abandons what is not begun, adds its figures to `costs`, and frees it. */
 void assembly_stop(Assembly *assembly, Costs *costs);
-
-#endif

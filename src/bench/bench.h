@@ -1,6 +1,5 @@
 /* Times cases on the GPU, beside cuBLASLt and the floor. doc/performance.md gives the method. */
-#ifndef BENCH_BENCH_H
-#define BENCH_BENCH_H
+#pragma once
 
 #include "src/bench/cases.h"
 #include "src/bench/workload.h"
@@ -98,5 +97,3 @@ void bench_run_free(Run *run);
 /* The plan that sm100emit_run() makes for the config's sizes on this card. */
 Status bench_plan(const Method *method, const Card *card, const Config *config, Plan *plan,
                   Error *err);
-
-#endif

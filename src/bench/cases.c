@@ -6,6 +6,7 @@
 
 #include "src/base/math.h"
 #include "src/config/field.h"
+#include "src/config/reader.h"
 #include "src/config/span.h"
 
 #define BLANKS " \t"
@@ -20,7 +21,7 @@ typedef struct {
     int column_count;
     char separator;  /* of its cells */
     int bare_header; /* the line of a header that has no row yet, or 0 */
-} Reader;
+} ShapesReader;
 
 Status cases_add(Cases *cases, const BenchCase *item, Error *err)
 {
@@ -99,7 +100,7 @@ static Status name_group(BenchCase *item, const char *name, Error *err)
 }
 
 /* Any line of plain words passes for a header, so one without rows is a mistyped shape. */
-static Status end_table(Reader *r, Error *err)
+static Status end_table(ShapesReader *r, Error *err)
 {
     r->column_count = 0;
     if (!r->bare_header)
@@ -108,7 +109,7 @@ static Status end_table(Reader *r, Error *err)
     return fail(err, SM100EMIT_ECONFIG, "expected MxNxK, key=value words, or a header with rows");
 }
 
-static Status read_section(Reader *r, char *line, Error *err)
+static Status read_section(ShapesReader *r, char *line, Error *err)
 {
     TRY(end_table(r, err));
     const char *name = strsep(&line, "]");
@@ -152,7 +153,7 @@ static bool has_thousands(const char *list)
     return groups == 2 && (joined % 512 == 0 || joined % 100 == 0);
 }
 
-static Status add_shapes(Reader *r, char *ms, const char *n, const char *k, const char *words,
+static Status add_shapes(ShapesReader *r, char *ms, const char *n, const char *k, const char *words,
                          Error *err)
 {
     if (has_thousands(ms))
@@ -171,7 +172,7 @@ static Status add_shapes(Reader *r, char *ms, const char *n, const char *k, cons
 }
 
 /* MxNxK, or the three as cells of a table without a header; then words. */
-static Status read_shapes(Reader *r, char *line, Error *err)
+static Status read_shapes(ShapesReader *r, char *line, Error *err)
 {
     for (char *times = NULL; (times = strstr(line, "×"));)
         times[0] = 'x', times[1] = ' ';
@@ -189,7 +190,7 @@ static Status read_shapes(Reader *r, char *line, Error *err)
     return add_shapes(r, sides[0], sides[1], sides[2], words, err);
 }
 
-static Status read_header(Reader *r, char *line, Error *err)
+static Status read_header(ShapesReader *r, char *line, Error *err)
 {
     const char *separator = strpbrk(line, "\t,;");
     r->bare_header = r->section.line;
@@ -235,7 +236,7 @@ static Status apply_cell(BenchCase *item, const char *column, const char *cell, 
     return apply(item, key, cell, strlen(cell), err);
 }
 
-static Status read_row(Reader *r, char *line, Error *err)
+static Status read_row(ShapesReader *r, char *line, Error *err)
 {
     BenchCase item = r->section;
     char separator = r->separator;
@@ -264,7 +265,7 @@ static char *unwrap(char *line)
     return line + quoted;
 }
 
-static Status read_line(Reader *r, char *line, Error *err)
+static Status read_line(ShapesReader *r, char *line, Error *err)
 {
     line[strcspn(line, "#")] = '\0';
     char first = line[strspn(line, "\",;" BLANKS)];
@@ -291,7 +292,7 @@ Status cases_read(Cases *cases, const Config *base, const char *text, const char
     char *copy = strdup(text);
     if (!copy)
         return fail(err, SM100EMIT_ENOMEM, "out of memory");
-    Reader r = {.cases = cases, .base = base, .section.config = *base};
+    ShapesReader r = {.cases = cases, .base = base, .section.config = *base};
     int before = cases->count;
     Error cause;
     Status status = SM100EMIT_OK;

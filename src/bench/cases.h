@@ -1,6 +1,5 @@
 /* The list of things to time, and the files that it is read from. */
-#ifndef BENCH_CASES_H
-#define BENCH_CASES_H
+#pragma once
 
 #include "src/config/config.h"
 
@@ -44,5 +43,3 @@ bool cases_share_problem(const BenchCase *a, const BenchCase *b);
 
 /* How many cases in a row, up to MAX_HEAT, have the problem of the first. */
 int cases_of_problem(const Cases *cases, int first);
-
-#endif

@@ -1,6 +1,5 @@
 /* The part of cublasLt.h that the benchmark uses. A test holds it against the original. */
-#ifndef BENCH_CUBLASLT_API_H
-#define BENCH_CUBLASLT_API_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -110,5 +109,3 @@ typedef struct {
     CUBLASLT_FUNCTIONS(CUBLASLT_MEMBER)
     const char *(*GetStatusString)(cublasStatus_t status);
 } CublasLt;
-
-#endif

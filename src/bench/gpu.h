@@ -1,7 +1,7 @@
 /* The benchmark's hold on the device: one stream, memory that grows on demand, small kernels. */
-#ifndef BENCH_GPU_H
-#define BENCH_GPU_H
+#pragma once
 
+#include "src/runtime/card.h"
 #include "src/runtime/context.h"
 
 typedef struct {
@@ -43,5 +43,3 @@ void small_kernel_free(const Gpu *gpu, SmallKernel *kernel);
 
 /* Seconds on a clock that only runs forward. */
 double seconds_now(void);
-
-#endif

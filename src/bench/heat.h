@@ -1,6 +1,5 @@
 /* A heat: the cases of one problem and the peer's algorithms, timed in turns on the same data. */
-#ifndef BENCH_HEAT_H
-#define BENCH_HEAT_H
+#pragma once
 
 #include "src/bench/assembly.h"
 #include "src/bench/peer.h"
@@ -37,5 +36,3 @@ typedef struct {
  * the heat as a whole cannot run, and then progress->suspect stands.
  */
 Status heat_run(Track *track, Error *err);
-
-#endif

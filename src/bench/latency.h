@@ -1,6 +1,5 @@
 /* How long a new kernel takes to come by, and to call. */
-#ifndef BENCH_LATENCY_H
-#define BENCH_LATENCY_H
+#pragma once
 
 #include "src/bench/bench.h"
 
@@ -17,5 +16,3 @@ typedef struct {
 
 /* It opens the driver in this process. The caller turns the driver's disk cache off first. */
 Status latency_measure(const Method *method, const Cases *cases, Latency *latency, Error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* cuBLASLt as a contender. It is loaded when first needed, and only ever timed and compared. */
-#ifndef BENCH_PEER_H
-#define BENCH_PEER_H
+#pragma once
 
 #include "src/bench/activation.h"
 #include "src/bench/cublaslt_api.h"
@@ -37,5 +36,3 @@ static inline bool peer_computes_the_same(const Config *config)
 {
     return scaling_preset(config->scaling)->a.scales != PER_BLOCK;
 }
-
-#endif

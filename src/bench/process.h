@@ -1,6 +1,5 @@
 /* Child processes, and memory that they share with their parent. */
-#ifndef BENCH_PROCESS_H
-#define BENCH_PROCESS_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -18,5 +17,3 @@ int process_finish(pid_t child);
 
 /* Runs `job` in a child and passes on its status and message. Death by a signal is a failure. */
 Status process_call(Status (*job)(void *context, Error *err), void *context, Error *err);
-
-#endif

@@ -2,8 +2,7 @@
  * Timing. Each contender is a CUDA graph of many calls, and they take turns, so that all of them
  * meet the same clocks and temperature.
  */
-#ifndef BENCH_RACE_H
-#define BENCH_RACE_H
+#pragma once
 
 #include "src/bench/gpu.h"
 
@@ -33,5 +32,3 @@ Status race_run(const Gpu *gpu, Stopwatch *watch, Runner *const *runners, int co
 
 /* The lower median. It sorts the values. */
 double median(double *values, int count);
-
-#endif

@@ -1,6 +1,5 @@
 /* Which experts the tokens of a timed problem go to. */
-#ifndef BENCH_ROUTING_H
-#define BENCH_ROUTING_H
+#pragma once
 
 #include "src/check/trial.h"
 
@@ -16,5 +15,3 @@ typedef struct {
 } Load;
 
 Load routing_load(const Trial *trial);
-
-#endif

@@ -4,6 +4,8 @@
 
 #include "src/base/math.h"
 #include "src/config/field.h"
+#include "src/config/reader.h"
+#include "src/config/write.h"
 
 typedef struct {
     Config configs[2 * MAX_HEAT]; /* some are refused, and some are the same kernel */

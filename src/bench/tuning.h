@@ -1,6 +1,5 @@
 /* From a shape to the kernels worth timing, and from their times to a row of a tuning table. */
-#ifndef BENCH_TUNING_H
-#define BENCH_TUNING_H
+#pragma once
 
 #include "src/bench/bench.h"
 #include "src/config/span.h"
@@ -24,5 +23,3 @@ Config tuning_row(const Config *shape, const Config *winner);
  * its top M. A row of the same range gives way to it, and leaves its comments.
  */
 void tuning_add_row(Span text, const Table *table, const Config *row, Text *out);
-
-#endif

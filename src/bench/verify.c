@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "src/base/math.h"
+#include "src/base/text.h"
 #include "src/bench/race.h"
 #include "src/check/random.h"
 

@@ -1,6 +1,5 @@
 /* Checks of what was timed. Each fails with what differs. */
-#ifndef BENCH_VERIFY_H
-#define BENCH_VERIFY_H
+#pragma once
 
 #include "src/bench/peer.h"
 
@@ -16,5 +15,3 @@ Status verify_chain(Workload *w, const sm100emit_kernel *kernel, Buffer *links, 
 /* The peer rounds more often than the reference allows, so it is held against a right kernel. */
 Status verify_agreement(Workload *w, const sm100emit_kernel *kernel, const Peer *peer,
                         int algorithm, Error *err);
-
-#endif

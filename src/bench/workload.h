@@ -2,8 +2,7 @@
  * A problem on the device: a trial's inputs, and a ring of copies of its weights. Each call takes
  * the next copy, so that weights come from DRAM as they do in a real model.
  */
-#ifndef BENCH_WORKLOAD_H
-#define BENCH_WORKLOAD_H
+#pragma once
 
 #include "src/bench/gpu.h"
 #include "src/check/trial.h"
@@ -40,5 +39,3 @@ Status workload_admit(Workload *w, const sm100emit_kernel *kernel, Error *err);
 /* The next call: the same activations and output, and the next copy of the weights. */
 Problem workload_next(Workload *w);
 void workload_free(Workload *w);
-
-#endif

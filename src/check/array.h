@@ -1,9 +1,8 @@
 /* A tensor's image in host memory, byte for byte as the device holds it. */
-#ifndef CHECK_ARRAY_H
-#define CHECK_ARRAY_H
+#pragma once
 
 #include "src/check/number.h"
-#include "src/plan/contract.h"
+#include "src/plan/spec/contract.h"
 
 /* Bytes that belong to no element hold POISON, which is a NaN in every format that has one. */
 enum { POISON = 0xFF, GUARD_BYTES = 1 << 14 };
@@ -71,5 +70,3 @@ bool array_next_run(const Array *array, int64_t *line, Range *run);
 /* Calls visit(context, first, end) for runs of lines that cover the array, on several threads. */
 void array_for_lines(const Array *array, void (*visit)(void *context, int64_t first, int64_t end),
                      void *context);
-
-#endif

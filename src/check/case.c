@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "src/base/math.h"
+#include "src/base/text.h"
 
 static const char *const input_words[INPUTS_COUNT] = {"real", "integers"};
 

@@ -1,8 +1,8 @@
 /* A case: the sizes, inputs and memory layout of one problem to check. */
-#ifndef CHECK_CASE_H
-#define CHECK_CASE_H
+#pragma once
 
-#include "src/plan/contract.h"
+#include "src/base/text.h"
+#include "src/plan/spec/contract.h"
 
 typedef enum {
     INPUTS_REAL,     /* normally distributed, with sums near 1, where activations differ */
@@ -39,5 +39,3 @@ Status case_read_layout(Case *spec, const char *text, Error *err);
 
 /* The options of `sm100emit check` that select the case. */
 void case_write(const Case *spec, Text *out);
-
-#endif

@@ -1,6 +1,5 @@
 /* Arithmetic in double precision that also tracks how far a correct fp32 kernel may stray. */
-#ifndef CHECK_ESTIMATE_H
-#define CHECK_ESTIMATE_H
+#pragma once
 
 #include "src/config/config.h"
 
@@ -23,5 +22,3 @@ Estimate estimate_round(DataType type, Estimate x);
 
 /* The config's epilogue. `up` matters only if it is gated. */
 Estimate estimate_activation(const Config *config, Estimate x, Estimate up);
-
-#endif

@@ -1,6 +1,5 @@
 /* What each kind of kernel supplies to a trial, and what it builds its inputs with. */
-#ifndef CHECK_KIND_H
-#define CHECK_KIND_H
+#pragma once
 
 #include "src/check/random.h"
 #include "src/check/trial.h"
@@ -61,5 +60,3 @@ void inputs_add_output(Trial *trial, Tensor tensor, Array shape);
 
 /* TENSOR_C, with a residual if the config has one, or with old contents if it is `added_to`. */
 void inputs_add_result(Trial *trial, Array shape, bool added_to);
-
-#endif

@@ -1,6 +1,5 @@
 /* The floating-point formats, as conversions between codes and doubles. */
-#ifndef CHECK_NUMBER_H
-#define CHECK_NUMBER_H
+#pragma once
 
 #include "src/config/config.h"
 
@@ -21,5 +20,3 @@ static inline double number_round(DataType type, double value)
 {
     return number_decode(type, number_encode(type, value));
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Spreads independent tasks over the machine's cores. */
-#ifndef CHECK_PARALLEL_H
-#define CHECK_PARALLEL_H
+#pragma once
 
 #include <stdint.h>
 
@@ -9,5 +8,3 @@ void parallel_for(int64_t count, void (*task)(void *context, int64_t index), voi
 
 /* The cores that this process may use. */
 int parallel_cores(void);
-
-#endif

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "src/base/math.h"
-#include "src/plan/target.h"
+#include "src/plan/spec/target.h"
 
 enum {
     CHUNK = 128,          /* of K, decoded at a time */

@@ -1,6 +1,5 @@
 /* The reference matrix product, a block at a time, with the error that tensor cores may add. */
-#ifndef CHECK_PRODUCT_H
-#define CHECK_PRODUCT_H
+#pragma once
 
 #include "src/check/kind.h"
 
@@ -44,5 +43,3 @@ typedef struct {
 
 void product_linear(const Trial *trial, const Linear *linear, const Rows *rows, const Rows *columns,
                     Estimate out[BLOCK][BLOCK]);
-
-#endif

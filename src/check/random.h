@@ -1,6 +1,5 @@
 /* Seeded random numbers (SplitMix64): the same on every machine. */
-#ifndef CHECK_RANDOM_H
-#define CHECK_RANDOM_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -42,5 +41,3 @@ static inline double random_unit(Random *random)
 {
     return ((double)(random_bits(random) >> 12) + 0.5) * 0x1p-52;
 }
-
-#endif

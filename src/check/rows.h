@@ -1,6 +1,5 @@
 /* The reference for what happens to a row between products: RMSNorm, and quantization. */
-#ifndef CHECK_ROWS_H
-#define CHECK_ROWS_H
+#pragma once
 
 #include "src/check/product.h"
 
@@ -31,5 +30,3 @@ typedef struct {
 
 void tally_add(Tally *tally, Estimate term);
 Estimate tally_result(const Tally *tally, const Config *config);
-
-#endif

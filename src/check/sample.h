@@ -1,6 +1,5 @@
 /* Which elements of an output are compared: all, or an even sample when that would take long. */
-#ifndef CHECK_SAMPLE_H
-#define CHECK_SAMPLE_H
+#pragma once
 
 #include "src/check/product.h"
 
@@ -23,5 +22,3 @@ Sample sample_plan(const Case *spec, int64_t batches, int64_t rows, int64_t colu
 
 /* Picks the indices of one stretch of [first, end). The last index is always among them. */
 Rows sample_pick(SampleSide side, int64_t stretch, int64_t first, int64_t end, Random *random);
-
-#endif

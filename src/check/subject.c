@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "src/base/math.h"
+#include "src/config/field.h"
+#include "src/config/write.h"
 #include "src/sim/sim.h"
 
 /*

@@ -1,9 +1,9 @@
 /* A kernel under test, on a GPU or in the simulator. */
-#ifndef CHECK_SUBJECT_H
-#define CHECK_SUBJECT_H
+#pragma once
 
 #include "src/check/trial.h"
 #include "src/plan/plan.h"
+#include "src/runtime/card.h"
 #include "src/runtime/context.h"
 
 typedef enum { WHERE_ANY, WHERE_GPU, WHERE_SIM } Where;
@@ -38,5 +38,3 @@ void subject_write_failure(const Subject *subject, const Error *err, const Verdi
 
 /* The `sm100emit check` line for the case, leaving out --ptx. */
 void subject_write_command(const Subject *subject, const Case *spec, Text *out);
-
-#endif

@@ -5,8 +5,7 @@
  *
  * To launch in some other way, put trial_reset before it and trial_judge after it.
  */
-#ifndef CHECK_TRIAL_H
-#define CHECK_TRIAL_H
+#pragma once
 
 #include "src/check/case.h"
 #include "src/check/verdict.h"
@@ -61,5 +60,3 @@ Status trial_judge(Trial *trial, Verdict *verdict, Error *err);
 Status trial_run(Trial *trial, const sm100emit_kernel *kernel, Verdict *verdict, Error *err);
 
 void trial_free(Trial *trial);
-
-#endif

@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include "src/base/math.h"
+#include "src/plan/spec/contract_write.h"
 
 static bool comes_before(const Finding *a, const Finding *b)
 {

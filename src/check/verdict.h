@@ -1,7 +1,7 @@
 /* Comparing a kernel's output with the reference, and saying what differs. */
-#ifndef CHECK_VERDICT_H
-#define CHECK_VERDICT_H
+#pragma once
 
+#include "src/base/text.h"
 #include "src/check/array.h"
 #include "src/check/estimate.h"
 
@@ -55,5 +55,3 @@ bool verdict_passed(const Verdict *verdict);
 
 /* A few indented lines for each kind of flaw. */
 void verdict_write(const Verdict *verdict, Text *out);
-
-#endif

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "src/base/text.h"
 #include "src/bench/latency.h"
 #include "src/cli/bench_report.h"
 

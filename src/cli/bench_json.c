@@ -1,5 +1,7 @@
 #include "src/base/math.h"
 #include "src/cli/bench_report.h"
+#include "src/config/field.h"
+#include "src/config/write.h"
 
 void report_json_head(const Session *session, Text *out)
 {

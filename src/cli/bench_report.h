@@ -1,6 +1,5 @@
 /* The results of `bench`, as a table or as JSON lines. Each function appends whole lines. */
-#ifndef CLI_BENCH_REPORT_H
-#define CLI_BENCH_REPORT_H
+#pragma once
 
 #include "src/cli/bench_session.h"
 
@@ -12,5 +11,3 @@ void report_table_row(const BenchCase *item, const Result *result, Text *out);
 
 /* Geometric means, for each group and variant, by range of M. */
 void report_table_summary(const Session *session, Text *out);
-
-#endif

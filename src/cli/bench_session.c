@@ -4,6 +4,7 @@
 #include "src/bench/race.h"
 #include "src/cli/ptxas.h"
 #include "src/config/field.h"
+#include "src/config/write.h"
 
 static Status read_settings(const char *word, bool *timed, Error *err)
 {

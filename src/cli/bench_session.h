@@ -1,6 +1,5 @@
 /* What `bench` and `tune` share: their options, and the cases and method that those describe. */
-#ifndef CLI_BENCH_SESSION_H
-#define CLI_BENCH_SESSION_H
+#pragma once
 
 #include "src/bench/bench.h"
 #include "src/cli/cli.h"
@@ -52,5 +51,3 @@ void case_write_shape(const BenchCase *item, Text *out);
 
 /* Appends the words that set this case apart from others of its problem. */
 void case_write_variant(const BenchCase *item, Text *out);
-
-#endif

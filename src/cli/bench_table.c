@@ -4,6 +4,7 @@
 
 #include "src/base/hash.h"
 #include "src/base/math.h"
+#include "src/base/text.h"
 #include "src/cli/bench_report.h"
 
 static const struct {

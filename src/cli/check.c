@@ -7,6 +7,7 @@
 #include "src/check/subject.h"
 #include "src/cli/cli.h"
 #include "src/cli/diff.h"
+#include "src/config/field.h"
 
 typedef struct {
     const char *shape, *batch, *inputs, *layout, *seed, *device, *ptx, *golden;

@@ -1,9 +1,9 @@
 /* What the commands share: options, exit statuses and files. */
-#ifndef CLI_CLI_H
-#define CLI_CLI_H
+#pragma once
 
 #include <stdio.h>
 
+#include "src/base/text.h"
 #include "src/config/table.h"
 
 enum { EXIT_GOOD, EXIT_CHECK_FAILED, EXIT_BAD_INPUT, EXIT_MISSING };
@@ -84,5 +84,3 @@ Status cli_write_file(const char *path, const Text *text, Error *err);
 
 /* Writes the text and flushes it, so that an interrupted run has lost nothing; then frees it. */
 Status cli_flush_text(FILE *file, Text *text, Error *err);
-
-#endif

@@ -6,6 +6,7 @@
 #include "src/cli/cli.h"
 #include "src/cli/ptxas.h"
 #include "src/config/field.h"
+#include "src/config/write.h"
 
 typedef Status View(const sm100emit_plan *plan, char **text, Error *err);
 

@@ -4,7 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "src/base/text.h"
 #include "src/cli/cli.h"
+#include "src/config/reader.h"
 
 enum { MAX_OPTIONS = 32, FIRST_CODE = 256, OPERAND = 1 };
 

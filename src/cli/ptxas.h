@@ -1,5 +1,4 @@
-#ifndef CLI_PTXAS_H
-#define CLI_PTXAS_H
+#pragma once
 
 #include "src/base/text.h"
 
@@ -11,5 +10,3 @@ Status ptxas_assemble(const char *ptx, Text *cubin, Error *err);
 
 /* The same, and appends all that `ptxas -v` said to `log`, whether or not it failed. */
 Status ptxas_assemble_logged(const char *ptx, Text *cubin, Text *log, Error *err);
-
-#endif

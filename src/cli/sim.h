@@ -1,6 +1,5 @@
 /* `sm100emit sim`: the buffers, tensor maps and arguments that the user describes. */
-#ifndef CLI_SIM_H
-#define CLI_SIM_H
+#pragma once
 
 #include "src/cli/cli.h"
 #include "src/runtime/driver.h"
@@ -40,5 +39,3 @@ Status sim_argument(Definitions *names, const char *word, uint8_t *value, size_t
 int sim_numbers(Piece text, uint64_t *numbers, int most);
 
 Piece sim_piece(const char *word);
-
-#endif

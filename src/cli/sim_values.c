@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "src/base/math.h"
+#include "src/base/text.h"
 #include "src/cli/sim.h"
 #include "src/sim/sim.h"
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "src/base/math.h"
+#include "src/base/text.h"
 #include "src/bench/tuning.h"
 #include "src/cli/bench_session.h"
 

@@ -1,3 +1,5 @@
+#include "src/config/config.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 

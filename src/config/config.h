@@ -1,9 +1,7 @@
 /* What the user asked for. Anything unsaid is AUTO, or the field's fixed default. */
-#ifndef CONFIG_CONFIG_H
-#define CONFIG_CONFIG_H
+#pragma once
 
 #include "src/base/error.h"
-#include "src/base/text.h"
 #include "src/config/fields.h"
 #include "src/config/format.h"
 
@@ -27,24 +25,6 @@ typedef struct sm100emit_config Config;
 /* A config that says nothing. */
 void config_init(Config *config);
 
-/*
- * Adds a file's settings, or `key=value` words. Each call overrides the earlier ones, but within
- * a call no key may come twice. On failure the config is as it was.
- */
-Status config_read(Config *config, const char *text, size_t length, const char *source, Error *err);
-Status config_read_word(Config *config, const char *word, Error *err);
-Status config_read_words(Config *config, const char *const *words, int count, Error *err);
-
-/*
- * Writes each field that is not as config_init leaves it, and a target that was named.
- * `comments` is by Field, or NULL.
- */
-void config_write(const Config *config, const char *const *comments, Text *out);
-void config_write_value(const Config *config, Field field, Text *out);
-
-/* One object that holds every key; AUTO is null. */
-void config_write_json(const Config *config, Text *out);
-
 /* Gives the unsaid types, epilogue and layouts their defaults. */
 void config_fill_defaults(Config *config);
 
@@ -62,16 +42,10 @@ bool config_same_field(const Config *a, const Config *b, Field field);
 void config_copy_field(Config *to, const Config *from, Field field);
 void config_unset(Config *config, Field field);
 
-const char *config_key(Field field);
-const char *config_word(Field field, int value); /* config_word(FIELD_A_TYPE, TYPE_F16) is "f16" */
-
 /* Fails with SM100EMIT_ECONFIG and "source:line: key: " before the message. */
 PRINTF_LIKE(4)
 Status config_refuse(const Config *config, Field field, Error *err, const char *format, ...);
 
-static inline const char *type_name(DataType type)
-{
-    return config_word(FIELD_A_TYPE, (int)type);
-}
-
-#endif
+/* config_refuse for any line, and any key or none. */
+Status config_refuse_at(const Config *config, int line, const char *key, const char *cause,
+                        Error *err);

@@ -1,7 +1,7 @@
 /* The field table as data: for the reader, the writer and whatever lists the keys. */
-#ifndef CONFIG_FIELD_H
-#define CONFIG_FIELD_H
+#pragma once
 
+#include "src/base/text.h"
 #include "src/config/config.h"
 
 /* A list ends with a NULL text. The first word for a value is the one that is written. */
@@ -58,8 +58,10 @@ bool domain_allows(const Domain *domain, const Word *word);
 /* In words: "1 to 16", "tma or register". */
 void domain_describe(const Domain *domain, Text *out);
 
-/* config_refuse for any line, and any key or none. */
-Status config_refuse_at(const Config *config, int line, const char *key, const char *cause,
-                        Error *err);
+const char *config_key(Field field);
+const char *config_word(Field field, int value); /* config_word(FIELD_A_TYPE, TYPE_F16) is "f16" */
 
-#endif
+static inline const char *type_name(DataType type)
+{
+    return config_word(FIELD_A_TYPE, (int)type);
+}

@@ -5,8 +5,7 @@
  *
  *   X(FIELD_ name, type, member and key, value when unsaid, values, kinds, families, meaning)
  */
-#ifndef CONFIG_FIELDS_H
-#define CONFIG_FIELDS_H
+#pragma once
 
 #define CONFIG_FIELDS(X) RESULT_FIELDS(X) PROMISE_FIELDS(X) CHOICE_FIELDS(X)
 
@@ -180,5 +179,3 @@
       "Loads the weights as evict-first, which spares the rest of L2.")
 
 /* clang-format on */
-
-#endif

@@ -1,6 +1,5 @@
 /* How a tensor's numbers are stored. Each value of `scaling` is a preset for A's and B's. */
-#ifndef CONFIG_FORMAT_H
-#define CONFIG_FORMAT_H
+#pragma once
 
 #include "src/config/types.h"
 
@@ -32,5 +31,3 @@ static inline bool has_f32_blocks(Format f)
 {
     return f.scales == PER_BLOCK && f.scale_type == TYPE_F32;
 }
-
-#endif

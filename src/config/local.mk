@@ -15,4 +15,5 @@ libinternal_la_SOURCES += \
 	src/config/types.h \
 	src/config/value.c \
 	src/config/value.h \
-	src/config/write.c
+	src/config/write.c \
+	src/config/write.h

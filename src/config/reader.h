@@ -1,8 +1,7 @@
 /* Reads settings line by line, for a config and for each row of a table. */
-#ifndef CONFIG_READER_H
-#define CONFIG_READER_H
+#pragma once
 
-#include "src/config/field.h"
+#include "src/config/config.h"
 #include "src/config/span.h"
 
 enum { MAX_SETTING_BYTES = 1024, MAX_TEXT_BYTES = 64 << 20 };
@@ -21,4 +20,10 @@ Status reader_open(Reader *r, const Config *base, Span text, const char *source,
 /* Reads up to the end, or through the next `[row]`; `row_line` is that line, or 0. */
 Status reader_section(Reader *r, int *row_line);
 
-#endif
+/*
+ * Adds a file's settings, or `key=value` words. Each call overrides the earlier ones, but within
+ * a call no key may come twice. On failure the config is as it was.
+ */
+Status config_read(Config *config, const char *text, size_t length, const char *source, Error *err);
+Status config_read_word(Config *config, const char *word, Error *err);
+Status config_read_words(Config *config, const char *const *words, int count, Error *err);

@@ -1,6 +1,5 @@
 /* A piece of the user's text. Letters are ASCII here, whatever the locale says. */
-#ifndef CONFIG_SPAN_H
-#define CONFIG_SPAN_H
+#pragma once
 
 #include <stdbool.h>
 #include <string.h>
@@ -47,5 +46,3 @@ int span_distance(Span span, const char *word);
 
 /* The span cut short and in printable ASCII, for a message. */
 Excerpt span_excerpt(Span span);
-
-#endif

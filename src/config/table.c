@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "src/base/math.h"
+#include "src/config/field.h"
 #include "src/config/reader.h"
 
 static Status refuse_row(const TableRow *row, int number, const char *cause, Error *err)

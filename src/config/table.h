@@ -1,6 +1,5 @@
 /* A tuning table: configs, one `[row]` each, chosen by N, K and M in [M, M_end). */
-#ifndef CONFIG_TABLE_H
-#define CONFIG_TABLE_H
+#pragma once
 
 #include "src/config/config.h"
 
@@ -27,5 +26,3 @@ void table_free(Table *table);
 
 /* The first row whose range holds M, and whose other problem fields are the config's; or NULL. */
 const TableRow *table_find(const Table *table, const Config *config);
-
-#endif

@@ -1,6 +1,5 @@
 /* The values that keys take. Their order means nothing. */
-#ifndef CONFIG_TYPES_H
-#define CONFIG_TYPES_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -91,5 +90,3 @@ static inline bool kind_is_one_gemm(Kind kind)
 {
     return kind == KIND_GEMM || kind == KIND_GROUPED;
 }
-
-#endif

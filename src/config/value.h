@@ -1,6 +1,5 @@
 /* A value in any of the spellings that people paste. */
-#ifndef CONFIG_VALUE_H
-#define CONFIG_VALUE_H
+#pragma once
 
 #include "src/config/field.h"
 #include "src/config/span.h"
@@ -18,5 +17,3 @@ bool value_parse(const Domain *domain, Span text, void *out);
 
 /* With the fewest digits that read back as the same value. */
 void value_write_real(float value, Text *out);
-
-#endif

@@ -1,3 +1,5 @@
+#include "src/config/write.h"
+
 #include "src/base/math.h"
 #include "src/config/value.h"
 

@@ -1,51 +1,84 @@
 libinternal_la_SOURCES += \
-	src/plan/choose.c \
-	src/plan/contract.c \
-	src/plan/contract.h \
-	src/plan/contract_write.c \
-	src/plan/copier.c \
-	src/plan/epilogue.c \
-	src/plan/gemm.h \
-	src/plan/kernel.c \
-	src/plan/keys.c \
-	src/plan/keys.h \
-	src/plan/launch.c \
+	src/plan/builder/buffers.c \
+	src/plan/builder/buffers.h \
+	src/plan/builder/keys.c \
+	src/plan/builder/keys.h \
+	src/plan/builder/planning.c \
+	src/plan/builder/planning.h \
+	src/plan/gemm/cp_async.c \
+	src/plan/gemm/cp_async.h \
+	src/plan/gemm/epilogue.c \
+	src/plan/gemm/epilogue.h \
+	src/plan/gemm/kernel.c \
+	src/plan/gemm/kernel.h \
+	src/plan/gemm/launch.c \
+	src/plan/gemm/launch.h \
+	src/plan/gemm/operands.c \
+	src/plan/gemm/operands.h \
+	src/plan/gemm/problem.c \
+	src/plan/gemm/problem.h \
+	src/plan/gemm/repack.c \
+	src/plan/gemm/repack.h \
+	src/plan/gemm/tensor_map.c \
+	src/plan/gemm/tensor_map.h \
+	src/plan/gemm/tensors.c \
+	src/plan/gemm/tensors.h \
+	src/plan/gemm/terms.c \
+	src/plan/gemm/terms.h \
 	src/plan/layers/feed_forward.c \
+	src/plan/layers/feed_forward.h \
 	src/plan/layers/flatmm.c \
+	src/plan/layers/flatmm.h \
 	src/plan/layers/layer.c \
 	src/plan/layers/layer.h \
 	src/plan/layers/mlp.c \
+	src/plan/layers/mlp.h \
 	src/plan/layers/moe.c \
+	src/plan/layers/moe.h \
 	src/plan/layers/rowwise.c \
-	src/plan/layers/steps.h \
-	src/plan/mma.c \
-	src/plan/mma.h \
-	src/plan/operands.c \
+	src/plan/layers/rowwise.h \
 	src/plan/plan.c \
 	src/plan/plan.h \
-	src/plan/planning.c \
-	src/plan/planning.h \
-	src/plan/problem.c \
-	src/plan/repack.c \
+	src/plan/select/choose.c \
+	src/plan/select/choose.h \
 	src/plan/sm100/instruction.c \
+	src/plan/sm100/instruction.h \
 	src/plan/sm100/planner.c \
 	src/plan/sm100/planner.h \
 	src/plan/sm100/rules.c \
-	src/plan/sm100/sm100.h \
+	src/plan/sm100/rules.h \
 	src/plan/sm80/model.c \
+	src/plan/sm80/model.h \
 	src/plan/sm80/planner.c \
 	src/plan/sm80/planner.h \
-	src/plan/sm80/sm80.h \
 	src/plan/sm90/cost.c \
+	src/plan/sm90/cost.h \
 	src/plan/sm90/fit.c \
+	src/plan/sm90/fit.h \
 	src/plan/sm90/mlp.c \
-	src/plan/sm90/model.h \
+	src/plan/sm90/mlp.h \
 	src/plan/sm90/planner.c \
 	src/plan/sm90/planner.h \
 	src/plan/sm90/proposals.c \
+	src/plan/sm90/proposals.h \
+	src/plan/sm90/registers.c \
+	src/plan/sm90/registers.h \
 	src/plan/sm90/search.c \
-	src/plan/sm90/sm90.h \
+	src/plan/sm90/search.h \
 	src/plan/sm90/small_m.c \
-	src/plan/target.c \
-	src/plan/target.h \
-	src/plan/terms.c
+	src/plan/sm90/small_m.h \
+	src/plan/sm90/tiling.h \
+	src/plan/spec/contract.c \
+	src/plan/spec/contract.h \
+	src/plan/spec/contract_write.c \
+	src/plan/spec/contract_write.h \
+	src/plan/spec/gemm.h \
+	src/plan/spec/mma.c \
+	src/plan/spec/mma.h \
+	src/plan/spec/plan.h \
+	src/plan/spec/sm100.h \
+	src/plan/spec/sm80.h \
+	src/plan/spec/sm90.h \
+	src/plan/spec/target.c \
+	src/plan/spec/target.h \
+	src/plan/spec/workers.h

@@ -1,23 +1,19 @@
-/* From a config to a plan: the kinds of work, and what they all end with. */
+#include "src/plan/plan.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "src/base/hash.h"
-#include "src/plan/keys.h"
-#include "src/plan/layers/layer.h"
-
-Status plan_gemm(Planning *p)
-{
-    Gemm gemm;
-    p->gemm = &gemm;
-    Status status = resolve_problem(p);
-    if (!status)
-        status = choose_and_resolve(p);
-    if (!status)
-        add_gemm_launches(p);
-    p->gemm = NULL;
-    return status;
-}
+#include "src/plan/builder/keys.h"
+#include "src/plan/gemm/problem.h"
+#include "src/plan/gemm/repack.h"
+#include "src/plan/gemm/tensors.h"
+#include "src/plan/layers/flatmm.h"
+#include "src/plan/layers/mlp.h"
+#include "src/plan/layers/moe.h"
+#include "src/plan/layers/rowwise.h"
+#include "src/plan/select/choose.h"
+#include "src/plan/spec/contract_write.h"
 
 static Status plan_product(Planning *p)
 {
@@ -60,7 +56,7 @@ Status plan_make(Plan *plan, const Config *config, const PlanOptions *options, E
     contract_init(&plan->contract);
 
     Planning p;
-    planning_init(&p, plan, &plan->config, options, err);
+    planning_init(&p, plan, &plan->config, family_planner(asked.target), options, err);
     p.reasons = plan->reasons;
     TRY(refuse_other_kinds_keys(&p));
     TRY(planners[asked.kind](&p));
@@ -85,7 +81,7 @@ int plan_candidates(const Config *config, const PlanOptions *options, Config *ou
     Planning p;
     if (config->target == TARGET_NATIVE || capacity < 1)
         return 0;
-    planning_init(&p, NULL, &problem, options, NULL);
+    planning_init(&p, NULL, &problem, family_planner(config->target), options, NULL);
     if (!kind_is_one_gemm(config->kind) || config->mma_shape.m != AUTO) {
         *out = *config;
         return 1;
@@ -93,6 +89,5 @@ int plan_candidates(const Config *config, const PlanOptions *options, Config *ou
     if (resolve_problem(&p))
         return 0;
     propose_repacks(&p);
-    const FamilyPlanner *family = family_planner(p.target->family);
-    return (family->explore ? family->explore : family->propose)(&p, out, capacity);
+    return (p.family->explore ? p.family->explore : p.family->propose)(&p, out, capacity);
 }

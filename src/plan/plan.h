@@ -1,59 +1,10 @@
-/* A plan: every choice made and checked. One that exists can be emitted, assembled and launched. */
-#ifndef PLAN_PLAN_H
-#define PLAN_PLAN_H
+/* From a config to a plan. */
+#pragma once
 
-#include "src/config/table.h"
-#include "src/plan/contract.h"
-#include "src/plan/gemm.h"
-#include "src/plan/layers/steps.h"
-
-typedef struct {
-    const Device *device; /* or NULL for the target's usual card */
-    const Table *table;   /* or NULL */
-    bool no_workspace;    /* automatic choices must not ask for any */
-} PlanOptions;
-
-typedef enum {
-    STEP_GEMM,
-    STEP_SPLIT_REDUCE,
-    STEP_REPACK,
-    STEP_ROW_PASS,
-    STEP_SORT,
-    STEP_COMBINE
-} StepKind;
-
-/* The kernel behind one launch. */
-typedef struct {
-    StepKind kind;
-    PdlLevel overlap; /* of a kernel that is not a Gemm */
-    union {
-        Gemm gemm;
-        Repack repack;
-        RowPass row_pass;
-        Sort sort;
-        Combine combine;
-    };
-} Step;
-
-/* Plain data: it owns no memory. */
-struct sm100emit_plan {
-    Config config;                    /* resolved: written out, it gives the same PTX */
-    const char *reasons[FIELD_COUNT]; /* for the automatic choices */
-    char origin[192];                 /* what chose the tile */
-    int ptx_version;                  /* 10 × major + minor */
-    uint64_t hash;                    /* equal hashes mean equal PTX and an equal contract */
-    Contract contract;
-    Step steps[MAX_LAUNCHES];
-};
-typedef struct sm100emit_plan Plan;
+#include "src/plan/spec/plan.h"
 
 /* The config's target is not `native`. `options` may be NULL. */
 Status plan_make(Plan *plan, const Config *config, const PlanOptions *options, Error *err);
 
 /* Configs worth timing for the config's sizes, likeliest first. plan_make may refuse some. */
 int plan_candidates(const Config *config, const PlanOptions *options, Config *out, int capacity);
-
-/* Fills in the SM90 choices for few rows by the swapAB_smallM rule. `device` may be NULL. */
-Status plan_swap_ab_small_m(Config *config, const Device *device, Error *err);
-
-#endif

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "src/plan/spec/contract_write.h"
 #include "src/runtime/overlap.h"
 
 enum { WORKSPACE_ALIGNMENT = 256 };

@@ -2,8 +2,7 @@
  * A problem checked against a contract, with the value of every term. The layout comes first and
  * the addresses after, since from one call to the next it is mostly they that change.
  */
-#ifndef RUNTIME_BINDING_H
-#define RUNTIME_BINDING_H
+#pragma once
 
 #include "src/runtime/formulas.h"
 #include "src/runtime/problem.h"
@@ -27,5 +26,3 @@ bool binding_has_layout(const Binding *binding, const Problem *problem);
 
 Status bind_addresses(const Contract *contract, const Formulas *formulas, const Problem *problem,
                       Binding *binding, Error *err);
-
-#endif

@@ -1,6 +1,6 @@
-/* What a context's card is, and which targets it runs. */
-#include "src/runtime/context.h"
+#include "src/runtime/card.h"
 
+#include "src/config/field.h"
 #include "src/runtime/grid.h"
 
 /* Never launched: the driver answers questions of occupancy only about a function. */
@@ -104,4 +104,12 @@ Status card_settle_target(const Card *card, Config *config, Error *err)
                     card->name, major, minor, config_word(FIELD_TARGET, config->target),
                     config_word(FIELD_TARGET, (int)best));
     return SM100EMIT_OK;
+}
+
+Status context_adopt(const Driver *driver, Card *card, Error *err)
+{
+    Context context;
+    TRY(context_find(driver, NULL, NULL, &context, err));
+    TRY(CU(driver, cuCtxSetCurrent, (context.handle), err));
+    return card_describe(&context, card, err);
 }

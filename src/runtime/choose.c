@@ -1,6 +1,6 @@
 #include "src/runtime/choose.h"
 
-#include "src/base/math.h"
+#include "src/plan/plan.h"
 
 /* Enough to tell a stride's alignment for any type, and whether it was left to the default. */
 static uint64_t stride_bits(int64_t stride)

@@ -1,8 +1,7 @@
 /* The plan for a problem: the config, completed from what the caller passed. It needs no driver. */
-#ifndef RUNTIME_CHOOSE_H
-#define RUNTIME_CHOOSE_H
+#pragma once
 
-#include "src/plan/plan.h"
+#include "src/plan/spec/plan.h"
 #include "src/runtime/problem.h"
 
 /* The problem has passed problem_accept, and the config's target is not `native`. */
@@ -19,5 +18,3 @@ typedef struct {
 } Traits;
 
 void choose_traits(const Problem *problem, Traits *traits);
-
-#endif

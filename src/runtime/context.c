@@ -152,11 +152,3 @@ bool context_is_alive(const Context *context)
     unsigned long long id = 0;
     return !context->driver->cuCtxGetId(context->handle, &id) && id == context->id;
 }
-
-Status context_adopt(const Driver *driver, Card *card, Error *err)
-{
-    Context context;
-    TRY(context_find(driver, NULL, NULL, &context, err));
-    TRY(CU(driver, cuCtxSetCurrent, (context.handle), err));
-    return card_describe(&context, card, err);
-}

@@ -1,8 +1,6 @@
 /* CUDA contexts: which one a call belongs to, and what its card is. */
-#ifndef RUNTIME_CONTEXT_H
-#define RUNTIME_CONTEXT_H
+#pragma once
 
-#include "src/plan/target.h"
 #include "src/runtime/driver.h"
 
 typedef struct {
@@ -10,13 +8,6 @@ typedef struct {
     CUcontext handle;
     unsigned long long id; /* a handle is reused after its context ends; this never is */
 } Context;
-
-typedef struct {
-    char name[96];
-    int capability;     /* 10 × major + minor */
-    int driver_version; /* as cuDriverGetVersion gives it */
-    Device device;      /* counting only the SMs that the context may use */
-} Card;
 
 /*
  * The stream's context. For a default stream it is the current one, unless there is none or `data`
@@ -36,20 +27,5 @@ Status context_set_up(const Context *context, SetUp *work, void *argument, Error
 /* False once the context was destroyed or reset, which took its modules with it. */
 bool context_is_alive(const Context *context);
 
-/* For a program that owns its thread: makes the default context current for good. */
-Status context_adopt(const Driver *driver, Card *card, Error *err);
-
 /* Lets go of the primary contexts that context_find retained. */
 void context_release_all(void);
-
-/* All but `device.resident`, which can take a compile to learn. The context must be current. */
-Status card_identify(const Context *context, Card *card, Error *err);
-Status card_describe(const Context *context, Card *card, Error *err);
-
-/*
- * Replaces `native` with the card's target, and names a driver so old that it limits the choices.
- * Fails with EMISSING if the card cannot run the target.
- */
-Status card_settle_target(const Card *card, Config *config, Error *err);
-
-#endif

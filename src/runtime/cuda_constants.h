@@ -1,6 +1,5 @@
 /* The constants of cuda.h that are used here, as a list that a test holds against the original. */
-#ifndef RUNTIME_CUDA_CONSTANTS_H
-#define RUNTIME_CUDA_CONSTANTS_H
+#pragma once
 
 #define CUDA_CONSTANTS(X)                                       \
     X(CUDA_SUCCESS, 0)                                          \
@@ -46,5 +45,3 @@
     X(CU_TENSOR_MAP_L2_PROMOTION_L2_128B, 2)                    \
     X(CU_TENSOR_MAP_L2_PROMOTION_L2_256B, 3)                    \
     X(CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE, 0)
-
-#endif

@@ -1,6 +1,5 @@
 /* The part of cuda.h that the driver table needs, so that building takes no CUDA toolkit. */
-#ifndef RUNTIME_CUDA_TYPES_H
-#define RUNTIME_CUDA_TYPES_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -57,5 +56,3 @@ typedef struct {
     } sm;
     unsigned char rest[44];
 } CUdevResource;
-
-#endif

@@ -4,6 +4,12 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <xxhash.h>
+
+#include "src/runtime/choose.h"
+#include "src/runtime/memo.h"
+#include "src/runtime/store.h"
+#include "src/runtime/trace.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>

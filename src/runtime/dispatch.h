@@ -1,6 +1,5 @@
 /* From a config and a problem to the library's kernel for them. */
-#ifndef RUNTIME_DISPATCH_H
-#define RUNTIME_DISPATCH_H
+#pragma once
 
 #include "src/runtime/kernel.h"
 
@@ -13,5 +12,3 @@ Status dispatch(const Context *context, const Config *config, const Problem *pro
 
 /* Later choices consult a copy of the table, which may be NULL. */
 Status dispatch_use_table(const Table *wanted, Error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* The CUDA driver API as a table of functions, filled from libcuda or from the simulator. */
-#ifndef RUNTIME_DRIVER_H
-#define RUNTIME_DRIVER_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -129,5 +128,3 @@ static inline void *device_pointer(CUdeviceptr address)
 {
     return (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr): never followed here
 }
-
-#endif

@@ -2,10 +2,9 @@
  * A contract's terms, sorted for a launch, which has a fraction of a microsecond: constants are
  * copied, arguments are stored straight into their terms, and each operation is done once.
  */
-#ifndef RUNTIME_FORMULAS_H
-#define RUNTIME_FORMULAS_H
+#pragma once
 
-#include "src/plan/contract.h"
+#include "src/plan/spec/contract.h"
 
 /* Where an argument goes that no formula reads. */
 enum { UNREAD_TERM = MAX_TERMS };
@@ -34,5 +33,3 @@ static inline void formulas_apply(const Formulas *formulas, Stage stage, int64_t
     for (const Operation *it = formulas->operations + formulas->starts[stage]; it < end; it++)
         values[it->result] = term_apply(it->op, values[it->left], values[it->right]);
 }
-
-#endif

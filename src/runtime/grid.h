@@ -1,8 +1,7 @@
 /* The shape of a launch, in the driver's terms. */
-#ifndef RUNTIME_GRID_H
-#define RUNTIME_GRID_H
+#pragma once
 
-#include "src/config/config.h"
+#include "src/config/types.h"
 #include "src/runtime/driver.h"
 
 typedef struct {
@@ -27,5 +26,3 @@ void grid_configure(const Grid *grid, int clusters, CUstream stream, GridConfig 
 /* How many of the function's clusters fit at once on `sm_count` SMs of the current context. */
 Status grid_resident_clusters(const Driver *driver, CUfunction function, const Grid *grid,
                               int sm_count, int *clusters, Error *err);
-
-#endif

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "emit/emit.h"
-#include "src/base/math.h"
+#include "src/runtime/card.h"
 #include "src/runtime/trace.h"
 
 typedef struct {

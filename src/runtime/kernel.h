@@ -1,10 +1,9 @@
 /* A plan loaded into one context. Threads may share it. */
-#ifndef RUNTIME_KERNEL_H
-#define RUNTIME_KERNEL_H
+#pragma once
 
 #include <stdatomic.h>
 
-#include "src/plan/plan.h"
+#include "src/plan/spec/plan.h"
 #include "src/runtime/context.h"
 #include "src/runtime/grid.h"
 #include "src/runtime/tensor_map.h"
@@ -47,9 +46,3 @@ typedef struct sm100emit_kernel Kernel;
 Status kernel_load(const Context *context, const Plan *plan, const void *image, Kernel **kernel,
                    Error *err);
 void kernel_free(Kernel *kernel);
-
-/* The problem has passed problem_accept. */
-size_t kernel_workspace_size(const Kernel *kernel, const Problem *problem);
-Status kernel_launch(const Kernel *kernel, const Problem *problem, Error *err);
-
-#endif

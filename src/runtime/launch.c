@@ -1,7 +1,6 @@
-/* Launching: the contract's formulas become tensor maps, parameters and grids. */
-#include <inttypes.h>
+#include "src/runtime/launch.h"
 
-#include "src/runtime/kernel.h"
+#include <inttypes.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
                "a 32-bit parameter is read from the first half of its term's value");

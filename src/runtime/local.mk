@@ -2,6 +2,7 @@ libinternal_la_SOURCES += \
 	src/runtime/binding.c \
 	src/runtime/binding.h \
 	src/runtime/card.c \
+	src/runtime/card.h \
 	src/runtime/choose.c \
 	src/runtime/choose.h \
 	src/runtime/context.c \
@@ -19,6 +20,7 @@ libinternal_la_SOURCES += \
 	src/runtime/kernel.c \
 	src/runtime/kernel.h \
 	src/runtime/launch.c \
+	src/runtime/launch.h \
 	src/runtime/memo.c \
 	src/runtime/memo.h \
 	src/runtime/overlap.c \

@@ -2,8 +2,7 @@
  * Which kernel answered each recent call. It has a fixed size and forgets old calls, which costs
  * them only a new plan. Looking up takes no lock and writes nothing.
  */
-#ifndef RUNTIME_MEMO_H
-#define RUNTIME_MEMO_H
+#pragma once
 
 #include "src/runtime/kernel.h"
 
@@ -14,5 +13,3 @@ typedef struct {
 const Kernel *memo_find(MemoKey key); /* or NULL */
 void memo_add(MemoKey key, const Kernel *kernel);
 void memo_clear(void);
-
-#endif

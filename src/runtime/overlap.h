@@ -1,6 +1,5 @@
 /* Whether tensors share memory. "No" is always right; an odd layout may get a needless "yes". */
-#ifndef RUNTIME_OVERLAP_H
-#define RUNTIME_OVERLAP_H
+#pragma once
 
 #include "src/runtime/problem.h"
 
@@ -15,5 +14,3 @@ static inline __int128 view_extent_bits(const View *view)
 
 bool view_overlaps_itself(const View *view);
 bool views_overlap(const View *x, const View *y);
-
-#endif

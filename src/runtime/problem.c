@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "src/base/math.h"
-
 static inline Status check_size(const char *name, int64_t size, Error *err)
 {
     REQUIRE(size >= 0 && size <= MAX_SIZE, "%s is %" PRId64 "; it must be from 0 to %d", name, size,

@@ -1,8 +1,7 @@
 /* A caller's problem, as the arguments of a launch contract. */
-#ifndef RUNTIME_PROBLEM_H
-#define RUNTIME_PROBLEM_H
+#pragma once
 
-#include "src/plan/contract.h"
+#include "src/plan/spec/contract.h"
 
 typedef sm100emit_problem Problem;
 
@@ -85,5 +84,3 @@ static inline int view_alignment(const View *view, int limit)
         if (__builtin_expect(!(condition), false))              \
             return fail(err, SM100EMIT_EARGUMENT, __VA_ARGS__); \
     } while (0)
-
-#endif

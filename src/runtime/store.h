@@ -2,14 +2,12 @@
  * The library's own kernels, one for each plan and context, and each context's card. They stay
  * until store_clear, because a graph may launch a kernel long after the call that captured it.
  */
-#ifndef RUNTIME_STORE_H
-#define RUNTIME_STORE_H
+#pragma once
 
+#include "src/runtime/card.h"
 #include "src/runtime/kernel.h"
 
 /* Threads that want the same new kernel wait for one load, and hold up nobody else. */
 Status store_kernel(const Context *context, const Plan *plan, const Kernel **kernel, Error *err);
 Status store_card(const Context *context, const Card **card, Error *err);
 void store_clear(void);
-
-#endif

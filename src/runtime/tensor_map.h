@@ -1,6 +1,5 @@
 /* A contract's tensor map, as the driver encodes it. */
-#ifndef RUNTIME_TENSOR_MAP_H
-#define RUNTIME_TENSOR_MAP_H
+#pragma once
 
 #include "src/runtime/binding.h"
 #include "src/runtime/driver.h"
@@ -14,5 +13,3 @@ typedef struct {
 /* Encodes the map, or if `state` says that it has been, only moves it to its new address. */
 Status tensor_map_update(const Driver *driver, int capability, const TensorMap *map,
                          const Binding *binding, CUtensorMap *encoded, MapState *state, Error *err);
-
-#endif

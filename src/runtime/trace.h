@@ -1,6 +1,5 @@
 /* What SM100EMIT_LOG and SM100EMIT_DUMP ask for. Neither is looked at by a cached call. */
-#ifndef RUNTIME_TRACE_H
-#define RUNTIME_TRACE_H
+#pragma once
 
 #include "src/base/text.h"
 
@@ -12,5 +11,3 @@ PRINTF_LIKE(1) void trace_log(const char *format, ...);
 
 /* Writes NAME.ptx into the folder that SM100EMIT_DUMP names, if it is set. */
 void trace_dump(const char *name, const Text *ptx);
-
-#endif

@@ -2,8 +2,7 @@
  * Failure and memory. The first fault ends a parse or a launch by a long jump, so everything is
  * allocated from a heap that the starter frees in one go, and no caller checks for NULL.
  */
-#ifndef SIM_HEAP_H
-#define SIM_HEAP_H
+#pragma once
 
 #include "src/sim/machine.h"
 
@@ -39,5 +38,3 @@ void *heap_grow(Heap *heap, void *items, size_t count, size_t item_bytes);
 
 #define APPEND(heap, items, count, item) \
     ((items) = heap_grow(heap, items, count, sizeof(__typeof__(item))), (items)[(count)++] = (item))
-
-#endif

@@ -2,8 +2,7 @@
  * What the simulated driver asks of the simulated machine: read a module, run a launch.
  * The machine keeps no state between calls, so host threads may launch side by side.
  */
-#ifndef SIM_MACHINE_H
-#define SIM_MACHINE_H
+#pragma once
 
 #include "src/sim/sim.h"
 
@@ -174,5 +173,3 @@ uint32_t machine_resident_clusters(const Launch *launch);
 
 /* Runs the whole grid on the calling thread, and returns report->fault. */
 Fault machine_run(const Launch *launch, Report *report);
-
-#endif

@@ -1,6 +1,5 @@
 /* PTX's types, and conversion between their bits and real numbers. */
-#ifndef SIM_NUMBER_H
-#define SIM_NUMBER_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -160,5 +159,3 @@ static inline uint64_t double_bits(double value)
            }){.value = value}
         .bits;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A kernel as the parser leaves it and the machine runs it. */
-#ifndef SIM_PROGRAM_H
-#define SIM_PROGRAM_H
+#pragma once
 
 #include "src/sim/heap.h"
 #include "src/sim/number.h"
@@ -117,5 +116,3 @@ typedef struct Program {
     uint32_t dynamic_shared_start;
     uint32_t local_bytes; /* of each thread */
 } Program;
-
-#endif

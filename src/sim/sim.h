@@ -2,8 +2,7 @@
  * The simulator is a stand-in for libcuda.so.1: it exports the driver's functions under the
  * driver's symbol names, and these few more. Device addresses are host addresses.
  */
-#ifndef SIM_H
-#define SIM_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -37,5 +36,3 @@ uint64_t sm100sim_fail_call(uint64_t nth);
 
 /* Allocations, modules, streams, events, graphs and retained contexts that are still alive. */
 size_t sm100sim_live_objects(void);
-
-#endif

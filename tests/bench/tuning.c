@@ -1,5 +1,6 @@
 #include "src/bench/tuning.h"
 
+#include "src/base/text.h"
 #include "tests/tap.h"
 
 static Config shape_of(int m)

@@ -1,9 +1,9 @@
 /* Tests of real kernels: in the simulator for each family, or with the argument `gpu` on the GPU.
  */
-#ifndef TESTS_CHECK_KERNELS_H
-#define TESTS_CHECK_KERNELS_H
+#pragma once
 
 #include "src/check/subject.h"
+#include "src/config/field.h"
 #include "tests/check/support.h"
 
 static Where where;
@@ -91,5 +91,3 @@ static inline int test_each_target(int argc, char **argv, void (*test)(void))
     }
     return done_testing();
 }
-
-#endif

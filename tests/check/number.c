@@ -5,6 +5,7 @@
 #include "src/base/math.h"
 #include "src/check/number.h"
 #include "src/check/random.h"
+#include "src/config/field.h"
 #include "tests/tap.h"
 
 static const struct {

@@ -1,6 +1,7 @@
 /* The reference passes a plain fp32 kernel on the host, and fails each mistake that one makes. */
 #include <math.h>
 
+#include "src/base/text.h"
 #include "tests/check/support.h"
 
 typedef enum {

@@ -1,9 +1,9 @@
 /* What the tests of this folder share. */
-#ifndef TESTS_CHECK_SUPPORT_H
-#define TESTS_CHECK_SUPPORT_H
+#pragma once
 
 #include "src/base/math.h"
 #include "src/check/trial.h"
+#include "src/config/reader.h"
 #include "tests/tap.h"
 
 /* From key=value words with spaces between them. */
@@ -19,5 +19,3 @@ static inline Config config_of(const char *words)
             bail_out(err.message);
     return config;
 }
-
-#endif

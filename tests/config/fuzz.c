@@ -4,7 +4,9 @@
  */
 #include "src/base/math.h"
 #include "src/config/field.h"
+#include "src/config/reader.h"
 #include "src/config/table.h"
+#include "src/config/write.h"
 #include "tests/tap.h"
 
 static int accepted;

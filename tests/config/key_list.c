@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "src/config/field.h"
+#include "src/config/write.h"
 
 static void write_row(Field field, Text *out)
 {

@@ -1,7 +1,9 @@
 /* Spellings that read alike, and the messages for what is refused. */
 #include "src/base/hash.h"
 #include "src/base/math.h"
+#include "src/config/field.h"
 #include "src/config/reader.h"
+#include "src/config/write.h"
 #include "tests/tap.h"
 
 typedef struct {

@@ -1,5 +1,7 @@
 #include "src/config/table.h"
 #include "src/base/math.h"
+#include "src/config/reader.h"
+#include "src/config/write.h"
 #include "tests/tap.h"
 
 static const char rows[] = "N = 64\nK = 32\n"                              /* line 1 */

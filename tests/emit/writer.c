@@ -1,6 +1,7 @@
 /* The PTX writer: what folds, what prints, and how it fails. */
-#include "emit/writer.h"
-#include "emit/ptx.h"
+#include "emit/ptx/writer.h"
+#include "emit/ptx/block.h"
+#include "emit/ptx/statement.h"
 #include "tests/tap.h"
 
 static void offsets_fold(Emit *e, Val x)

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "src/config/field.h"
+#include "src/config/write.h"
 #include "tests/property/draw.h"
 
 static const char *const families[] = {"sm_90a", "sm_100a", "sm_89", "sm_120"};

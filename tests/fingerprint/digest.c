@@ -9,6 +9,10 @@
 
 #include "emit/emit.h"
 #include "src/base/hash.h"
+#include "src/config/reader.h"
+#include "src/config/write.h"
+#include "src/plan/plan.h"
+#include "src/plan/spec/contract_write.h"
 
 static Plan plan;
 

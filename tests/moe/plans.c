@@ -1,6 +1,7 @@
 /* The plans of the kinds that are made of several kernels. */
 #include "emit/emit.h"
 #include "src/base/math.h"
+#include "src/config/write.h"
 #include "tests/plan/planned.h"
 
 #define MOE "kind=moe num_experts=64 top_k=8 "

@@ -1,7 +1,7 @@
 /* Plans from words, for tests. */
-#ifndef TESTS_PLAN_PLANNED_H
-#define TESTS_PLAN_PLANNED_H
+#pragma once
 
+#include "src/config/reader.h"
 #include "src/plan/plan.h"
 #include "tests/tap.h"
 
@@ -51,5 +51,3 @@ static inline void are_refused(const char *target, const Refusal *cases, int cou
         has_str(message, it->advice, "%s: the advice", it->words);
     }
 }
-
-#endif

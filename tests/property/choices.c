@@ -3,7 +3,10 @@
  * spare in registers and shared memory; a planner that refuses what they allow has a fault.
  */
 #include "src/base/math.h"
-#include "src/plan/planning.h"
+#include "src/config/field.h"
+#include "src/config/reader.h"
+#include "src/plan/builder/planning.h"
+#include "src/plan/gemm/problem.h"
 #include "tests/property/draw.h"
 
 static Format a_format(const Config *c)

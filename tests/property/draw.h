@@ -1,6 +1,5 @@
 /* Seeded random configs, each with a problem to run. */
-#ifndef TESTS_PROPERTY_DRAW_H
-#define TESTS_PROPERTY_DRAW_H
+#pragma once
 
 #include "src/check/random.h"
 #include "src/check/subject.h"
@@ -67,5 +66,3 @@ static inline int between(Draw *draw, int low, int high)
 
 #define PICK(draw, ...) \
     ((const int[]){__VA_ARGS__}[between(draw, 0, sizeof((int[]){__VA_ARGS__}) / sizeof(int) - 1)])
-
-#endif

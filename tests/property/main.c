@@ -7,6 +7,8 @@
 #include "src/base/math.h"
 #include "src/check/parallel.h"
 #include "src/cli/cli.h"
+#include "src/config/field.h"
+#include "src/config/reader.h"
 #include "tests/property/modes.h"
 #include "tests/property/pool.h"
 

@@ -1,6 +1,5 @@
 /* The properties that a random case is held to. */
-#ifndef TESTS_PROPERTY_MODES_H
-#define TESTS_PROPERTY_MODES_H
+#pragma once
 
 #include "tests/property/draw.h"
 
@@ -24,5 +23,3 @@ Result mode_bits(const Draw *draw, Where where);
 
 /* The simplest config and problem that it finds to fail in the same way. */
 Draw shrink(Draw draw, Mode *mode, Where where, Status status);
-
-#endif

@@ -1,7 +1,6 @@
 /* Runs cases in worker processes, so that one that crashes, faults or hangs takes no other along.
  */
-#ifndef TESTS_PROPERTY_POOL_H
-#define TESTS_PROPERTY_POOL_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -27,5 +26,3 @@ typedef struct {
 } Tally;
 
 Tally pool_run(const Pool *pool);
-
-#endif

@@ -1,5 +1,6 @@
 /* Makes a failing case simpler, one step at a time, for as long as it still fails. */
 #include "src/base/math.h"
+#include "src/base/text.h"
 #include "tests/property/modes.h"
 
 typedef struct {

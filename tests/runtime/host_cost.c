@@ -7,6 +7,7 @@
 
 #include "src/base/math.h"
 #include "src/runtime/kernel.h"
+#include "src/runtime/launch.h"
 #include "src/runtime/trace.h"
 #include "tests/runtime/idle_driver.h"
 #include "tests/runtime/rig.h"

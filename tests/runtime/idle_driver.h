@@ -1,6 +1,5 @@
 /* A driver that does nothing but count, and takes no lock that could hide a race. */
-#ifndef TESTS_RUNTIME_IDLE_DRIVER_H
-#define TESTS_RUNTIME_IDLE_DRIVER_H
+#pragma once
 
 #include <stdatomic.h>
 
@@ -12,5 +11,3 @@ extern atomic_int idle_loads;
 
 /* A dense bf16 problem at addresses that nothing will follow. */
 sm100emit_problem idle_problem(int m, int n, int k);
-
-#endif

@@ -1,7 +1,6 @@
 /* Kinds of failure that the simulator and a GPU are both tested for. Each returns true if absent.
  */
-#ifndef TESTS_RUNTIME_KINDS_H
-#define TESTS_RUNTIME_KINDS_H
+#pragma once
 
 #include "tests/runtime/rig.h"
 
@@ -15,5 +14,3 @@ extern const int failure_kind_count;
 
 /* Dependent chains on many threads and streams give the same bits, and memory stays flat. */
 bool soak(int threads, int launches, bool on_gpu);
-
-#endif

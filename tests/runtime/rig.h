@@ -1,7 +1,7 @@
 /* Products of small integers on a GPU or the simulator, whose every bit is known. */
-#ifndef TESTS_RUNTIME_RIG_H
-#define TESTS_RUNTIME_RIG_H
+#pragma once
 
+#include "src/runtime/card.h"
 #include "src/runtime/context.h"
 
 extern const Driver *rig_driver;
@@ -65,5 +65,3 @@ bool product_launch(Product *product);
 bool product_is_right(const Product *product);
 bool product_runs(Product *product); /* both */
 bool recipe_runs(Recipe recipe);
-
-#endif

@@ -10,8 +10,7 @@
  * `->` checks a register. Each `|` line is a variant: in place of the line above, it must cause a
  * report with the text after `=>`.
  */
-#ifndef TESTS_SIM_CASES_H
-#define TESTS_SIM_CASES_H
+#pragma once
 
 #include "tests/sim/harness.h"
 #include "tests/tap.h"
@@ -143,5 +142,3 @@ static inline void for_each_case(void (*visit)(const Case *test))
     }
     globfree(&files);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Runs a few lines of PTX on the simulated machine, inside a kernel that is the same for all. */
-#ifndef TESTS_SIM_HARNESS_H
-#define TESTS_SIM_HARNESS_H
+#pragma once
 
 #include "src/sim/machine.h"
 
@@ -95,5 +94,3 @@ static inline TensorMap harness_map(const void *base, MapType type, uint32_t col
                        .type = (uint8_t)type,
                        .swizzle = swizzle};
 }
-
-#endif

@@ -1,5 +1,8 @@
-/* What an MLP block and an expert share: gate and up, then down. */
-#include "src/plan/layers/layer.h"
+#include "src/plan/layers/feed_forward.h"
+
+#include "src/plan/gemm/problem.h"
+#include "src/plan/gemm/tensors.h"
+#include "src/plan/layers/rowwise.h"
 
 static Status resolve_layer_types(Planning *p)
 {
@@ -24,11 +27,11 @@ static Status resolve_layer_types(Planning *p)
 static Status resolve_sizes(Planning *p)
 {
     Config *c = p->config;
-    SETTLE(p, epilogue, FIELD_EPILOGUE, EPILOGUE_SWIGLU, "the default");
+    settle(p, FIELD_EPILOGUE, EPILOGUE_SWIGLU, "the default");
     if (!epilogue_is_gated(c->epilogue))
         return REFUSE(p, FIELD_EPILOGUE, "a layer is gated; try swiglu or geglu");
     if (c->swap_ab != true) /* if it is, the product explains why the layout must be named */
-        SETTLE(p, gate_up_layout, FIELD_GATE_UP_LAYOUT, LAYOUT_PAIRS, "the default");
+        settle(p, FIELD_GATE_UP_LAYOUT, LAYOUT_PAIRS, "the default");
 
     p->contract->k_multiple = CEIL_DIV(8, type_bits(c->b_type));
     p->contract->n_multiple = c->gate_up_layout == LAYOUT_BLOCKS8 ? 8 : p->contract->k_multiple;
@@ -43,9 +46,9 @@ static Status resolve_sizes(Planning *p)
 
     /* One alignment covers the rows of both weights, of which some are K long. */
     int other = c->n == AUTO ? 0 : c->transpose_b ? c->n : 2 * c->n;
-    settle_alignment(p, &c->a_alignment, FIELD_A_ALIGNMENT, c->a_type, c->k);
-    settle_alignment(p, &c->b_alignment, FIELD_B_ALIGNMENT, c->b_type, MAX(c->k, 0) | other);
-    settle_alignment(p, &c->c_alignment, FIELD_C_ALIGNMENT, c->c_type, c->k);
+    settle_alignment(p, FIELD_A_ALIGNMENT, c->a_type, c->k);
+    settle_alignment(p, FIELD_B_ALIGNMENT, c->b_type, MAX(c->k, 0) | other);
+    settle_alignment(p, FIELD_C_ALIGNMENT, c->c_type, c->k);
     return SM100EMIT_OK;
 }
 

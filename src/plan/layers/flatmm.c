@@ -1,9 +1,10 @@
-/*
- * FlatmmSn, the down projection of a fused MoE layer. A block of tokens by a slice of K stays on
- * chip while the weights stream by. It is a swapped, grouped product whose ring is one slice long,
- * so that the tokens' part of each stage is still right when the next step's weights arrive.
- */
-#include "src/plan/layers/layer.h"
+#include "src/plan/layers/flatmm.h"
+
+#include "src/plan/gemm/launch.h"
+#include "src/plan/gemm/problem.h"
+#include "src/plan/gemm/tensors.h"
+#include "src/plan/layers/feed_forward.h"
+#include "src/plan/layers/moe.h"
 
 static const Shape usual_block = {.m = 32, .n = 128, .k = 512}; /* tokens, step, slice */
 
@@ -16,14 +17,13 @@ static Status resolve_flatmm(Planning *p)
     TRY(resolve_types(p));
     if (type_bits(c->a_type) != 16)
         return REFUSE(p, FIELD_A_TYPE, "flatmm_sn takes bf16 or f16");
-    SETTLE(p, num_experts, FIELD_NUM_EXPERTS, 1, "the default");
-    SETTLE(p, top_k, FIELD_TOP_K, 1, "the default");
-    settle_alignment(p, &c->a_alignment, FIELD_A_ALIGNMENT, c->a_type, c->k);
-    settle_alignment(p, &c->b_alignment, FIELD_B_ALIGNMENT, c->b_type,
-                     c->transpose_b ? c->k : c->n);
-    settle_alignment(p, &c->c_alignment, FIELD_C_ALIGNMENT, c->c_type, c->n);
+    settle(p, FIELD_NUM_EXPERTS, 1, "the default");
+    settle(p, FIELD_TOP_K, 1, "the default");
+    settle_alignment(p, FIELD_A_ALIGNMENT, c->a_type, c->k);
+    settle_alignment(p, FIELD_B_ALIGNMENT, c->b_type, c->transpose_b ? c->k : c->n);
+    settle_alignment(p, FIELD_C_ALIGNMENT, c->c_type, c->n);
 
-    settle_shape(p, &c->block_tile_shape, FIELD_BLOCK_TILE_SHAPE, usual_block,
+    settle_shape(p, FIELD_BLOCK_TILE_SHAPE, usual_block,
                  "tokens, columns of a step, and width of a slice");
     Shape block = c->block_tile_shape;
     int depth = k_tile_depth(p);
@@ -72,7 +72,7 @@ static Planning *open_stream(Inner *inner, Planning *layer, const Activations *y
     c->store_path = STORE_REGISTER;
     c->num_pipeline_stages = p->slice_tiles = slice_tiles(layer);
     c->max_sms = p->options.device->sm_count; /* makes it persistent on every target */
-    SETTLE(p, pdl_level, FIELD_PDL_LEVEL, PDL_AT_END, NULL);
+    settle(p, FIELD_PDL_LEVEL, PDL_AT_END, NULL);
     return p;
 }
 

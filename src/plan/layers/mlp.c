@@ -1,5 +1,7 @@
-/* The MLP block: [norm,] gate and up, down. */
-#include "src/plan/layers/layer.h"
+#include "src/plan/layers/mlp.h"
+
+#include "src/plan/layers/feed_forward.h"
+#include "src/plan/layers/rowwise.h"
 
 static bool names_a_choice(const Config *c)
 {
@@ -22,10 +24,9 @@ static Status resolve_norm(Planning *p)
 {
     Config *c = p->config;
     if (!c->use_norm)
-        return not_applicable(p, &c->norm_in_loads, FIELD_NORM_IN_LOADS, false,
-                              "it needs use_norm");
-    const FamilyPlanner *family = family_planner(p->target->family);
-    const char *obstacle = family->norm_obstacle ? family->norm_obstacle(p) : "it is for sm_90a";
+        return not_applicable(p, FIELD_NORM_IN_LOADS, false, "it needs use_norm");
+    const char *obstacle =
+        p->family->norm_obstacle ? p->family->norm_obstacle(p) : "it is for sm_90a";
     if (obstacle && c->norm_in_loads == true)
         return REFUSE(p, FIELD_NORM_IN_LOADS, "%s; leave it out", obstacle);
 
@@ -33,16 +34,15 @@ static Status resolve_norm(Planning *p)
     bool pays = size_or_large(c->m) <= NORM_FEW_TOKENS;
     bool is_free = !c->batch_invariant && !names_a_choice(c) && !has_tuned_up(p);
     bool fuses = !obstacle && pays && is_free;
-    SETTLE(p, norm_in_loads, FIELD_NORM_IN_LOADS, fuses,
+    settle(p, FIELD_NORM_IN_LOADS, fuses,
            fuses ? "with so few tokens, it saves a launch" : "the norm is a kernel of its own");
     return SM100EMIT_OK;
 }
 
 static Status plan_advised(Planning *p, bool is_first, const Config *layer)
 {
-    const FamilyPlanner *family = family_planner(p->target->family);
-    if (family->advise_mlp)
-        family->advise_mlp(p, is_first, layer->norm_in_loads == true);
+    if (p->family->advise_mlp)
+        p->family->advise_mlp(p, is_first, layer->norm_in_loads == true);
     return plan_inner_product(p);
 }
 

@@ -1,5 +1,8 @@
-/* The mixture of experts: sort, gate and up, down, combine. */
-#include "src/plan/layers/layer.h"
+#include "src/plan/layers/moe.h"
+
+#include "src/plan/gemm/tensors.h"
+#include "src/plan/layers/feed_forward.h"
+#include "src/plan/layers/rowwise.h"
 
 Sorted add_sort(Planning *layer, Sort sort, Buffer keys, Size rows, int columns, Term bins)
 {
@@ -81,7 +84,7 @@ static Status resolve_routing(Planning *p)
         return REFUSE(p, FIELD_GATHER_IN_LOADS,
                       "the kernel that normalizes or quantizes the tokens gathers them as well");
     bool few = gathers_cheaply(c);
-    SETTLE(p, gather_in_loads, FIELD_GATHER_IN_LOADS, few && !prepares,
+    settle(p, FIELD_GATHER_IN_LOADS, few && !prepares,
            prepares ? "the tokens are copied anyway"
            : few    ? "it saves a launch and a copy"
                     : "with many tokens an expert, TMA repays the copy");

@@ -1,7 +1,9 @@
-/* The row-wise kernel: RMSNorm, quantization, or both. */
+#include "src/plan/layers/rowwise.h"
+
 #include <stdio.h>
 
-#include "src/plan/layers/layer.h"
+#include "src/plan/gemm/problem.h"
+#include "src/plan/gemm/tensors.h"
 
 enum { USUAL_CHUNKS = 2, MOST_CHUNKS = 8, SEGMENT_THREADS = 128, ROW_THREADS = 512 };
 enum { FEWEST_THREADS = 4, TEAMS_THREADS = 384 };
@@ -118,7 +120,7 @@ static Status resolve_rowwise(Planning *p)
 {
     Config *c = p->config;
     settle_types(p);
-    TRY(not_applicable(p, &c->b_type, FIELD_B_TYPE, c->a_type, "rowwise has no B"));
+    TRY(not_applicable(p, FIELD_B_TYPE, c->a_type, "rowwise has no B"));
     TRY(require_pdl(p));
     if (p->a.scales != p->b.scales)
         return REFUSE(p, FIELD_SCALING, "rowwise has no B; try row or tensor");
@@ -129,8 +131,8 @@ static Status resolve_rowwise(Planning *p)
     TRY(require_quantizer(p, output_format(c), FIELD_C_TYPE));
     if (c->c_type == c->a_type && !c->use_norm)
         return REFUSE(p, FIELD_KIND, "rowwise has nothing to do; set use_norm, scaling or both");
-    settle_alignment(p, &c->a_alignment, FIELD_A_ALIGNMENT, c->a_type, c->k);
-    settle_alignment(p, &c->c_alignment, FIELD_C_ALIGNMENT, c->c_type, c->k);
+    settle_alignment(p, FIELD_A_ALIGNMENT, c->a_type, c->k);
+    settle_alignment(p, FIELD_C_ALIGNMENT, c->c_type, c->k);
     return SM100EMIT_OK;
 }
 

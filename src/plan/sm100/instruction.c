@@ -1,5 +1,4 @@
-/* The shapes that tcgen05.mma has. */
-#include "src/plan/sm100/planner.h"
+#include "src/plan/sm100/instruction.h"
 
 enum { USUAL_SCALED_GRAIN = 64 };
 
@@ -47,11 +46,10 @@ static Status check_columns(Planning *p)
                       grain > 8 * c->cta_group ? " and that side's FP8 is transposed" : "", below,
                       below + grain);
     if (!is_microscaled(p->a))
-        return not_applicable(p, &c->is_small_bn, FIELD_IS_SMALL_BN, false,
-                              "it is for mxfp8, mxfp4 and nvfp4");
+        return not_applicable(p, FIELD_IS_SMALL_BN, false, "it is for mxfp8, mxfp4 and nvfp4");
 
     bool is_small = columns % USUAL_SCALED_GRAIN;
-    SETTLE(p, is_small_bn, FIELD_IS_SMALL_BN, is_small, "whether N is other than a multiple of 64");
+    settle(p, FIELD_IS_SMALL_BN, is_small, "whether N is other than a multiple of 64");
     if (is_small && !c->is_small_bn)
         return REFUSE(p, FIELD_MMA_SHAPE,
                       "without is_small_bn, N is 64, 128, 192 or 256; try %d, or set it",
@@ -67,7 +65,7 @@ Status sm100_select_instruction(Planning *p)
     if (mma.k != p->mma->k && !(four_bits && mma.k == MMA_BYTES))
         return REFUSE(p, FIELD_MMA_SHAPE, "one MMA on %s is %d deep; try %dx%dx%d",
                       type_name(c->a_type), p->mma->k, mma.m, mma.n, p->mma->k);
-    SETTLE(p, cta_group, FIELD_CTA_GROUP, likely_cta_group(p), "a pair, where the shape allows it");
+    settle(p, FIELD_CTA_GROUP, likely_cta_group(p), "a pair, where the shape allows it");
     TRY(check_rows(p));
     TRY(check_columns(p));
     c->mma_shape.k = p->mma->k;

@@ -1,5 +1,10 @@
-/* The tcgen05 kernel's own choices: tile, roles, tensor memory and the source of work. */
 #include "src/plan/sm100/planner.h"
+
+#include "src/plan/gemm/cp_async.h"
+#include "src/plan/gemm/operands.h"
+#include "src/plan/gemm/tensor_map.h"
+#include "src/plan/sm100/instruction.h"
+#include "src/plan/sm100/rules.h"
 
 enum {
     NAMES_BLOCKS_PTX = 88,
@@ -23,8 +28,7 @@ static Status derive_tile(Planning *p)
     Gemm *g = p->gemm;
     g->tile = (Shape){g->mma.m / g->cta_group, g->mma.n, k_tile_depth(p)};
     Shape loaded = {g->tile.m, g->tile.n / g->cta_group, g->tile.k};
-    settle_shape(p, &c->block_tile_shape, FIELD_BLOCK_TILE_SHAPE, loaded,
-                 "one CTA's share of the MMA, 128 bytes deep");
+    settle_shape(p, FIELD_BLOCK_TILE_SHAPE, loaded, "one CTA's share of the MMA, 128 bytes deep");
     Shape asked = c->block_tile_shape;
     bool in_bytes = c->a_type == TYPE_E2M1 && asked.k == K_TILE_BYTES;
     if (asked.m != loaded.m || asked.n != loaded.n || (asked.k != loaded.k && !in_bytes))
@@ -41,11 +45,11 @@ static Status settle_launch_control(Planning *p)
     if (c->max_sms != AUTO) {
         if (c->num_clc_pipeline_stages == 0)
             c->num_clc_pipeline_stages = AUTO;
-        return not_applicable(p, &c->num_clc_pipeline_stages, FIELD_NUM_CLC_PIPELINE_STAGES,
-                              USUAL_QUEUE, "under max_sms, each cluster has a fixed list of tiles");
+        return not_applicable(p, FIELD_NUM_CLC_PIPELINE_STAGES, USUAL_QUEUE,
+                              "under max_sms, each cluster has a fixed list of tiles");
     }
     bool splits = c->num_split_k > 1 || (c->cluster_shape.m != AUTO && c->cluster_shape.k > 1);
-    SETTLE(p, num_clc_pipeline_stages, FIELD_NUM_CLC_PIPELINE_STAGES, splits ? 0 : USUAL_QUEUE,
+    settle(p, FIELD_NUM_CLC_PIPELINE_STAGES, splits ? 0 : USUAL_QUEUE,
            splits ? "a cluster can then add up its own slices of K"
                   : "running clusters take over unstarted ones");
     p->gemm->sm100.replies.depth = c->num_clc_pipeline_stages;
@@ -60,7 +64,7 @@ static Status shape(Planning *p)
     TRY(derive_tile(p));
 
     s->folded = g->cta_group == 2 && g->tile.m < TENSOR_LANES;
-    s->accumulator_columns = s->folded ? g->tile.n / 2 : g->tile.n;
+    g->warps.columns = s->folded ? g->tile.n / 2 : g->tile.n;
     s->promotes = has_f32_blocks(p->a);
     if (is_microscaled(p->a)) {
         s->counts_scales = p->target->ptx_version < NAMES_BLOCKS_PTX;
@@ -94,22 +98,22 @@ static Status plan_tensor_memory(Planning *p)
     Sm100 *s = &g->sm100;
     int room = TENSOR_COLUMNS / (allocation_for(FEWEST_COLUMNS * g->ctas_per_sm) / FEWEST_COLUMNS);
     int scales = s->chunks_deep * s->chunks_abreast * CHUNK_COLUMNS;
-    int fit = MAX(room - scales, 0) / s->accumulator_columns;
+    int fit = MAX(room - scales, 0) / g->warps.columns;
     if (!fit)
         return REFUSE(p, FIELD_CTAS_PER_SM,
                       "each would need %d columns of tensor memory and can have %d; try fewer, or "
                       "a smaller N",
-                      s->accumulator_columns + scales, room);
-    SETTLE(p, num_accum_pipeline_stages, FIELD_NUM_ACCUM_PIPELINE_STAGES,
-           MIN(fit, USUAL_ACCUMULATORS), "two if they fit, so that MMAs overlap the epilogue");
+                      g->warps.columns + scales, room);
+    settle(p, FIELD_NUM_ACCUM_PIPELINE_STAGES, MIN(fit, USUAL_ACCUMULATORS),
+           "two if they fit, so that MMAs overlap the epilogue");
 
     bool needs_only_one = g->schedule.kind == ONE_TILE && !s->promotes;
     s->accumulators.depth = needs_only_one ? 1 : c->num_accum_pipeline_stages;
     if (s->accumulators.depth > fit)
         return REFUSE(p, FIELD_NUM_ACCUM_PIPELINE_STAGES,
                       "at %d columns each, tensor memory has room for %d%s; try that",
-                      s->accumulator_columns, fit, scales ? " beside the scales" : "");
-    s->columns = allocation_for(s->accumulators.depth * s->accumulator_columns + scales);
+                      g->warps.columns, fit, scales ? " beside the scales" : "");
+    s->columns = allocation_for(s->accumulators.depth * g->warps.columns + scales);
     /* Clusters that each hold some SMs' columns and wait for the others' would wait for ever. */
     if (cluster_size(g) > 1)
         g->ring.least_shared_bytes = s->columns * SHARED_BYTES_A_COLUMN;
@@ -162,8 +166,8 @@ static int warp_count(const Gemm *g)
 /* For a wide tile's sums, the other roles' warpgroups give up registers to the epilogue's two. */
 static bool lends_registers(const Gemm *g)
 {
-    return g->sm100.promotes && g->sm100.accumulator_columns > LEAN_COLUMNS &&
-           g->ctas_per_sm == 1 && g->warps.epilogue == 2 * WARPGROUP_WARPS;
+    return g->sm100.promotes && g->warps.columns > LEAN_COLUMNS && g->ctas_per_sm == 1 &&
+           g->warps.epilogue == 2 * WARPGROUP_WARPS;
 }
 
 /* Of an epilogue thread. */
@@ -179,7 +183,7 @@ static int epilogue_registers(const Planning *p, int width)
 {
     const Gemm *g = p->gemm;
     int terms = p->terms.vectors[0] + 2 * (p->terms.vectors[1] + p->terms.has_elements);
-    int sums = g->sm100.promotes ? g->sm100.accumulator_columns + 2 * PROMOTING_REGISTERS : width;
+    int sums = g->sm100.promotes ? g->warps.columns + 2 * PROMOTING_REGISTERS : width;
     int addresses = g->swapped ? 2 + 2 * p->terms.has_elements : 0;
     return WORKING_REGISTERS + sums / 2 + (terms + addresses) * width / 4;
 }
@@ -252,17 +256,12 @@ static int ring_depth(const Planning *p)
     return (p->target->shared_bytes - fixed) / (g->ring.tile_bytes + 2 * BARRIER_BYTES);
 }
 
-static int warp_width(const Gemm *g)
-{
-    return g->sm100.accumulator_columns;
-}
-
 static int step_width(const Planning *p)
 {
     const Gemm *g = p->gemm;
     p->gemm->sm100.loads_chunks =
         loads_chunks(p); /* which decides the warps, and so the registers */
-    int width = power_of_two_in(warp_width(g), g->swapped ? 32 : 64);
+    int width = power_of_two_in(g->warps.columns, g->swapped ? 32 : 64);
     while (width > NARROWEST_STEP && epilogue_registers(p, width) > thread_registers(g))
         width /= 2;
     return width;
@@ -277,7 +276,7 @@ static void parameters(Planning *p, Launch *launch)
         bool is_a = side == token_side(g);
         Term deep = f_cdiv_int(p, argument(p, ARG_K), CHUNK_SCALES * g->op->scale_block);
         Term down = f_cdiv_int(p, argument(p, is_a ? ARG_M : ARG_N), CHUNK_ROWS);
-        TensorMap map = {TYPE_F32, .address = argument(p, TENSOR_ARG(scales, PART_DATA)),
+        TensorMap map = {TYPE_F32, .address = tensor_arg(p, scales, PART_DATA),
                          .l2_promotion = 256};
         add_side(p, &map, f_int(p, CHUNK_ROWS), 0, CHUNK_ROWS); /* a row's word at a time */
         add_side(p, &map, deep, f_int(p, CHUNK_BYTES), g->sm100.chunks_deep);
@@ -297,6 +296,5 @@ const FamilyPlanner sm100_planner = {
     .store_warps = 1,
     .ring_depth = ring_depth,
     .step_width = step_width,
-    .warp_width = warp_width,
     .parameters = parameters,
 };

@@ -1,10 +1,11 @@
-/*
- * Automatic choices, by a few plain rules. No Blackwell card has timed them: the cycles are
- * estimates, and the rules follow choices that Modular tuned on a B200.
- */
+#include "src/plan/sm100/rules.h"
+
 #include <stdlib.h>
 
-#include "src/plan/sm100/planner.h"
+#include "src/config/reader.h"
+#include "src/plan/gemm/kernel.h"
+#include "src/plan/gemm/problem.h"
+#include "src/plan/sm100/instruction.h"
 
 enum {
     FEW_TOKENS = 80,

@@ -1,7 +1,8 @@
-/* Automatic choices for mma.sync: a few tiles and splits, ranked by a rough clock count. */
+#include "src/plan/sm80/model.h"
+
 #include <stdlib.h>
 
-#include "src/plan/sm80/planner.h"
+#include "src/plan/gemm/problem.h"
 
 typedef struct {
     int rows, columns;

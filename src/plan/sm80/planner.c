@@ -1,5 +1,8 @@
-/* The mma.sync kernel's own choices: instruction, warps and registers. */
 #include "src/plan/sm80/planner.h"
+
+#include "src/plan/gemm/cp_async.h"
+#include "src/plan/gemm/operands.h"
+#include "src/plan/sm80/model.h"
 
 enum {
     WORKING_REGISTERS = 56, /* beside sums and fragments: addresses, edges and the tile's place */
@@ -33,9 +36,9 @@ static bool share_tile(Gemm *g, int warps, bool is_gated)
         if (rows > MAX_WARP_ROWS || g->tile.m % (down * g->mma.m) ||
             g->tile.n % (across * MAX(grain, g->mma.n)))
             continue;
-        if (!s->rows || rows + columns < s->rows + s->columns) {
+        if (!s->rows || rows + columns < s->rows + g->warps.columns) {
             s->rows = rows;
-            s->columns = columns;
+            g->warps.columns = columns;
         }
     }
     return s->rows;
@@ -48,13 +51,13 @@ static Status shape(Planning *p)
     TRY(select_instruction(p));
 
     int depth = k_tile_depth(p);
-    settle_shape(p, &c->block_tile_shape, FIELD_BLOCK_TILE_SHAPE, (Shape){128, 128, depth},
+    settle_shape(p, FIELD_BLOCK_TILE_SHAPE, (Shape){128, 128, depth},
                  "the default beside a named mma_shape");
     g->tile = c->block_tile_shape;
     int64_t sums = (int64_t)g->tile.m * g->tile.n * (1 + g->sm80.promotes);
     if (sm80_grain(c) < 4 && g->tile.n % 32 == 0)
         sums *= 2; /* loads through registers take about as many */
-    SETTLE(p, num_consumer, FIELD_NUM_CONSUMER, sums > MOST_FOR_FOUR_WARPS ? 2 : 1,
+    settle(p, FIELD_NUM_CONSUMER, sums > MOST_FOR_FOUR_WARPS ? 2 : 1,
            "groups of four warps that share the tile");
     if (!is_power_of_two(c->num_consumer))
         return REFUSE(p, FIELD_NUM_CONSUMER, "warps share a tile by halves; try 2 or 4");
@@ -73,11 +76,12 @@ static Status roles(Planning *p)
 {
     Gemm *g = p->gemm;
     const Sm80 *s = &g->sm80;
-    int64_t sums = (int64_t)s->rows * s->columns / WARP, fragments = (s->rows + s->columns) / 4;
+    int64_t sums = (int64_t)s->rows * g->warps.columns / WARP,
+            fragments = (s->rows + g->warps.columns) / 4;
     int64_t needed = (1 + s->promotes) * sums + 2 * fragments + WORKING_REGISTERS;
     if (promotion_scales(g)) {
         plan_block_scales(g);
-        needed += s->rows / 8 + s->columns / 4;
+        needed += s->rows / 8 + g->warps.columns / 4;
     }
     int available = registers_each(g->warps.count, g->ctas_per_sm);
     if (needed > available)
@@ -107,11 +111,6 @@ static int step_width(const Planning *p)
     return ways > 8 ? 16 : ways > 1 ? 32 : 64;
 }
 
-static int warp_width(const Gemm *g)
-{
-    return g->sm80.columns;
-}
-
 const FamilyPlanner sm80_planner = {
     .propose = sm80_propose,
     .shape = shape,
@@ -119,5 +118,4 @@ const FamilyPlanner sm80_planner = {
     .store_warps = 1,
     .ring_depth = ring_depth,
     .step_width = step_width,
-    .warp_width = warp_width,
 };

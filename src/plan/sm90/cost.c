@@ -1,8 +1,7 @@
-/*
- * How long a tiling takes, in microseconds. The form follows the hardware, and the constants are
- * fitted to timings on an H100; doc/performance.md says how.
- */
-#include "src/plan/sm90/model.h"
+#include "src/plan/sm90/cost.h"
+
+#include "src/plan/gemm/epilogue.h"
+#include "src/plan/gemm/problem.h"
 
 /* Areas count tiles of 128×256, and rows count 128 bytes each. */
 static const float FULL_TILE = 128 * 256;
@@ -241,7 +240,8 @@ static int group_share(const Workload *w, const Tiling *t, int64_t tiles)
     return (int)mean + square_root((int64_t)(4 * variance / (float)waves));
 }
 
-/* The fixed tiling that an elastic one runs like, and how many tiles it has. See emit/elastic.h. */
+/* The fixed tiling that an elastic one runs like, and how many tiles it has. See
+ * emit/scheduler/elastic.h. */
 static Tiling as_stretched(const Workload *w, Tiling t, int64_t *tiles)
 {
     t.stage_columns = t.tile[COLUMNS];

@@ -1,5 +1,6 @@
-/* What a tiling may be before it is timed: its registers, its ring and its widths. */
-#include "src/plan/sm90/model.h"
+#include "src/plan/sm90/fit.h"
+
+#include "src/plan/sm90/registers.h"
 
 static bool fits_registers(const Workload *w, const Tiling *t)
 {

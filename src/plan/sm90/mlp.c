@@ -1,5 +1,4 @@
-/* What suits an MLP block, as measured on an H100. */
-#include "src/plan/sm90/planner.h"
+#include "src/plan/sm90/mlp.h"
 
 const char *sm90_norm_obstacle(const Planning *p)
 {
@@ -30,7 +29,7 @@ static void suggest_early_release(Planning *p)
     bool is_long = weights >= (int64_t)LONG_BYTES * 8 / type_bits(c->b_type);
     bool fills_sms = is_power_of_two(size_or_large(c->k));
     if (is_left_to_model(p) && is_long && fills_sms && size_or_large(c->m) <= SOME_TOKENS)
-        SETTLE(p, pdl_level, FIELD_PDL_LEVEL, PDL_AT_BEGINNING, NULL);
+        settle(p, FIELD_PDL_LEVEL, PDL_AT_BEGINNING, NULL);
 }
 
 /* The tokens arrive all at once, so the ring holds all of K. */
@@ -38,13 +37,13 @@ static void suggest_whole_ring(Planning *p)
 {
     enum { PREFETCHED = 6 };
     Config *c = p->config;
-    SETTLE(p, k_group_size, FIELD_K_GROUP_SIZE, NORM_K_GROUP, NULL);
+    settle(p, FIELD_K_GROUP_SIZE, NORM_K_GROUP, NULL);
     if (!is_left_to_model(p))
         return;
     int k_tiles = ROUND_UP(CEIL_DIV(c->k, k_tile_depth(p)), NORM_K_GROUP);
-    SETTLE(p, num_pipeline_stages, FIELD_NUM_PIPELINE_STAGES, MAX(k_tiles, 2 * NORM_K_GROUP), NULL);
+    settle(p, FIELD_NUM_PIPELINE_STAGES, MAX(k_tiles, 2 * NORM_K_GROUP), NULL);
     if (c->pdl_level != PDL_OFF)
-        SETTLE(p, num_prefetch_tiles, FIELD_NUM_PREFETCH_TILES, PREFETCHED, NULL);
+        settle(p, FIELD_NUM_PREFETCH_TILES, PREFETCHED, NULL);
 }
 
 /* Such a ring leaves no room beside it, so the next product starts with fewer, fuller CTAs. */
@@ -56,8 +55,8 @@ static void suggest_few_slices(Planning *p)
     bool may_split = !c->batch_invariant && may_split_in_cluster(c);
     if (!is_left_to_model(p) || !may_split || slices < FEWEST || slices > MAX_CLUSTER_SIZE)
         return;
-    SETTLE(p, num_split_k, FIELD_NUM_SPLIT_K, slices, NULL);
-    SETTLE(p, pdl_level, FIELD_PDL_LEVEL, PDL_AT_END, NULL);
+    settle(p, FIELD_NUM_SPLIT_K, slices, NULL);
+    settle(p, FIELD_PDL_LEVEL, PDL_AT_END, NULL);
 }
 
 void sm90_advise_mlp(Planning *p, bool is_first, bool norm_in_loads)

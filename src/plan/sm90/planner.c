@@ -1,12 +1,12 @@
-/* The wgmma kernel's own choices: instruction, consumers and registers. */
 #include "src/plan/sm90/planner.h"
 
-enum {
-    /* What a consumer needs beside its accumulators. */
-    WORKING_REGISTERS = 32,
-    COMFORT = 24,
-    NORM_REGISTERS = 128,
-};
+#include "src/plan/gemm/cp_async.h"
+#include "src/plan/gemm/operands.h"
+#include "src/plan/sm90/mlp.h"
+#include "src/plan/sm90/proposals.h"
+#include "src/plan/sm90/registers.h"
+
+enum { COMFORT = 24, NORM_REGISTERS = 128 };
 
 static Status select_instruction(Planning *p)
 {
@@ -31,7 +31,7 @@ static Status resolve_elastic(Planning *p)
 {
     Config *c = p->config;
     Gemm *g = p->gemm;
-    SETTLE(p, elastic_tiles, FIELD_ELASTIC_TILES, false, "every tile has the full width");
+    settle(p, FIELD_ELASTIC_TILES, false, "every tile has the full width");
     g->schedule.elastic = c->elastic_tiles;
     if (!c->elastic_tiles)
         return SM100EMIT_OK;
@@ -52,17 +52,17 @@ static Status shape(Planning *p)
     Gemm *g = p->gemm;
     TRY(select_instruction(p));
 
-    SETTLE(p, ping_pong, FIELD_PING_PONG, false, "consumers share each tile");
+    settle(p, FIELD_PING_PONG, false, "consumers share each tile");
     bool pairs_up = c->block_tile_shape.m == AUTO || c->block_tile_shape.m % (2 * WGMMA_ROWS) == 0;
     int unpaired = c->block_tile_shape.m % (3 * WGMMA_ROWS) ? 1 : 3;
-    SETTLE(p, num_consumer, FIELD_NUM_CONSUMER, c->ping_pong || pairs_up ? 2 : unpaired,
+    settle(p, FIELD_NUM_CONSUMER, c->ping_pong || pairs_up ? 2 : unpaired,
            "warpgroups that run MMAs");
     if (c->ping_pong && c->num_consumer != 2)
         return REFUSE(p, FIELD_NUM_CONSUMER, "ping_pong is a game for 2");
 
     int sharing = c->ping_pong ? 1 : c->num_consumer, depth = k_tile_depth(p);
-    settle_shape(p, &c->block_tile_shape, FIELD_BLOCK_TILE_SHAPE,
-                 (Shape){sharing * WGMMA_ROWS, g->mma.n, depth}, "one MMA for each consumer");
+    settle_shape(p, FIELD_BLOCK_TILE_SHAPE, (Shape){sharing * WGMMA_ROWS, g->mma.n, depth},
+                 "one MMA for each consumer");
     Shape tile = c->block_tile_shape;
     if (tile.m % (sharing * WGMMA_ROWS) || tile.n % g->mma.n || tile.k != depth)
         return REFUSE(p, FIELD_BLOCK_TILE_SHAPE,
@@ -72,46 +72,13 @@ static Status shape(Planning *p)
                       ROUND_UP(tile.m, sharing * WGMMA_ROWS), ROUND_UP(tile.n, g->mma.n), depth);
     g->tile = tile;
     g->warps.epilogue = c->num_consumer * WARPGROUP_WARPS;
+    g->warps.columns = tile.n;
     g->sm90.consumers = c->num_consumer;
     g->sm90.rows = tile.m / sharing;
     g->sm90.ping_pong = c->ping_pong;
-    SETTLE(p, defer_stores, FIELD_DEFER_STORES, false, "each tile is stored when it is done");
+    settle(p, FIELD_DEFER_STORES, false, "each tile is stored when it is done");
     g->sm90.defers_stores = c->defer_stores;
     return resolve_elastic(p);
-}
-
-int sm90_registers(const Planning *p, bool swapped, int consumer_rows, int columns, int mma_columns,
-                   bool defers)
-{
-    const Config *c = p->config;
-    bool has_elements = p->terms.has_elements;
-    int sums = consumer_rows / WGMMA_ROWS * columns / 2;
-    int partial = promotes_fp8(p) ? mma_columns / 2 : 0;
-    int held = sums * type_bits(c->c_type) / (epilogue_is_gated(c->epilogue) ? 64 : 32);
-    /* Along the columns, block scales vary with each token, and with weights now and then. */
-    bool few_scales = columns % 32 == 0 && !epilogue_is_gated(c->epilogue);
-    if (has_f32_blocks(p->a) && (swapped || !few_scales))
-        partial += mma_columns / 4;
-    /* The epilogue's loads take over the registers that the main loop has finished with. */
-    int loaded = 16 * (p->terms.vectors[0] + (has_elements && !defers));
-    if (c->atomics) /* each token has a weight and an address of its own */
-        sums += swapped ? 72 : 40;
-    if (defers && has_elements) /* which waits in the registers of the held outputs */
-        return sums + held + MAX(partial, 2 * loaded) + WORKING_REGISTERS;
-    return sums + MAX(partial + (defers ? held : 0), loaded) + WORKING_REGISTERS;
-}
-
-/* ptxas wants each MMA to fit in the registers that a thread has before setmaxnreg. */
-bool sm90_mma_fits(int mma_columns, int consumers, int ctas_per_sm)
-{
-    int at_entry = registers_each((consumers + 1) * WARPGROUP_WARPS, ctas_per_sm);
-    return mma_columns / 2 + WORKING_REGISTERS <= at_entry;
-}
-
-int sm90_register_limit(int consumers, int ctas_per_sm, int producer_registers)
-{
-    int groups = consumers + 1, each = registers_each(groups * WARPGROUP_WARPS, ctas_per_sm);
-    return MIN((each / 8 * 8 * groups - producer_registers) / consumers / 8 * 8, 256);
 }
 
 static int consumer_needs(const Planning *p)
@@ -283,18 +250,12 @@ static int step_width(const Planning *p)
     return share >= 32 ? 32 : share >= 16 || (g->epilogue.pair_distance && !g->swapped) ? 16 : 8;
 }
 
-static int warp_width(const Gemm *g)
-{
-    return g->tile.n;
-}
-
 const FamilyPlanner sm90_planner = {
     .propose = sm90_propose,
     .explore = sm90_explore,
     .shape = shape,
     .roles = roles,
     .step_width = step_width,
-    .warp_width = warp_width,
     .store_warps = WARPGROUP_WARPS,
     .has_edge_maps = true,
     .norm_obstacle = sm90_norm_obstacle,

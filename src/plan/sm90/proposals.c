@@ -1,5 +1,7 @@
-/* From tilings to configs: the choices that follow from a tiling, and how few serve every M. */
-#include "src/plan/sm90/model.h"
+#include "src/plan/sm90/proposals.h"
+
+#include "src/plan/sm90/cost.h"
+#include "src/plan/sm90/search.h"
 
 /*
  * Fixed tilings are searched only at these M, so that a layer never needs more than 16 kernels.

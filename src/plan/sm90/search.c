@@ -1,5 +1,7 @@
-/* The tilings worth an estimate: for each form and cluster, the widths that just fill a wave. */
-#include "src/plan/sm90/model.h"
+#include "src/plan/sm90/search.h"
+
+#include "src/plan/sm90/cost.h"
+#include "src/plan/sm90/fit.h"
 
 typedef struct {
     int rows, consumers;

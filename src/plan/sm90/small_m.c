@@ -1,5 +1,6 @@
-/* swapAB_smallM: with few rows, put the weights on the MMA's rows and sweep its width. */
-#include "src/plan/sm90/planner.h"
+#include "src/plan/sm90/small_m.h"
+
+#include "src/plan/spec/gemm.h"
 
 static int width_by_rule(const Config *c, int tile_rows, int sm_count)
 {

@@ -2,8 +2,7 @@
  * Vector clocks. An agent is whatever does things in order: a warp, an mbarrier's phases, a queue
  * of asynchronous work. Agents are numbered within their cluster, and their time starts at 1.
  */
-#ifndef SIM_CLOCK_H
-#define SIM_CLOCK_H
+#pragma once
 
 #include "src/sim/heap.h"
 
@@ -66,5 +65,3 @@ void clock_hide_writes(Clock *clock, Agent agent, uint32_t time);
 
 /* Forgets everything and frees the clock's memory. It can be used again. */
 void clock_clear(Clock *clock);
-
-#endif

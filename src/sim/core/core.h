@@ -1,6 +1,5 @@
 /* The running machine, as instructions see it. */
-#ifndef SIM_CORE_H
-#define SIM_CORE_H
+#pragma once
 
 #include "src/sim/core/shadow.h"
 
@@ -285,5 +284,3 @@ uint32_t machine_random(Machine *machine, uint32_t bound); /* below the bound, f
 
 /* Takes a cluster that has not started out of the grid, if there is one. */
 bool machine_cancel_cluster(Machine *machine, Dim3 *first_cta);
-
-#endif

@@ -1,6 +1,5 @@
 /* Addresses, and checked access to what they name. */
-#ifndef SIM_MEMORY_H
-#define SIM_MEMORY_H
+#pragma once
 
 #include "src/sim/core/core.h"
 
@@ -42,5 +41,3 @@ static inline uint32_t memory_swizzle(uint32_t offset, uint32_t span)
 {
     return offset ^ (offset >> 3 & (span - 16));
 }
-
-#endif

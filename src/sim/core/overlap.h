@@ -1,6 +1,5 @@
 /* Programmatic dependent launch. */
-#ifndef SIM_OVERLAP_H
-#define SIM_OVERLAP_H
+#pragma once
 
 #include "src/sim/core/core.h"
 
@@ -16,5 +15,3 @@ void overlap_check(const Access *access, uint64_t address, size_t bytes);
 
 /* Brings launch->overlap up to date, once the grid has run. */
 void overlap_record(const Machine *machine);
-
-#endif

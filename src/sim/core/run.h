@@ -1,6 +1,5 @@
 /* What the scheduler, in machine.c, needs from the rest of the core. */
-#ifndef SIM_RUN_H
-#define SIM_RUN_H
+#pragma once
 
 #include "src/sim/core/core.h"
 
@@ -25,5 +24,3 @@ static inline Dim3 dim3_point(Dim3 size, uint64_t number)
     return (Dim3){(uint32_t)(number % size.x), (uint32_t)(number / size.x % size.y),
                   (uint32_t)(number / size.x / size.y)};
 }
-
-#endif

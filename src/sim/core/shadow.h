@@ -3,8 +3,7 @@
  * accesses since. Units that were treated alike share one history, which is checked once for all
  * of them. Any memory can be shadowed: give it an array of zeroed cells.
  */
-#ifndef SIM_SHADOW_H
-#define SIM_SHADOW_H
+#pragma once
 
 #include "src/sim/core/clock.h"
 #include "src/sim/program.h"
@@ -104,5 +103,3 @@ typedef struct {
     uint32_t split_count;
     Cell free_split;
 } Shadow;
-
-#endif

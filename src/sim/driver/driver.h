@@ -2,8 +2,7 @@
  * The stand-in for libcuda: what its files share. One lock guards all of it, and work runs
  * inside the call that asks for it, so a kernel's fault is the result of its launch.
  */
-#ifndef SIM_DRIVER_DRIVER_H
-#define SIM_DRIVER_DRIVER_H
+#pragma once
 
 #include "src/sim/machine.h"
 
@@ -218,5 +217,3 @@ void capture_invalidate(Graph *capture);
 bool capture_allows_unsafe_call(void);
 Result capture_allows_legacy_stream(void);
 Result capture_allows_context_sync(void);
-
-#endif

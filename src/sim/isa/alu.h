@@ -1,6 +1,5 @@
 /* Instructions in which each lane computes one register from up to four of its own values. */
-#ifndef SIM_ALU_H
-#define SIM_ALU_H
+#pragma once
 
 #include "src/sim/isa/families.h"
 
@@ -51,5 +50,3 @@ uint64_t real_write(const Alu *alu, Type type, double value);
 
 /* The double next to a + b whose last bit tells if it is inexact, so it can be rounded again. */
 double real_sum(double a, double b);
-
-#endif

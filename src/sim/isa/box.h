@@ -1,6 +1,5 @@
 /* The box of a tensor that a TMA copy names, and its image in shared memory. */
-#ifndef SIM_BOX_H
-#define SIM_BOX_H
+#pragma once
 
 #include "src/sim/core/memory.h"
 #include "src/sim/isa/reduction.h"
@@ -20,5 +19,3 @@ void box_load(const Box *box, Access *read, uint8_t *image, uint32_t offset);
 /* With REDUCE_EXCHANGE it is a plain store. */
 void box_store(const Box *box, Access *write, const uint8_t *image, uint32_t offset,
                Reduction reduction);
-
-#endif

@@ -1,6 +1,5 @@
 /* The instruction families, a file and a table each. */
-#ifndef SIM_FAMILIES_H
-#define SIM_FAMILIES_H
+#pragma once
 
 #include "src/sim/core/core.h"
 #include "src/sim/parse/decode.h"
@@ -12,5 +11,3 @@ extern const Opcode copy_opcodes[], bulk_opcodes[], mma_opcodes[], wgmma_opcodes
 
 /* Fills in each instruction's `fragments` and `admits`. */
 void wgmma_mark_fragments(Heap *heap, Program *program);
-
-#endif

@@ -1,6 +1,5 @@
 /* Async-groups: how a thread waits for its own cp.async or bulk copies. */
-#ifndef SIM_GROUPS_H
-#define SIM_GROUPS_H
+#pragma once
 
 #include "src/sim/isa/families.h"
 
@@ -35,5 +34,3 @@ typedef struct CopyGroups {
 
 /* Submits a task as part of the open group of each of its lanes. */
 const CopyGroups *groups_submit(const Step *step, bool bulk, Task *task);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the tensor-core instructions share: operands in shared memory, and the product. */
-#ifndef SIM_MATRIX_H
-#define SIM_MATRIX_H
+#pragma once
 
 #include "src/sim/core/memory.h"
 
@@ -53,5 +52,3 @@ float *matrix_scratch(Machine *machine);
 /* d[i * d_stride + j] += a[l * m + i] * b[l * n + j] for all l < k. 8 divides m and n. */
 void matrix_multiply(float *d, uint32_t d_stride, const float *a, const float *b, uint32_t m,
                      uint32_t n, uint32_t k);
-
-#endif

@@ -1,6 +1,5 @@
 /* What asynchronous work does to an mbarrier. */
-#ifndef SIM_MBARRIER_H
-#define SIM_MBARRIER_H
+#pragma once
 
 #include "src/sim/core/memory.h"
 
@@ -23,5 +22,3 @@ void mbarrier_add_pending(Mbarrier *barrier);
 
 /* fence.mbarrier_init: a relaxed signal is now enough to publish the warp's barriers. */
 void mbarrier_fence_inits(const Warp *warp);
-
-#endif

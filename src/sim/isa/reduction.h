@@ -1,6 +1,5 @@
 /* The operations of atom, red, redux and the reducing copies. */
-#ifndef SIM_REDUCTION_H
-#define SIM_REDUCTION_H
+#pragma once
 
 #include "src/sim/isa/families.h"
 
@@ -25,5 +24,3 @@ uint64_t reduction_apply(Reduction reduction, Type type, uint64_t old, uint64_t 
 /* Reduces each element of `from` into the same one of `into`. */
 void reduction_merge(Reduction reduction, Type type, uint8_t *into, const uint8_t *from,
                      size_t bytes);
-
-#endif

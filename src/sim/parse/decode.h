@@ -2,8 +2,7 @@
  * How a family of instructions reads its own syntax. Its decode function takes the modifiers that
  * it knows, checks the operands and sets instr->run. A modifier left over is an error.
  */
-#ifndef SIM_DECODE_H
-#define SIM_DECODE_H
+#pragma once
 
 #include "src/sim/program.h"
 
@@ -74,5 +73,3 @@ void decode_halves(Decoder *decoder, int index);
 
 /* Allocates instr->form, zeroed. */
 void *decode_form(Decoder *decoder, size_t bytes);
-
-#endif

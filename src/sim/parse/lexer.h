@@ -1,6 +1,5 @@
 /* PTX text as tokens, with one token of lookahead. */
-#ifndef SIM_LEXER_H
-#define SIM_LEXER_H
+#pragma once
 
 #include "src/sim/heap.h"
 
@@ -49,5 +48,3 @@ void lexer_skip_line(Lexer *lexer, int line);
 
 /* Skips past the next `;`, or past the `}` that closes the next `{` if that comes first. */
 void lexer_skip_item(Lexer *lexer);
-
-#endif

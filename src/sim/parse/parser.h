@@ -1,6 +1,5 @@
 /* What the parts of the parser share: module.c, body.c, operand.c and symbols.c. */
-#ifndef SIM_PARSER_H
-#define SIM_PARSER_H
+#pragma once
 
 #include "src/sim/parse/lexer.h"
 #include "src/sim/program.h"
@@ -82,5 +81,3 @@ Variable parse_variable(Parser *parser);
 bool parse_declaration(Parser *parser); /* false if what comes next is not one */
 void parse_body(Parser *parser);
 char *parser_copy(Parser *parser, Token token);
-
-#endif

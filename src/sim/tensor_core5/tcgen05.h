@@ -5,8 +5,7 @@
  * for tensor memory only after its fence::after_thread_sync, and other warps can learn that its
  * loads and stores are over only after its wait and its fence::before_thread_sync.
  */
-#ifndef SIM_TCGEN05_H
-#define SIM_TCGEN05_H
+#pragma once
 
 #include "src/sim/isa/matrix.h"
 #include "src/sim/parse/decode.h"
@@ -150,5 +149,3 @@ void census_note(const char *format, ...) PRINTF(1);
 /* launch_control.c */
 
 extern const Opcode launch_control_opcodes[];
-
-#endif

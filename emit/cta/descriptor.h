@@ -1,0 +1,17 @@
+/* Shared-memory matrix descriptors, which wgmma and tcgen05.mma read their operands through. */
+#pragma once
+
+#include "emit/cta/pipeline.h"
+
+/* A descriptor's low word for the ring's first slot, from `first_row` of the operand on. */
+Val descriptor_base(const Kernel *k, Side side, Val first_row);
+
+/* That word for the first K tile of the cursor's stage. */
+Val descriptor_stage(Val base, Cursor at);
+
+/* The whole descriptor, `row` rows and `depth` values of k further into the stage. */
+Val descriptor(Emit *e, const Gemm *g, Side side, Val stage, int row, int depth);
+
+/* For rows of 16 bytes, one after another: a shared address as a low word, and the whole. */
+Val descriptor_address(Val address);
+Val unswizzled_descriptor(Emit *e, const Gemm *g, Val low, int offset);

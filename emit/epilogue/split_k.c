@@ -1,0 +1,153 @@
+#include "emit/epilogue/split_k.h"
+
+#include "emit/epilogue/store.h"
+#include "emit/epilogue/terms.h"
+
+/* A unit lies as vectors of four sums, lane after lane, and its slices lie one after another. */
+enum { VECTOR = 4, VECTOR_BYTES = 16 };
+
+static int units_across(const Gemm *g)
+{
+    return g->tile.n / g->epilogue.step.width;
+}
+
+Val slice_address(const Kernel *k, Val buffer, Val position, Val slice)
+{
+    Val offset = mul(mad(position, k->g->split.ways, slice), split_unit_bytes(k->g));
+    return add(add(buffer, offset), mul(k->lane, VECTOR_BYTES));
+}
+
+static int vector_offset(int first_register)
+{
+    return first_register / VECTOR * WARP * VECTOR_BYTES;
+}
+
+static Val inbox(const Kernel *k)
+{
+    return k->g->split.reuses_ring ? k->ring : reserved(k, k->g->split.buffer);
+}
+
+static Val rank_of_slice(const Kernel *k, Val slice)
+{
+    Kernel peer = *k;
+    peer.slice = slice;
+    return rank_at(&peer, k->place[ROWS], k->place[COLUMNS]);
+}
+
+static Val units_owned(const Kernel *k)
+{
+    return cdiv(sub(split_units(k->g), k->slice), k->g->split.ways);
+}
+
+void split_set_up(Emit *e, const Kernel *k)
+{
+    const Gemm *g = k->g;
+    const SplitK *split = &g->split;
+    init_barriers(e, k, split->landed, 1, V(1 + g->warps.epilogue));
+    if (split->reuses_ring)
+        init_barriers(e, k, split->vacant, 1, V(split->ways * g->warps.epilogue));
+    expect_bytes(e, reserved(k, split->landed),
+                 mul(units_owned(k), (split->ways - 1) * split_unit_bytes(g)));
+}
+
+void split_await_vacant_rings(Emit *e, const Kernel *k)
+{
+    Val vacant = reserved(k, k->g->split.vacant);
+    comment(e, "Partial sums will land in the rings, so every slice must be done with its own.");
+    /* What copiers wrote there must be released to the cluster before a peer writes over it. */
+    bool copied = k->g->warps.copiers;
+    if (copied)
+        op(e, "fence.acq_rel.cluster;");
+    IF(e, lt(k->lane, k->g->split.ways))
+        arrive_at(e, vacant, rank_of_slice(k, k->lane));
+    (copied ? await_peers : await)(e, vacant, V(0));
+}
+
+static void store_vectors(Emit *e, const char *space, Val target, Val sums)
+{
+    for (int i = 0; i < sums.count; i += VECTOR)
+        op(e, "st.$.v4.f32 [$], {$};", space, add(target, vector_offset(i)),
+           slice(sums, i, VECTOR));
+}
+
+static void send_to_owner(Emit *e, const Kernel *k, Val unit, Val sums)
+{
+    int ways = k->g->split.ways;
+    LET(e, place, slice_address(k, inbox(k), quot(unit, ways), k->slice));
+    IF(e, eq(rem(unit, ways), k->slice))
+        store_vectors(e, "shared", place, sums);
+    ELSE(e) {
+        LET(e, owner, rank_of_slice(k, rem(unit, ways)));
+        LET(e, target, in_cta(e, place, owner));
+        LET(e, landed, in_cta(e, reserved(k, k->g->split.landed), owner));
+        for (int i = 0; i < sums.count; i += VECTOR)
+            op(e,
+               "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [$], {$}, [$];",
+               add(target, vector_offset(i)), slice(sums, i, VECTOR), landed);
+    }
+}
+
+static void send_to_workspace(Emit *e, const Kernel *k, const Tile *tile, Val unit, Val sums)
+{
+    const Gemm *g = k->g;
+    Val cta = mad(quot(tile->index, g->split.ways), cluster_size(g), k->rank);
+    LET(e, target,
+        slice_address(k, param(e, k->entry, "partials"), mad(wide(cta), split_units(g), unit),
+                      rem(tile->index, g->split.ways)));
+    store_vectors(e, "global", target, sums);
+}
+
+void split_send(Emit *e, const Kernel *k, const Tile *tile, Fragment f)
+{
+    const Gemm *g = k->g;
+    SCOPE(e) {
+        LET(e, unit,
+            mad(quot(f.corner[ROWS], FRAGMENT_ROWS), units_across(g),
+                quot(f.corner[COLUMNS], g->epilogue.step.width)));
+        if (g->split.reduction == IN_CLUSTER)
+            send_to_owner(e, k, unit, f.sums);
+        else
+            send_to_workspace(e, k, tile, unit, f.sums);
+    }
+}
+
+void sum_unit(Emit *e, const Finisher *f, const Tile *tile, Val unit, Val slices)
+{
+    const Kernel *k = f->k;
+    const Gemm *g = k->g;
+    int width = g->epilogue.step.width;
+    LET(e, source, slices);
+    LET(e, unit_row, mul(quot(unit, units_across(g)), FRAGMENT_ROWS));
+    LET(e, unit_column, mul(rem(unit, units_across(g)), width));
+    REGS(e, total, F32, width / 2);
+    REGS(e, part, F32, VECTOR);
+    Fragment step = {total, {unit_row, unit_column}};
+    Val words = declare_words(e, g, width);
+    fetch_residual(e, f, tile, step, words); /* while the slices are still on their way */
+    if (g->split.reduction == IN_CLUSTER)
+        await_peers(e, reserved(k, g->split.landed), V(0));
+    for (int s = 0; s < g->split.ways; s++)
+        for (int i = 0; i < total.count; i += VECTOR) {
+            op(e, "ld.$.v4.f32 {$}, [$];", g->split.reduction == IN_CLUSTER ? "shared" : "global",
+               s ? part : slice(total, i, VECTOR),
+               add(source, s * split_unit_bytes(g) + vector_offset(i)));
+            for (int j = 0; s && j < VECTOR; j++)
+                set(e, at(total, i + j), add(at(total, i + j), at(part, j)));
+        }
+    finish_step(e, f, tile, step, words);
+    store_step(e, f, tile, step, words);
+}
+
+void split_sum_own_units(Emit *e, const Finisher *f, const Tile *tile)
+{
+    const Kernel *k = f->k;
+    const Gemm *g = k->g;
+    comment(e, "Sum the units that this CTA owns, slice by slice.");
+    sync_warp(e);
+    WHEN(e, eq(k->lane, 0))
+        arrive(e, reserved(k, g->split.landed));
+    LET(e, owned, units_owned(k));
+    FOR(e, nth, k->warp, owned, g->warps.epilogue)
+        sum_unit(e, f, tile, mad(nth, g->split.ways, k->slice),
+                 slice_address(k, inbox(k), nth, V(0)));
+}

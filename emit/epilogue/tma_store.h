@@ -1,0 +1,6 @@
+/* The way out through shared memory, from which TMA stores whole rows in the background. */
+#pragma once
+
+#include "emit/epilogue/subtile.h"
+
+void stage_step(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Val words);

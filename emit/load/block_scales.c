@@ -1,0 +1,161 @@
+#include "emit/load/block_scales.h"
+
+#include "emit/load/cp_async.h"
+#include "emit/scheduler/scheduler.h"
+
+enum { SCALE_BYTES = 4 };
+
+Val tensor_row(const Kernel *k, const Tile *tile, Side side, Val offset)
+{
+    Val position = add(tile->origin[side], offset);
+    if (side == token_side(k->g))
+        return min(position, sub(tile->token_end, 1));
+    return min(row_in_memory(k, position), sub(k->n, 1));
+}
+
+View scales_of(const Kernel *k, Side side)
+{
+    const Operand *o = &k->g->operands[side];
+    return view(k->entry, o->scales, o->format.scale_type);
+}
+
+/* So many neighbours along a side have one scale. */
+static int sharing(const Gemm *g, Side side)
+{
+    return side == token_side(g) ? 1 : g->ring.scale_rows;
+}
+
+static Val first_scale(const Kernel *k, const Tile *tile, View scales, Side side, Val nth)
+{
+    Val row = tensor_row(k, tile, side, mul(nth, sharing(k->g, side)));
+    return address_of(scales, tile->batch, quot(row, k->g->operands[side].format.block_rows), 0);
+}
+
+/* Where each thread finds its scales of a tile's first K tile, a round of the threads at a time. */
+enum { MOST_ROUNDS = 32, MOST_HELD = 12 };
+typedef struct {
+    Val first[SIDES][MOST_ROUNDS];
+} Sources;
+
+static int scale_threads(const Gemm *g)
+{
+    return MAX(g->warps.copiers, 1) * WARP;
+}
+
+static int scale_count(const Gemm *g, Side side)
+{
+    return along(g->tile, side) / sharing(g, side);
+}
+
+static Val nth_scale(const Kernel *k, int round)
+{
+    return add(k->g->warps.copiers ? copier_thread(k) : k->lane, round * scale_threads(k->g));
+}
+
+/* The first `held` addresses go into registers, and the rest are worked out at each use. */
+static Sources find_scales(Emit *e, const Kernel *k, const Tile *tile, int held)
+{
+    Sources s;
+    for (Side side = 0; side < SIDES; side++)
+        for (int round = 0; round * scale_threads(k->g) < scale_count(k->g, side); round++) {
+            Val first = first_scale(k, tile, scales_of(k, side), side, nth_scale(k, round));
+            s.first[side][round] = held-- > 0 ? ptx_let(e, "scale_source", first) : first;
+        }
+    return s;
+}
+
+static void copy_from(Emit *e, const Kernel *k, const Sources *s, Val k_tile, Val slot)
+{
+    const Gemm *g = k->g;
+    int threads = scale_threads(g);
+    Val table = mad(slot, g->ring.scale_bytes, reserved(k, g->ring.scales));
+    for (Side side = 0; side < SIDES; side++)
+        SCOPE(e) {
+            int count = scale_count(g, side);
+            int first = side == token_side(g) ? 0 : scale_count(g, token_side(g));
+            LET(e, bytes, choose(lt(mul(k_tile, g->tile.k), k->depth), SCALE_BYTES, 0));
+            LET(e, along_k, mul(mul(k_tile, bytes), scales_of(k, side).column_stride));
+            for (int round = 0; round * threads < count; round++) {
+                Val nth = nth_scale(k, round);
+                WHEN(e, count - round * threads < threads ? lt(nth, count) : V(true))
+                    op(e, "cp.async.ca.shared.global [$], [$], 4, $;",
+                       mad(add(nth, first), SCALE_BYTES, table),
+                       add(s->first[side][round], along_k), bytes);
+            }
+        }
+}
+
+void copy_scales(Emit *e, const Kernel *k, const Tile *tile, Val k_tile, Val slot)
+{
+    Sources sources = find_scales(e, k, tile, 0);
+    copy_from(e, k, &sources, k_tile, slot);
+}
+
+void scale_loader(Emit *e, const Kernel *k)
+{
+    const Gemm *g = k->g;
+    section(e, "One warp copies each K tile's scales: the tokens', then the weights'");
+    WRITER(e, put, k);
+    pdl_wait(e, k->pdl);
+    FOR_TILES(e, tile, k) {
+        /* Address arithmetic in the loop would take issue slots from the promotion beside it. */
+        Sources sources = find_scales(e, k, &tile, MOST_HELD);
+        FOR_STAGES(e, s, put, &tile) {
+            await(e, empty(s.at), s.at.phase);
+            for (int i = 0; i < g->ring.k_group; i++)
+                copy_from(e, k, &sources, mad(s.k, g->ring.k_group, i), slot(s.at, i));
+            op(e, "cp.async.mbarrier.arrive.noinc.shared.b64 [$];", full(s.at));
+        }
+    }
+    op(e, "cp.async.wait_all;");
+}
+
+/* How far a sum lies from the lane's first, and the first of the lane's sums with its scale. */
+static int offset_of(Side side, int sum)
+{
+    return side == ROWS ? sum / 2 % 2 * 8 : sum / 4 * 8 + sum % 2;
+}
+
+static int scale_index(const Gemm *g, Side side, Val sums, int sum)
+{
+    if (side == ROWS)
+        return sharing(g, ROWS) >= FRAGMENT_ROWS ? 0 : sum / 2 % 2;
+    int span = power_of_two_in(2 * (int64_t)sums.count, sharing(g, COLUMNS));
+    return span >= 8 ? offset_of(COLUMNS, sum) / span : sum / 4 * 2 + sum % 2;
+}
+
+BlockScales read_scales(Emit *e, const Kernel *k, Val slot_scales, Fragment f)
+{
+    const Gemm *g = k->g;
+    BlockScales scales = {0};
+    for (Side side = 0; side < SIDES && promotion_scales(g); side++) {
+        int sums = f.sums.count, shared = sharing(g, side);
+        Val in_block = side == ROWS ? quot(k->lane, 4) : mul(rem(k->lane, 4), 2);
+        Val table =
+            add(slot_scales, side == token_side(g) ? 0 : along(g->tile, !side) * SCALE_BYTES);
+        scales.of[side] = ptx_declare(e, "scale", F32, scale_index(g, side, f.sums, sums - 1) + 1);
+        for (int sum = 0, next = 0; sum < sums; sum++) {
+            if (scale_index(g, side, f.sums, sum) != next)
+                continue;
+            Val position =
+                add(add(f.corner[side], shared < 8 ? in_block : V(0)), offset_of(side, sum));
+            op(e, "ld.shared.f32 $, [$];", at(scales.of[side], next++),
+               mad(quot(position, shared), SCALE_BYTES, table));
+        }
+    }
+    return scales;
+}
+
+void add_scaled(Emit *e, const Gemm *g, const BlockScales *scales, Val sums, Val products)
+{
+    for (int i = 0; i < sums.count; i++) {
+        Val sum = at(sums, i), product = at(products, i);
+        if (!promotion_scales(g)) {
+            set(e, sum, add(sum, product));
+            continue;
+        }
+        Val scale = mul(at(scales->of[ROWS], scale_index(g, ROWS, sums, i)),
+                        at(scales->of[COLUMNS], scale_index(g, COLUMNS, sums, i)));
+        set(e, sum, mad(product, scale, sum));
+    }
+}

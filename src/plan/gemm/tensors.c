@@ -1,0 +1,100 @@
+#include "src/plan/gemm/tensors.h"
+
+#include "src/plan/gemm/problem.h"
+
+static TensorSpec tensor_spec(DataType type, Term batches, Term rows, Term columns)
+{
+    TensorSpec spec = {.used = true, .type = type, .alignment = MAX(type_bits(type) / 8, 1)};
+    spec.batches = batches;
+    spec.rows = rows;
+    spec.columns = columns;
+    return spec;
+}
+
+TensorSpec *declare_tensor(Planning *p, Tensor tensor, DataType type, Term batches, Term rows,
+                           Term columns)
+{
+    TensorSpec *spec = &p->contract->tensors[tensor];
+    *spec = tensor_spec(type, batches, rows, columns);
+    return spec;
+}
+
+TensorSpec scale_spec(Planning *p, Format format, Term batches, Term rows, Term depth)
+{
+    Term columns = format.scales == PER_BLOCK ? f_cdiv_int(p, depth, format.block_k) : ONE;
+    rows = format.scales == PER_TENSOR ? ONE : f_cdiv_int(p, rows, MAX(format.block_rows, 1));
+    if (format.scales == PER_TENSOR && p->config->kind == KIND_GEMM)
+        batches = ONE;
+    if (format.tiled) {
+        Term tiles = f_mul(p, f_cdiv_int(p, rows, SCALE_TILE_ROWS),
+                           f_cdiv_int(p, columns, SCALE_TILE_COLUMNS));
+        rows = ONE;
+        columns = f_mul_int(p, tiles, SCALE_TILE_BYTES);
+    }
+    TensorSpec spec = tensor_spec(format.scale_type, batches, rows, columns);
+    spec.strided = !format.tiled;
+    spec.alignment = format.tiled ? FULL_ALIGNMENT : spec.alignment;
+    return spec;
+}
+
+void declare_parts(Planning *p, int rows)
+{
+    TensorSpec *t = p->contract->tensors;
+    Parts parts = parts_of(p->config, rows);
+    for (int i = 0; parts.count > 1 && i < parts.count; i++) {
+        TensorSpec *weights = &t[tensor_part(TENSOR_B, i)], *bias = &t[tensor_part(TENSOR_BIAS, i)];
+        *weights = t[TENSOR_B];
+        *bias = t[TENSOR_BIAS];
+        weights->rows = bias->columns = f_int(p, parts.begin[i + 1] - parts.begin[i]);
+    }
+}
+
+void declare_gemm_tensors(Planning *p)
+{
+    const Config *c = p->config;
+    bool grouped = c->kind == KIND_GROUPED, gated = epilogue_is_gated(c->epilogue);
+    Term m = argument(p, ARG_M), n = argument(p, ARG_N), k = argument(p, ARG_K);
+    Term features = f_cdiv_int(p, n, gated ? 2 : 1);
+    Term batches = grouped ? ONE : argument(p, ARG_BATCH);
+    Term weight_batches = grouped ? f_int(p, c->num_experts) : batches;
+
+    p->contract->batched = !grouped;
+    p->contract->uses_alpha = c->use_alpha;
+    p->contract->n_multiple = c->gate_up_layout == LAYOUT_BLOCKS8 ? 16 : gated ? 2 : 1;
+    p->contract->k_multiple = CEIL_DIV(8, type_bits(c->a_type));
+
+    TensorSpec *t = p->contract->tensors;
+    declare_tensor(p, TENSOR_A, c->a_type, batches, c->transpose_a ? k : m, c->transpose_a ? m : k);
+    declare_tensor(p, TENSOR_B, c->b_type, weight_batches, c->transpose_b ? n : k,
+                   c->transpose_b ? k : n);
+    declare_tensor(p, TENSOR_C, c->c_type, batches, m, features)->written = true;
+    t[TENSOR_A].alignment = c->a_alignment;
+    t[TENSOR_B].alignment = c->b_alignment;
+    t[TENSOR_B].constant = c->weights_constant;
+    t[TENSOR_C].alignment = c->c_alignment;
+
+    if (p->a.scales != UNSCALED)
+        t[TENSOR_SCALE_A] = scale_spec(p, p->a, batches, m, k);
+    if (p->b.scales != UNSCALED)
+        t[TENSOR_SCALE_B] = scale_spec(p, p->b, weight_batches, n, k);
+    FOR_TERMS(term, p->terms) {
+        const Term shapes[][3] = {[AXIS_SCALAR] = {ONE, ONE, ONE},
+                                  [AXIS_TOKEN] = {batches, ONE, m},
+                                  [AXIS_WEIGHT] = {grouped ? weight_batches : ONE, ONE, n},
+                                  [AXIS_ELEMENT] = {batches, m, features}};
+        const Term *shape = shapes[term->axis];
+        if (term->tensor == NO_TENSOR || t[term->tensor].used)
+            continue;
+        TensorSpec *spec =
+            declare_tensor(p, term->tensor, term->type, shape[0], shape[1], shape[2]);
+        spec->optional = term->optional;
+        spec->per_expert = grouped && term->axis == AXIS_WEIGHT;
+        if (term->axis != AXIS_SCALAR && term->type == (DataType)c->c_type) /* read in pairs */
+            spec->alignment = MIN(c->c_alignment, 2 * spec->alignment);
+    }
+    declare_parts(p, c->n);
+    if (grouped) {
+        declare_tensor(p, TENSOR_OFFSETS, c->index_type, ONE, ONE, weight_batches);
+        t[TENSOR_B].per_expert = t[TENSOR_SCALE_B].per_expert = true;
+    }
+}

@@ -1,0 +1,16 @@
+/* What an MLP block and an expert share: gate and up, then down. */
+#pragma once
+
+#include "src/plan/layers/layer.h"
+
+typedef struct {
+    Tensor values, bias, scales;
+} Weights;
+
+void declare_weights(Planning *p, Weights w, Term rows, Term depth);
+
+Status resolve_feed_forward(Planning *p);
+Planning *open_gate_and_up(Inner *inner, Planning *layer,
+                           Activations *x); /* x becomes its output */
+void quantize_hidden(Planning *layer, Activations *hidden);
+Planning *open_down(Inner *inner, Planning *layer, const Activations *hidden, Buffer out);

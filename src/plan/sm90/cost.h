@@ -1,0 +1,18 @@
+/*
+ * How long a tiling takes, in microseconds. The form follows the hardware, and the constants are
+ * fitted to timings on an H100; doc/performance.md says how.
+ */
+#pragma once
+
+#include "src/plan/sm90/tiling.h"
+
+Workload workload_of(const Planning *p, int m);
+
+/* Tiles of a whole cluster along a side of one product, and in all. */
+float spans_along(const Workload *w, const Tiling *t, Side side);
+int64_t cluster_tiles_of(const Workload *w, const Tiling *t);
+int resident_clusters(const Workload *w, const Tiling *t);
+
+float estimate_time(const Workload *w, const Tiling *t);
+/* No tiling that runs on at most so many SMs is faster than this. */
+float least_time(const Workload *w, int sms);

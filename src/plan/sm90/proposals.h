@@ -1,0 +1,7 @@
+/* From tilings to configs: the choices that follow from a tiling, and how few serve every M. */
+#pragma once
+
+#include "src/plan/builder/planning.h"
+
+int sm90_propose(const Planning *p, Config *out, int capacity);
+int sm90_explore(const Planning *p, Config *out, int capacity);

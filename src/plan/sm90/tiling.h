@@ -1,0 +1,45 @@
+/* What automatic choices on SM90 are made of: a search over tilings ranks them by their cost. */
+#pragma once
+
+#include "src/plan/builder/planning.h"
+
+/* The problem as the model sees it. */
+typedef struct {
+    const Planning *p;
+    const Config *config;
+    int resident[MAX_CLUSTER_SIZE + 1]; /* clusters of each size that may run at once */
+    int sm_count;
+    int tokens, weights; /* of one product */
+    int spread;          /* how many tokens more or fewer a group may have */
+    int products;        /* batches, or groups that have tokens */
+    int k_tiles;
+    bool promotes, gated;
+    bool token_copier, weight_copier;
+    int token_alignment, weight_alignment;
+    bool knows_weights; /* before the kernel before it has ended */
+    bool may_split, rows_suit_crews;
+    float epilogue_work; /* beyond a plain one, in gated activations */
+} Workload;
+
+typedef struct {
+    bool swapped, ping_pong, defers, elastic;
+    int consumers;
+    int tile[SIDES], cluster[SIDES];
+    int split;
+    int stage_columns; /* that a stage has room for, if an elastic tile uses fewer */
+    float microseconds;
+} Tiling;
+
+/* Small K tiles go two to a stage, in a ring that is no deeper than pays. */
+enum { SMALL_TILE_ROWS = 136, SMALL_TILE_RING = 12 };
+static inline bool has_small_tiles(const Tiling *t)
+{
+    return t->tile[ROWS] + t->tile[COLUMNS] <= SMALL_TILE_ROWS;
+}
+
+/* FP8 sums one MMA at a time in registers of its own, so a wide tile takes two. */
+static inline int mma_width(const Workload *w, const Tiling *t)
+{
+    int width = t->tile[COLUMNS];
+    return width > 256 || (w->promotes && width > 192) ? width / 2 : width;
+}

@@ -1,0 +1,300 @@
+/*
+ * One GEMM kernel with every choice made. The emitter prints this and decides nothing.
+ *
+ * The caller's M counts tokens and N counts weight rows. The MMA has rows and columns. Unswapped,
+ * tokens are its rows; swapped, they are its columns. Shapes here are the MMA's: m is rows.
+ */
+#pragma once
+
+#include "src/plan/spec/contract.h"
+#include "src/plan/spec/mma.h"
+#include "src/plan/spec/sm100.h"
+#include "src/plan/spec/sm80.h"
+#include "src/plan/spec/sm90.h"
+
+typedef enum { ROWS, COLUMNS, SIDES } Side;
+
+enum {
+    WARP = 32,
+    WARPGROUP_WARPS = 4,
+    FRAGMENT_ROWS = 16, /* of the accumulators that a warp hands to the epilogue at a time */
+    BARRIER_BYTES = 8,
+    NOTE_BYTES = 16,
+    ELASTIC_GRAIN = 16, /* tokens by which an elastic tile narrows */
+    ELASTIC_BOX = 32,   /* and that one of its loads brings, at most */
+};
+
+/* The tensors that the weights' rows lie in. Part i has those from begin[i] on. */
+typedef struct {
+    int count;
+    int begin[MAX_B_PARTS + 1];
+} Parts;
+
+typedef enum { LOADER_TMA, LOADER_COPY, LOADER_NORM } Loader;
+
+/* Copying threads cover a K tile in rounds of `down` lines, and a line in strips of `across`. */
+typedef struct {
+    int piece, grain; /* bytes that a thread writes at a time, and that it reads */
+    int across, down;
+    int strips, rounds;
+    int held;           /* registers that one round passes through; 0 if cp.async moves it */
+    bool ragged;        /* a line may end within a piece */
+    bool skips_tests;   /* K tiles that touch no edge have code of their own */
+    bool keeps_sources; /* rows that are gathered or in parts are looked up once a tile */
+} CopyPlan;
+
+/*
+ * One side's K tile in shared memory: panels side by side along the contiguous dimension, each of
+ * `lines` lines of `swizzle` bytes. A line is a row if K-major, and one value of k if not.
+ */
+typedef struct {
+    Tensor tensor, scales;
+    Format format;
+    bool k_major;
+    int rows, row_bytes;
+    int swizzle, panels, lines;
+    int offset, bytes; /* within the K tile */
+
+    Loader loader;
+    int alignment;
+    bool gathered;  /* row i is row_index[i] of the tensor */
+    bool reordered; /* gate and up rows arrive in another order than they have in memory */
+    bool in_parts;  /* each row or box is looked for in its own part */
+    bool joined;    /* one map spans gates and ups, and the one at the lower address comes first */
+    int sharers;    /* CTAs that multicast it to each other */
+    int senders;    /* the first so many of them each load an equal share of the lines */
+    int box_lines;
+    bool elastic; /* the senders take turns box by box, and stop where the tile's tokens do */
+    /* TMA takes three times as long to fill a row with zeros, so a box that M cuts is smaller. */
+    bool has_edge_map;
+    bool evict_first;
+    CopyPlan copy;
+} Operand;
+
+/* Stages of `k_group` K tiles each, at the start of shared memory. Other offsets follow them. */
+typedef struct {
+    int stages, k_group;
+    int most_stages; /* more than `stages` if narrow elastic tiles divide the ring more finely */
+    int spare_bytes; /* that only they can use */
+    int tile_bytes;  /* of one K tile of both operands */
+    int scale_bytes; /* that go with one K tile, kept apart at `scales` */
+    int scale_rows;  /* block128: a scale for each token, then one for each so many weight rows */
+    int tma_bytes;   /* that one K tile adds to a full barrier's count, in each CTA */
+    int full, empty, scales;
+    int notes; /* if `has_notes`: for each stage, where the tile that begins in it lies */
+    bool has_notes;
+    int full_arrivals;
+    int empty_arrivals, sharer_arrivals; /* from this CTA, and from each other that it sends to */
+    int least_shared_bytes;  /* the ring is padded until the CTA takes about this much */
+    int transit_registers;   /* in which each copier keeps grains on their way to the ring */
+    bool released_by_commit; /* which orders no writes, and may arrive after its CTA has left */
+    bool unrolled;
+} RingPlan;
+
+typedef struct {
+    int count;
+    int epilogue;         /* so many warps, from warp 0, hold accumulators */
+    int producer;         /* the one that issues TMA loads */
+    int copiers;          /* so many, from the producer on, copy what TMA does not load */
+    int columns;          /* of the accumulators, that each of those has */
+    int per_tile;         /* of the epilogue's, so many share one tile */
+    int producer_threads; /* that walk the tiles as the producer */
+} Warps;
+
+typedef struct {
+    enum {
+        ONE_TILE,      /* each cluster computes the tile of its own index and exits */
+        PERSISTENT,    /* clusters stride over the tiles */
+        LAUNCH_CONTROL /* running clusters take over those that have not started */
+    } kind;
+    RasterOrder raster;
+    int band;     /* cluster tiles abreast across the raster direction; 0 for none */
+    bool elastic; /* a tile takes an even share of the tokens, which may be less than fits */
+    int groups;   /* experts, each with its own range of tokens; 0 if dense */
+    int group_table;
+    DataType offset_type;
+    bool clears_tail; /* it writes the rows that no group has */
+    /*
+     * If not 0, K is cut into slices of so many stages, one lap of the ring, each with its own
+     * rows of C. A CTA then takes runs of tiles along the weights, which share their tokens.
+     */
+    int slice_stages;
+} Schedule;
+
+typedef struct {
+    int ways;
+    enum { UNSPLIT, IN_CLUSTER, IN_WORKSPACE /* by a second launch */ } reduction;
+    bool reuses_ring;
+    int buffer, buffer_bytes;
+    int landed, vacant; /* barriers */
+} SplitK;
+
+/* What one warp stores by one TMA instruction, in a step that is `width` columns wide. */
+typedef struct {
+    int width;
+    int tokens, features;
+    int swizzle;
+} StoreBox;
+
+/* One thing that is done to each accumulator. */
+typedef struct {
+    enum { TERM_TIMES, TERM_PLUS, TERM_ACTIVATION } op;
+    enum { AXIS_SCALAR, AXIS_TOKEN, AXIS_WEIGHT, AXIS_ELEMENT } axis;
+    const char *name; /* of its registers; without a tensor, of its parameter */
+    Tensor tensor;
+    DataType type;
+    bool is_scale; /* of an operand, whose format says how it lies */
+    bool optional;
+    GateUpLayout layout; /* along gated weights */
+} EpilogueTerm;
+
+/* In order. Scalars come first. One term at most has an element for each output: it is the last. */
+enum { MAX_EPILOGUE_TERMS = 10 };
+typedef struct {
+    EpilogueTerm list[MAX_EPILOGUE_TERMS];
+    int count;
+    int early;      /* terms before the activation */
+    int vectors[2]; /* before it, where the two scales count once, and after it */
+    bool has_elements;
+} EpilogueTerms;
+
+#define FOR_TERMS(term, terms) \
+    for (const EpilogueTerm *term = (terms).list; (term) < (terms).list + (terms).count; (term)++)
+
+typedef struct {
+    EpilogueTerms terms;
+    Epilogue function;
+    float limit, alpha, up_offset; /* of the clamped SwiGLU */
+    GateUpLayout layout;
+    int pair_distance;   /* from a gate to its up in a tile: 8, 1, or 0 for none */
+    bool halves_outputs; /* each pair makes one */
+    int residual_lead;   /* if not 0, it is prefetched so many stages before the main loop ends */
+    bool fetches_ahead;  /* later steps' residual is read before a step is stored */
+    int alignment;
+    bool scatters;    /* each row is weighted, and added atomically to the row that it names */
+    int widest_store; /* words of a row that a lane may collect from others and store as one */
+    bool turns_pairs; /* swapped outputs change lanes, so that neighbours in a row move as one */
+    bool paired;      /* a thread's two neighbouring outputs move as one */
+
+    StorePath path;
+    bool ragged_rows; /* a row of C may end within a 16-byte piece, all of which TMA would write */
+    StoreBox step, tail; /* the tail, if it has a width, follows the last whole step */
+    /* Swapped, a warp has only 16 outputs of a row, so neighbours pool theirs for longer rows. */
+    int crew;
+    int staging, staging_bytes, buffers; /* each crew has `buffers` of `staging_bytes` */
+} EpiloguePlan;
+
+typedef struct {
+    PdlLevel level;
+    bool early_offsets;     /* groups are counted before the wait */
+    int early_stages;       /* of the ring, whose weights load before the wait */
+    int prefetch_tiles;     /* K tiles of weights that go to L2 before the wait, after those */
+    bool keeps_prefetching; /* so far ahead of the ring, all the way */
+} Overlap;
+
+typedef struct {
+    const MmaOp *op;
+    Shape mma;
+    int cta_group;
+    Shape tile;    /* one CTA's accumulators, and the depth of a K tile */
+    Shape cluster; /* k counts the split within it */
+    bool swapped;
+    int ctas_per_sm;
+
+    Operand operands[SIDES];
+    Format c;
+    Parts parts;
+    RingPlan ring;
+    Warps warps;
+    Schedule schedule;
+    SplitK split;
+    EpiloguePlan epilogue;
+    Overlap overlap;
+    int reserved_bytes; /* of shared memory after the ring */
+
+    union {
+        Sm80 sm80;
+        Sm90 sm90;
+        Sm100 sm100;
+    };
+} Gemm;
+
+static inline Side token_side(const Gemm *g)
+{
+    return g->swapped ? COLUMNS : ROWS;
+}
+
+static inline Side weight_side(const Gemm *g)
+{
+    return g->swapped ? ROWS : COLUMNS;
+}
+
+static inline int bits_of(const Operand *o)
+{
+    return type_bits(o->format.type);
+}
+
+static inline int along(Shape shape, Side side)
+{
+    return side == ROWS ? shape.m : shape.n;
+}
+
+static inline int cluster_size(const Gemm *g)
+{
+    return g->cluster.m * g->cluster.n * g->cluster.k;
+}
+
+/* How far one cluster's tile reaches along a side. */
+static inline int cluster_span(const Gemm *g, Side side)
+{
+    return along(g->tile, side) * along(g->cluster, side);
+}
+
+/* Whether a tile's tokens may end where another tile's begin, and not only at M. */
+static inline bool has_inner_edges(const Gemm *g)
+{
+    return g->schedule.groups || g->schedule.elastic;
+}
+
+static inline bool is_multicast(const Gemm *g)
+{
+    return g->operands[ROWS].sharers * g->operands[COLUMNS].sharers > 1;
+}
+
+/* Accumulators along the weights for each output. */
+static inline int halving(const Gemm *g)
+{
+    return 1 + g->epilogue.halves_outputs;
+}
+
+/* Whether each K tile's scales are applied as it is promoted. */
+static inline bool promotion_scales(const Gemm *g)
+{
+    return has_f32_blocks(g->operands[ROWS].format);
+}
+
+static inline bool uses_copier(const Gemm *g)
+{
+    return g->operands[ROWS].loader == LOADER_COPY || g->operands[COLUMNS].loader == LOADER_COPY;
+}
+
+static inline int stage_bytes(const Gemm *g)
+{
+    return g->ring.k_group * g->ring.tile_bytes;
+}
+
+static inline int ring_bytes(const Gemm *g)
+{
+    return g->ring.stages * stage_bytes(g) + g->ring.spare_bytes;
+}
+
+/* Split-K sums a tile in units of one epilogue step. */
+static inline int split_units(const Gemm *g)
+{
+    return g->tile.m / FRAGMENT_ROWS * (g->tile.n / g->epilogue.step.width);
+}
+
+static inline int split_unit_bytes(const Gemm *g)
+{
+    return FRAGMENT_ROWS * g->epilogue.step.width * (int)sizeof(float);
+}

@@ -1,0 +1,45 @@
+/* A plan: every choice made and checked. One that exists can be emitted, assembled and launched. */
+#pragma once
+
+#include "src/config/table.h"
+#include "src/plan/spec/gemm.h"
+
+typedef struct {
+    const Device *device; /* or NULL for the target's usual card */
+    const Table *table;   /* or NULL */
+    bool no_workspace;    /* automatic choices must not ask for any */
+} PlanOptions;
+
+typedef enum {
+    STEP_GEMM,
+    STEP_SPLIT_REDUCE,
+    STEP_REPACK,
+    STEP_ROW_PASS,
+    STEP_SORT,
+    STEP_COMBINE
+} StepKind;
+
+/* The kernel behind one launch. */
+typedef struct {
+    StepKind kind;
+    PdlLevel overlap; /* of a kernel that is not a Gemm */
+    union {
+        Gemm gemm;
+        Repack repack;
+        RowPass row_pass;
+        Sort sort;
+        Combine combine;
+    };
+} Step;
+
+/* Plain data: it owns no memory. */
+struct sm100emit_plan {
+    Config config;                    /* resolved: written out, it gives the same PTX */
+    const char *reasons[FIELD_COUNT]; /* for the automatic choices */
+    char origin[192];                 /* what chose the tile */
+    int ptx_version;                  /* 10 × major + minor */
+    uint64_t hash;                    /* equal hashes mean equal PTX and an equal contract */
+    Contract contract;
+    Step steps[MAX_LAUNCHES];
+};
+typedef struct sm100emit_plan Plan;

@@ -1,0 +1,22 @@
+/* What only the wgmma kernel needs to know. */
+#pragma once
+
+#include <stdbool.h>
+
+enum { WGMMA_ROWS = 64 };
+
+/* Under norm_in_loads, so many warps hold a tile's tokens, and a lane has a chunk of each stage. */
+enum { NORM_WARPS = 8, NORM_K_GROUP = 4, NORM_MOST_VALUES = 16 * 1024 };
+
+typedef struct {
+    int consumers;       /* warpgroups */
+    int rows;            /* of the tile, that each of them computes */
+    bool ping_pong;      /* they take turns on whole tiles; otherwise they share each one */
+    bool promotes;       /* FP8: each K tile is summed from zero, then added in true fp32 */
+    int parts, products; /* of those, in a stage and under way at once */
+    bool defers_stores;
+    int scale_warp;      /* brings block scales to the ring; 0 if there is none */
+    int first_norm_warp; /* or 0 */
+    float norm_offset;
+    int consumer_registers, producer_registers; /* for setmaxnreg; 0 if it is not needed */
+} Sm90;
