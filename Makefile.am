@@ -93,6 +93,7 @@ include tests/cli/local.mk
 include tests/golden/local.mk
 include tests/plan/local.mk
 include tests/emit/local.mk
+include tests/layout/local.mk
 include tests/sm100/local.mk
 include tests/runtime/local.mk
 include tests/check/local.mk

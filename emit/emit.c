@@ -1,5 +1,4 @@
 #include "emit/emit.h"
-
 #include "emit/gemm/prologue.h"
 #include "emit/gemm/reduce.h"
 #include "emit/moe/combine.h"
@@ -12,38 +11,25 @@
 #include "emit/sm90/kernel.h"
 #include "src/plan/spec/contract_write.h"
 
-static void emit_gemm(Emit *e, const Step *step, const Entry *entry)
+static void emit_kernel(Emit *e, const KernelSpec *spec, const Entry *entry)
 {
     static void (*const main_loops[])(Emit *, Kernel *) = {
-        [FAMILY_SM80] = sm80_kernel,
-        [FAMILY_SM90] = sm90_kernel,
-        [FAMILY_SM100] = sm100_kernel,
-    };
-    Kernel k = kernel_open(e, entry, &step->gemm);
-    (step->kind == STEP_GEMM ? main_loops[step->gemm.op->family] : split_reduce_kernel)(e, &k);
-}
-
-static void emit_worker(Emit *e, const Step *step, const Entry *entry)
-{
-    Worker w = worker_open(e, entry, step->overlap);
-    if (step->kind == STEP_ROW_PASS)
-        row_pass_kernel(e, &w, &step->row_pass);
-    else if (step->kind == STEP_REPACK)
-        repack_kernel(e, &w, &step->repack);
-    else if (step->kind == STEP_SORT)
-        sort_kernel(e, &w, &step->sort);
+        [FAMILY_SM80] = sm80_kernel, [FAMILY_SM90] = sm90_kernel, [FAMILY_SM100] = sm100_kernel};
+    if (spec->kind == KERNEL_GEMM || spec->kind == KERNEL_SPLIT_REDUCE) {
+        Kernel k = kernel_open(e, entry, &spec->gemm);
+        (spec->kind == KERNEL_GEMM ? main_loops[k.g->op->family] : split_reduce_kernel)(e, &k);
+        return;
+    }
+    Worker w = worker_open(e, entry, spec->pdl);
+    if (spec->kind == KERNEL_ROW_PASS)
+        row_pass_kernel(e, &w, &spec->row_pass);
+    else if (spec->kind == KERNEL_REPACK)
+        repack_kernel(e, &w, &spec->repack);
+    else if (spec->kind == KERNEL_SORT)
+        sort_kernel(e, &w, &spec->sort);
     else
-        combine_kernel(e, &w, &step->combine);
-    pdl_release(e, w.overlap, PDL_AT_END);
-}
-
-static void emit_step(Emit *e, const Step *step, const Contract *contract, const Launch *launch)
-{
-    Entry entry;
-    entry_open(e, &entry, contract, launch);
-    (step->kind == STEP_GEMM || step->kind == STEP_SPLIT_REDUCE ? emit_gemm : emit_worker)(e, step,
-                                                                                           &entry);
-    entry_close(e);
+        combine_kernel(e, &w, &spec->combine);
+    pdl_release(e, w.pdl, PDL_AT_END);
 }
 
 Status emit_ptx(const Plan *plan, Text *out, Error *err)
@@ -57,7 +43,11 @@ Status emit_ptx(const Plan *plan, Text *out, Error *err)
     writer_line(&e, ".target $", config_word(FIELD_TARGET, plan->config.target));
     writer_line(&e, ".address_size 64");
     writer_line(&e, "\n.extern .shared .align 1024 .b8 dynamic_shared[];");
-    for (int i = 0; i < contract->launch_count; i++)
-        emit_step(&e, &plan->steps[i], contract, &contract->launches[i]);
+    for (int i = 0; i < contract->launch_count; i++) {
+        Entry entry;
+        entry_open(&e, &entry, contract, &contract->launches[i]);
+        emit_kernel(&e, &plan->kernels[i], &entry);
+        entry_close(&e);
+    }
     return writer_finish(&e, err);
 }

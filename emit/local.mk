@@ -13,14 +13,10 @@ libinternal_la_SOURCES += \
 	emit/emit.h \
 	emit/epilogue/activation.c \
 	emit/epilogue/activation.h \
-	emit/epilogue/bounds.c \
-	emit/epilogue/bounds.h \
 	emit/epilogue/epilogue.c \
 	emit/epilogue/epilogue.h \
 	emit/epilogue/prefetch.c \
 	emit/epilogue/prefetch.h \
-	emit/epilogue/scatter.c \
-	emit/epilogue/scatter.h \
 	emit/epilogue/split_k.c \
 	emit/epilogue/split_k.h \
 	emit/epilogue/store.c \

@@ -29,12 +29,12 @@ Val descriptor_base(const Kernel *k, Side side, Val first_row)
 {
     const Operand *o = &k->g->operands[side];
     int panel_stride = o->k_major ? UNIT : o->lines * o->swizzle; /* unused if K-major */
-    Val ring = descriptor_address(k->ring);
+    Val base = descriptor_address(k->smem);
     int constant = o->offset / UNIT + (panel_stride / UNIT << LEADING_STRIDE_SHIFT);
-    return mad(first_row, row_bytes(o) / UNIT, add(ring, constant));
+    return mad(first_row, row_bytes(o) / UNIT, add(base, constant));
 }
 
-Val descriptor_stage(Val base, Cursor at)
+Val descriptor_stage(Val base, PipelineState at)
 {
     return mad(at.stage, quot(at.k->stage_bytes, UNIT), base);
 }
@@ -45,7 +45,7 @@ Val descriptor(Emit *e, const Gemm *g, Side side, Val stage, int row, int depth)
     int k = depth % g->tile.k, k_bytes = k * bits_of(o) / 8;
     int within = o->k_major ? k_bytes / o->swizzle * o->lines * o->swizzle + k_bytes % o->swizzle
                             : k * o->swizzle;
-    int offset = depth / g->tile.k * g->ring.tile_bytes + row * row_bytes(o) + within;
+    int offset = depth / g->tile.k * g->pipeline.tile_bytes + row * row_bytes(o) + within;
 
     int64_t swizzle_code = o->swizzle == 128 ? 1 : o->swizzle == 64 ? 2 : 3;
     int64_t high = 8 * o->swizzle / UNIT | swizzle_code << SWIZZLE_SHIFT |

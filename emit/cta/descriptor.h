@@ -3,11 +3,11 @@
 
 #include "emit/cta/pipeline.h"
 
-/* A descriptor's low word for the ring's first slot, from `first_row` of the operand on. */
+/* A descriptor's low word for the pipeline's first slot, from `first_row` of the operand on. */
 Val descriptor_base(const Kernel *k, Side side, Val first_row);
 
-/* That word for the first K tile of the cursor's stage. */
-Val descriptor_stage(Val base, Cursor at);
+/* That word for the first K tile of the state's stage. */
+Val descriptor_stage(Val base, PipelineState at);
 
 /* The whole descriptor, `row` rows and `depth` values of k further into the stage. */
 Val descriptor(Emit *e, const Gemm *g, Side side, Val stage, int row, int depth);

@@ -27,8 +27,8 @@ Output output_at(const Gemm *g, int i)
 
     /* Eight columns of outputs take this many registers, and their ups as many again. */
     int block = 2 * row_slots(g);
-    int sum = g->epilogue.halves_outputs ? i / block * 2 * block + i % block : i;
-    return (Output){sum, sum + block, {i % block / 2, i / block * 2 + i % 2}};
+    int acc = g->epilogue.halves_outputs ? i / block * 2 * block + i % block : i;
+    return (Output){acc, acc + block, {i % block / 2, i / block * 2 + i % 2}};
 }
 
 int slot_offset(const Gemm *g, Side side, int slot)
@@ -70,6 +70,6 @@ void join_gates(Emit *e, const Kernel *k, Fragment f)
     if (!in_pairs(k->g) || !k->g->swapped)
         return;
     LET(e, holds_ups, ne(band(k->lane, 4), 0));
-    for (int i = 0; i < f.sums.count; i += 2)
-        trade(e, at(f.sums, i), at(f.sums, i + 1), holds_ups, 4);
+    for (int i = 0; i < f.acc.count; i += 2)
+        trade(e, at(f.acc, i), at(f.acc, i + 1), holds_ups, 4);
 }

@@ -1,7 +1,7 @@
 /*
  * A fragment is 16 rows by some columns of the accumulator, spread over a warp as wgmma, mma.sync
  * and tcgen05.ld.16x256b all leave it: register i of lane l is row l/4 + 8·(i/2 % 2) and column
- * 8·(i/4) + 2·(l % 4) + i % 2. This file says which outputs those sums become.
+ * 8·(i/4) + 2·(l % 4) + i % 2. This file says which outputs those accumulators become.
  */
 #pragma once
 
@@ -10,18 +10,13 @@
 enum { MAX_FRAGMENT_REGISTERS = 32 };
 
 typedef struct {
-    Val sums;          /* a run of width/2 registers */
+    Val acc;           /* a run of width/2 registers */
     Val corner[SIDES]; /* within the CTA's tile */
 } Fragment;
 
-static inline int fragment_width(Fragment f)
-{
-    return 2 * f.sums.count;
-}
-
 /* A lane's outputs form a grid: so many slots along each side. */
 typedef struct {
-    int sum, up; /* registers of the fragment; `up` only if gated */
+    int acc, up; /* registers of the fragment; `up` only if gated */
     int slot[SIDES];
 } Output;
 
@@ -29,7 +24,7 @@ int output_count(const Gemm *g, int width);
 Output output_at(const Gemm *g, int i);
 int slot_count(const Gemm *g, Side side, int width);
 
-/* In outputs, not in sums: how far a slot lies from the lane's first, and that from the corner. */
+/* In outputs: how far a slot lies from the lane's first, and that from the corner. */
 int slot_offset(const Gemm *g, Side side, int slot);
 Val lane_offset(const Kernel *k, Side side);
 

@@ -21,20 +21,20 @@ struct Kernel {
     const Gemm *g;
     const Entry *entry;
     PdlLevel pdl;
-    Val ring, reserved; /* shared addresses: of the ring, and of what the plan placed after it */
+    Val smem, reserved; /* shared addresses: of the stages, and of what the plan placed after it */
     Val thread, warp, lane;
     Val place[SIDES], slice, rank; /* in the cluster */
     Val m, n, depth;               /* the caller's M, N and K */
     Val tile_count;
     Val elastic_tiles;       /* of each batch */
-    Val stages, stage_bytes; /* of the ring */
+    Val stages, stage_bytes; /* of the pipeline */
     bool is_reducer;         /* the second launch of a split through workspace */
 
     /* For targets that find work by other means than a stride: sets tile->index. */
     void (*next_tile)(Emit *e, const Kernel *k, const Tile *tile);
-    /* Loads by TMA what else goes with one K tile, the `slot`th of the ring. */
+    /* Loads by TMA what else goes with one K tile, the `slot`th of the pipeline. */
     void (*load_extras)(Emit *e, const Kernel *k, const Tile *tile, Val k_tile, Val slot, Val full);
-    /* The same by cp.async, for all copiers. */
+    /* The same by cp.async, for all cp.async threads. */
     void (*copy_extras)(Emit *e, const Kernel *k, const Tile *tile, Val k_tile, Val slot);
 };
 
@@ -53,4 +53,10 @@ static inline Val first_own_row(const Kernel *k, const Tile *tile, Side side)
 {
     Val half = side == COLUMNS ? rem(k->place[ROWS], k->g->cta_group) : V(0);
     return mad(half, k->g->operands[side].rows, tile->origin[side]);
+}
+
+/* Of a pair, the even CTA issues the MMAs and holds the barriers that they wait on. */
+static inline Val is_leader(const Kernel *k)
+{
+    return eq(rem(k->place[ROWS], k->g->cta_group), 0);
 }

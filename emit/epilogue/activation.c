@@ -10,7 +10,7 @@ static Val exp2_of(Emit *e, Val x)
     return expr(e, F32, "ex2.approx.ftz.f32 $, $;", x);
 }
 
-/* x / (1 + 2^exponent). tanh.approx would be one step fewer, but loses the negative tail. */
+/* x / (1 + 2^exponent). tanh.approx would be one instruction fewer, but loses the negative tail. */
 static Val over_one_plus_exp2(Emit *e, Val x, Val exponent)
 {
     return mul(max(x, FLOOR),

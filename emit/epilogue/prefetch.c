@@ -1,5 +1,4 @@
 #include "emit/epilogue/prefetch.h"
-
 #include "emit/epilogue/terms.h"
 
 enum { SECTOR_BYTES = 32, LINE_BYTES = 128 };
@@ -14,20 +13,21 @@ static void prefetch_run(Emit *e, const Kernel *k, const EpilogueTerm *term, Val
         op(e, "prefetch.global.L1 [$];", term_address(k, term, batch, index));
 }
 
-static void prefetch_vector(Emit *e, const Finisher *f, const EpilogueTerm *term, const Tile *tile)
+static void prefetch_vector(Emit *e, const EpilogueWarp *w, const EpilogueTerm *term,
+                            const Tile *tile)
 {
-    const Kernel *k = f->k;
+    const Kernel *k = w->k;
     Side side = term->axis == AXIS_TOKEN ? token_side(k->g) : weight_side(k->g);
     Val first = tile->origin[side], end = term->axis == AXIS_TOKEN ? tile->token_end : k->n;
     int runs = term->axis == AXIS_WEIGHT && term->layout == LAYOUT_HALVES ? 2 : 1;
     for (int i = 0; i < runs; i++)
-        prefetch_run(e, k, term, tile->batch, mad(f->features, i, quot(first, runs)), end,
+        prefetch_run(e, k, term, tile->batch, mad(w->features, i, quot(first, runs)), end,
                      along(k->g->tile, side) / runs);
 }
 
-void prefetch_residual(Emit *e, const Finisher *f, const Tile *tile)
+void prefetch_residual(Emit *e, const EpilogueWarp *w, const Tile *tile)
 {
-    const Kernel *k = f->k;
+    const Kernel *k = w->k;
     const Gemm *g = k->g;
     Side tokens = token_side(g), weights = weight_side(g);
     int per_line = LINE_BYTES * 8 / type_bits(g->c.type);
@@ -37,20 +37,20 @@ void prefetch_residual(Emit *e, const Finisher *f, const Tile *tile)
         LET(e, token, add(tile->origin[tokens], quot(line, lines)));
         LET(e, feature,
             mad(rem(line, lines), per_line, in_outputs(g, weights, tile->origin[weights])));
-        WHEN(e, both(lt(token, tile->token_end), lt(feature, f->features)))
+        WHEN(e, both(lt(token, tile->token_end), lt(feature, w->features)))
             op(e, "prefetch.global.L2 [$];",
                address_of(element_view(k), tile->batch, token, feature));
     }
 }
 
-void prefetch_terms(Emit *e, const Finisher *f, const Tile *tile)
+void prefetch_terms(Emit *e, const EpilogueWarp *w, const Tile *tile)
 {
-    const EpiloguePlan *plan = &f->k->g->epilogue;
-    if (plan->terms.vectors[0] || plan->terms.has_elements)
+    const EpiloguePlan *plan = &w->k->g->epilogue;
+    if (plan->terms.vectors || plan->terms.has_elements)
         comment(e, "What the epilogue will read starts on its way now.");
     for (int i = plan->terms.early - 1; i >= 0; i--)
         if (plan->terms.list[i].axis != AXIS_SCALAR)
-            prefetch_vector(e, f, &plan->terms.list[i], tile);
+            prefetch_vector(e, w, &plan->terms.list[i], tile);
     if (plan->terms.has_elements && !plan->residual_lead)
-        prefetch_residual(e, f, tile);
+        prefetch_residual(e, w, tile);
 }

@@ -3,7 +3,7 @@
 
 #include "emit/epilogue/subtile.h"
 
-void prefetch_terms(Emit *e, const Finisher *f, const Tile *tile);
+void prefetch_terms(Emit *e, const EpilogueWarp *w, const Tile *tile);
 
 /* prefetch_terms does this, unless the plan has a residual_lead. */
-void prefetch_residual(Emit *e, const Finisher *f, const Tile *tile);
+void prefetch_residual(Emit *e, const EpilogueWarp *w, const Tile *tile);

@@ -1,6 +1,6 @@
-/* The way out from registers, straight to global memory. */
+/* The ways out from registers, straight to global memory, and the choice of TMA's. */
 #pragma once
 
 #include "emit/epilogue/subtile.h"
 
-void store_step(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Val words);
+void store_subtile(Emit *e, const Subtile *s);

@@ -1,5 +1,4 @@
 #include "emit/epilogue/tail.h"
-
 #include "emit/epilogue/split_k.h"
 #include "emit/epilogue/terms.h"
 #include "emit/rowwise/chunk.h"
@@ -9,8 +8,8 @@ static void clear_row(Emit *e, const Kernel *k, Val row)
 {
     const EpiloguePlan *plan = &k->g->epilogue;
     DataType type = k->g->c.type;
-    RowFormat format = {type, plan->alignment};
-    RowFormat in_pairs = {type, MIN(plan->alignment, type_bits(type) / 4)};
+    RowAccess format = {type, plan->alignment};
+    RowAccess in_pairs = {type, MIN(plan->alignment, type_bits(type) / 4)};
     Val features = in_outputs(k->g, weight_side(k->g), k->n);
     FOR(e, column, mul(k->lane, CHUNK_VALUES), features, WARP * CHUNK_VALUES) {
         REGS(e, word, S32, chunk_words(type));

@@ -11,5 +11,5 @@ Val term_address(const Kernel *k, const EpilogueTerm *term, Val batch, Val index
 /* All the scalar terms, multiplied. */
 Val scalar_factor(Emit *e, const Kernel *k, const Tile *tile);
 
-void fetch_residual(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Val words);
-void finish_step(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Val words);
+void fetch_residual(Emit *e, const Subtile *s);
+void finish_subtile(Emit *e, const Subtile *s);

@@ -3,4 +3,4 @@
 
 #include "emit/epilogue/subtile.h"
 
-void stage_step(Emit *e, const Finisher *f, const Tile *tile, Fragment step, Val words);
+void stage_subtile(Emit *e, const Subtile *s);

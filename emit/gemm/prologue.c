@@ -1,5 +1,4 @@
 #include "emit/gemm/prologue.h"
-
 #include "emit/epilogue/split_k.h"
 #include "emit/load/tma.h"
 #include "emit/scheduler/groups.h"
@@ -21,8 +20,8 @@ Kernel kernel_open(Emit *e, const Entry *entry, const Gemm *g)
     Kernel k = {
         .g = g,
         .entry = entry,
-        .pdl = g->overlap.level,
-        .ring = smem,
+        .pdl = g->pdl.level,
+        .smem = smem,
         .reserved = add(smem, entry->launch->shared_bytes - g->reserved_bytes),
         .thread = thread,
         .warp = warp,
@@ -32,7 +31,7 @@ Kernel kernel_open(Emit *e, const Entry *entry, const Gemm *g)
         .m = param(e, entry, "M"),
         .n = param(e, entry, "N"),
         .depth = param(e, entry, "K"),
-        .stages = V(g->ring.stages),
+        .stages = V(g->pipeline.stages),
         .stage_bytes = V(stage_bytes(g)),
     };
     k.rank = ptx_let(e, "rank", rank_at(&k, cta_x, cta_y));
@@ -55,9 +54,9 @@ bool set_up_begin(Emit *e, const Kernel *k)
 
     ptx_open_if(e, eq(k->warp, 0));
     ptx_open_if(e, elected(e));
-    init_barriers(e, k, g->ring.full, g->ring.most_stages, V(g->ring.full_arrivals));
+    init_barriers(e, k, g->pipeline.full, g->pipeline.most_stages, V(g->pipeline.full_arrivals));
     LET(e, readers, arrivals_when_empty(k));
-    init_barriers(e, k, g->ring.empty, g->ring.most_stages, readers);
+    init_barriers(e, k, g->pipeline.empty, g->pipeline.most_stages, readers);
     if (g->split.reduction == IN_CLUSTER)
         split_set_up(e, k);
     return true;
@@ -66,7 +65,7 @@ bool set_up_begin(Emit *e, const Kernel *k)
 /* Loads that reach into other CTAs cannot start until those have made their barriers. */
 static bool joins_at_once(const Gemm *g)
 {
-    return is_multicast(g) || g->ring.released_by_commit;
+    return is_multicast(g) || g->pipeline.released_by_commit;
 }
 
 bool set_up_end(Emit *e, Kernel *k)
@@ -76,10 +75,9 @@ bool set_up_end(Emit *e, Kernel *k)
     ptx_close(e);
     ptx_close(e);
     if (g->schedule.groups)
-        groups_count_tiles(e, k);
-    sync_cta(e);
-    if (g->schedule.groups)
-        k->tile_count = ptx_let(e, "tile_count", groups_tile_count(e, k));
+        groups_set_up(e, k);
+    else
+        sync_cta(e);
     if (cluster_size(g) > 1) {
         op(e, "barrier.cluster.arrive.relaxed;");
         if (joins_at_once(g))

@@ -1,5 +1,4 @@
 #include "emit/load/block_scales.h"
-
 #include "emit/load/cp_async.h"
 #include "emit/scheduler/scheduler.h"
 
@@ -22,7 +21,7 @@ View scales_of(const Kernel *k, Side side)
 /* So many neighbours along a side have one scale. */
 static int sharing(const Gemm *g, Side side)
 {
-    return side == token_side(g) ? 1 : g->ring.scale_rows;
+    return side == token_side(g) ? 1 : g->pipeline.scale_rows;
 }
 
 static Val first_scale(const Kernel *k, const Tile *tile, View scales, Side side, Val nth)
@@ -39,7 +38,7 @@ typedef struct {
 
 static int scale_threads(const Gemm *g)
 {
-    return MAX(g->warps.copiers, 1) * WARP;
+    return MAX(g->warps.cp_async, 1) * WARP;
 }
 
 static int scale_count(const Gemm *g, Side side)
@@ -49,7 +48,7 @@ static int scale_count(const Gemm *g, Side side)
 
 static Val nth_scale(const Kernel *k, int round)
 {
-    return add(k->g->warps.copiers ? copier_thread(k) : k->lane, round * scale_threads(k->g));
+    return add(k->g->warps.cp_async ? cp_async_thread(k) : k->lane, round * scale_threads(k->g));
 }
 
 /* The first `held` addresses go into registers, and the rest are worked out at each use. */
@@ -68,7 +67,7 @@ static void copy_from(Emit *e, const Kernel *k, const Sources *s, Val k_tile, Va
 {
     const Gemm *g = k->g;
     int threads = scale_threads(g);
-    Val table = mad(slot, g->ring.scale_bytes, reserved(k, g->ring.scales));
+    Val table = mad(slot, g->pipeline.scale_bytes, reserved(k, g->pipeline.scales));
     for (Side side = 0; side < SIDES; side++)
         SCOPE(e) {
             int count = scale_count(g, side);
@@ -102,25 +101,25 @@ void scale_loader(Emit *e, const Kernel *k)
         Sources sources = find_scales(e, k, &tile, MOST_HELD);
         FOR_STAGES(e, s, put, &tile) {
             await(e, empty(s.at), s.at.phase);
-            for (int i = 0; i < g->ring.k_group; i++)
-                copy_from(e, k, &sources, mad(s.k, g->ring.k_group, i), slot(s.at, i));
+            for (int i = 0; i < g->k_group; i++)
+                copy_from(e, k, &sources, mad(s.k, g->k_group, i), slot(s.at, i));
             op(e, "cp.async.mbarrier.arrive.noinc.shared.b64 [$];", full(s.at));
         }
     }
     op(e, "cp.async.wait_all;");
 }
 
-/* How far a sum lies from the lane's first, and the first of the lane's sums with its scale. */
+/* How far an accumulator lies from the lane's first, and which of the lane's scales it has. */
 static int offset_of(Side side, int sum)
 {
     return side == ROWS ? sum / 2 % 2 * 8 : sum / 4 * 8 + sum % 2;
 }
 
-static int scale_index(const Gemm *g, Side side, Val sums, int sum)
+static int scale_index(const Gemm *g, Side side, Val acc, int sum)
 {
     if (side == ROWS)
         return sharing(g, ROWS) >= FRAGMENT_ROWS ? 0 : sum / 2 % 2;
-    int span = power_of_two_in(2 * (int64_t)sums.count, sharing(g, COLUMNS));
+    int span = power_of_two_in(2 * (int64_t)acc.count, sharing(g, COLUMNS));
     return span >= 8 ? offset_of(COLUMNS, sum) / span : sum / 4 * 2 + sum % 2;
 }
 
@@ -129,13 +128,13 @@ BlockScales read_scales(Emit *e, const Kernel *k, Val slot_scales, Fragment f)
     const Gemm *g = k->g;
     BlockScales scales = {0};
     for (Side side = 0; side < SIDES && promotion_scales(g); side++) {
-        int sums = f.sums.count, shared = sharing(g, side);
+        int acc = f.acc.count, shared = sharing(g, side);
         Val in_block = side == ROWS ? quot(k->lane, 4) : mul(rem(k->lane, 4), 2);
         Val table =
             add(slot_scales, side == token_side(g) ? 0 : along(g->tile, !side) * SCALE_BYTES);
-        scales.of[side] = ptx_declare(e, "scale", F32, scale_index(g, side, f.sums, sums - 1) + 1);
-        for (int sum = 0, next = 0; sum < sums; sum++) {
-            if (scale_index(g, side, f.sums, sum) != next)
+        scales.of[side] = ptx_declare(e, "scale", F32, scale_index(g, side, f.acc, acc - 1) + 1);
+        for (int sum = 0, next = 0; sum < acc; sum++) {
+            if (scale_index(g, side, f.acc, sum) != next)
                 continue;
             Val position =
                 add(add(f.corner[side], shared < 8 ? in_block : V(0)), offset_of(side, sum));
@@ -146,16 +145,16 @@ BlockScales read_scales(Emit *e, const Kernel *k, Val slot_scales, Fragment f)
     return scales;
 }
 
-void add_scaled(Emit *e, const Gemm *g, const BlockScales *scales, Val sums, Val products)
+void add_scaled(Emit *e, const Gemm *g, const BlockScales *scales, Val acc, Val products)
 {
-    for (int i = 0; i < sums.count; i++) {
-        Val sum = at(sums, i), product = at(products, i);
+    for (int i = 0; i < acc.count; i++) {
+        Val sum = at(acc, i), product = at(products, i);
         if (!promotion_scales(g)) {
             set(e, sum, add(sum, product));
             continue;
         }
-        Val scale = mul(at(scales->of[ROWS], scale_index(g, ROWS, sums, i)),
-                        at(scales->of[COLUMNS], scale_index(g, COLUMNS, sums, i)));
+        Val scale = mul(at(scales->of[ROWS], scale_index(g, ROWS, acc, i)),
+                        at(scales->of[COLUMNS], scale_index(g, COLUMNS, acc, i)));
         set(e, sum, mad(product, scale, sum));
     }
 }

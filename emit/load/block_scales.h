@@ -1,10 +1,10 @@
-/* 128-wide block scales: threads copy them into the ring, and promotion multiplies by them. */
+/* 128-wide block scales: threads copy them into the pipeline, and promotion multiplies by them. */
 #pragma once
 
 #include "emit/cta/fragment.h"
 #include "emit/cta/pipeline.h"
 
-/* They come to the ring with the copiers, or if there are none, with a warp of their own. */
+/* The cp.async warps bring them, or if there are none, a warp of their own. */
 void copy_scales(Emit *e, const Kernel *k, const Tile *tile, Val k_tile, Val slot);
 void scale_loader(Emit *e, const Kernel *k);
 
@@ -19,4 +19,4 @@ typedef struct {
 
 /* The fragment begins at a multiple of its width. Without block scales, this reads nothing. */
 BlockScales read_scales(Emit *e, const Kernel *k, Val slot_scales, Fragment f);
-void add_scaled(Emit *e, const Gemm *g, const BlockScales *scales, Val sums, Val products);
+void add_scaled(Emit *e, const Gemm *g, const BlockScales *scales, Val acc, Val products);

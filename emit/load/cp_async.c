@@ -1,5 +1,4 @@
 #include "emit/load/cp_async.h"
-
 #include "emit/cta/parts.h"
 #include "emit/ptx/convert.h"
 
@@ -28,7 +27,7 @@ Val swizzled(const Operand *o, Val line, Val byte)
     return mad(mad(panel, o->lines, line), o->swizzle, in_line);
 }
 
-Val copier_thread(const Kernel *k)
+Val cp_async_thread(const Kernel *k)
 {
     return sub(k->thread, k->g->warps.producer * WARP);
 }
@@ -45,17 +44,17 @@ static Val bytes_of(const Operand *o, Val elements)
 }
 
 /* Reordering only moves bits of a position, so it applies to a distance as it does to a row. */
-static Val rows_apart(const Copier *c, Val distance)
+static Val rows_apart(const CpAsyncLoader *c, Val distance)
 {
     return c->operand->reordered ? row_in_memory(c->k, distance) : distance;
 }
 
-static Val lines_apart(const Copier *c, int lines)
+static Val lines_apart(const CpAsyncLoader *c, int lines)
 {
     return c->operand->k_major ? rows_apart(c, V(lines)) : V(lines);
 }
 
-static Val columns_apart(const Copier *c, int columns)
+static Val columns_apart(const CpAsyncLoader *c, int columns)
 {
     return bytes_of(c->operand, c->operand->k_major ? V(columns) : rows_apart(c, V(columns)));
 }
@@ -66,7 +65,7 @@ static bool looks_up_rows(const Operand *o)
 }
 
 /* Lines past the edge take the last one's index, and copy nothing. */
-static Val look_up_source(Emit *e, const Copier *c, int round, Val k_tile)
+static Val look_up_source(Emit *e, const CpAsyncLoader *c, int round, Val k_tile)
 {
     const Operand *o = c->operand;
     Val line = add(c->line, round * o->copy.down);
@@ -81,7 +80,7 @@ static Val look_up_source(Emit *e, const Copier *c, int round, Val k_tile)
     return mad(expr(e, S32, "ld.global.b32 $, [$];", index), c->line_bytes, c->source);
 }
 
-static void look_up_sources(Emit *e, Copier *c)
+static void look_up_sources(Emit *e, CpAsyncLoader *c)
 {
     const Operand *o = c->operand;
     View indices = view(c->k->entry, TENSOR_ROW_INDEX, TYPE_I32);
@@ -94,17 +93,17 @@ static void look_up_sources(Emit *e, Copier *c)
         set(e, at(c->kept, round), look_up_source(e, c, round, V(0)));
 }
 
-Copier copier_open(Emit *e, const Kernel *k, const Tile *tile, Side side)
+CpAsyncLoader cp_async_open(Emit *e, const Kernel *k, const Tile *tile, Side side)
 {
     const Gemm *g = k->g;
     const Operand *o = &g->operands[side];
     const CopyPlan *plan = &o->copy;
     bool is_a = side == token_side(g);
-    Copier c = {k, o, .tensor = view(k->entry, o->tensor, o->format.type)};
+    CpAsyncLoader c = {k, o, .tensor = view(k->entry, o->tensor, o->format.type)};
     comment(e, "The $ come in pieces of $ bytes: $ threads to a line, $ lines at a time.",
             is_a ? "tokens" : "weights", plan->piece, plan->across, plan->down);
     Val in_line = rem(k->thread, plan->across), origin = first_own_row(k, tile, side);
-    c.line = ptx_let(e, "line", quot(copier_thread(k), plan->across));
+    c.line = ptx_let(e, "line", quot(cp_async_thread(k), plan->across));
     c.column = ptx_let(e, "column", mul(in_line, elements_in(o, plan->piece)));
     c.target = ptx_let(e, "target", swizzled(o, c.line, mul(in_line, plan->piece)));
     c.line_bytes = ptx_let(e, "line_bytes", bytes_of(o, c.tensor.row_stride));
@@ -116,7 +115,7 @@ Copier copier_open(Emit *e, const Kernel *k, const Tile *tile, Side side)
     bool no_edge = !is_a && is_constant(k->n) && k->n.k % cluster_span(g, side) == 0 &&
                    o->bytes == o->rows * o->row_bytes;
     c.rows = ptx_let(e, "rows", no_edge ? V(PLENTY) : sub(is_a ? tile->token_end : k->n, origin));
-    Val slice_end = mul(tile->k_end, g->ring.k_group * g->tile.k);
+    Val slice_end = mul(tile->k_end, g->k_group * g->tile.k);
     c.depth = g->split.ways > 1 ? ptx_let(e, "depth", min(k->depth, slice_end)) : k->depth;
     c.batch = tile->batch;
     c.origin = origin;
@@ -124,22 +123,22 @@ Copier copier_open(Emit *e, const Kernel *k, const Tile *tile, Side side)
     return c;
 }
 
-/* A thread's way through one parcel. */
+/* A thread's way through one pending copy. */
 typedef struct {
-    Parcel parcel;
+    PendingCopy pending;
     Val k_tile, along_k;          /* and what that adds to a source */
     Val lines_left, columns_left; /* from the thread's first piece to the edges */
     Val source;                   /* of the round in hand */
-} Pass;
+} CopyWalk;
 
-static void enter_round(Emit *e, const Pass *p, int round)
+static void enter_round(Emit *e, const CopyWalk *p, int round)
 {
-    const Copier *c = p->parcel.c;
+    const CpAsyncLoader *c = p->pending.c;
     const CopyPlan *plan = &c->operand->copy;
     if (looks_up_rows(c->operand)) {
         Val row = plan->keeps_sources ? at(c->kept, round) : look_up_source(e, c, round, p->k_tile);
         set(e, p->source, add(row, p->along_k));
-    } else if (round == p->parcel.first) {
+    } else if (round == p->pending.first) {
         Val start = add(c->source, p->along_k);
         set(e, p->source, mad(lines_apart(c, round * plan->down), c->line_bytes, start));
     } else {
@@ -164,22 +163,22 @@ static Val target_of(const Operand *o, Val first, int round, int strip)
 }
 
 /* The last round may have more threads than the tile has lines. */
-static Val takes_part(const Copier *c, int round)
+static Val takes_part(const CpAsyncLoader *c, int round)
 {
     const Operand *o = c->operand;
     int lines = o->lines - round * o->copy.down;
     return lines < o->copy.down ? lt(c->line, lines) : V(true);
 }
 
-static Val is_inside(const Pass *p, int round, int column)
+static Val is_inside(const CopyWalk *p, int round, int column)
 {
-    int line = round * p->parcel.c->operand->copy.down;
+    int line = round * p->pending.c->operand->copy.down;
     return both(lt(line, p->lines_left), lt(column, p->columns_left));
 }
 
-static void copy_piece(Emit *e, const Pass *p, Val first_target, int round, int strip)
+static void copy_piece(Emit *e, const CopyWalk *p, Val first_target, int round, int strip)
 {
-    const Copier *c = p->parcel.c;
+    const CpAsyncLoader *c = p->pending.c;
     const Operand *o = c->operand;
     int piece = o->copy.piece, column = strip_columns(o, strip);
     Val inside = is_inside(p, round, column), limit = negation(inside);
@@ -193,18 +192,18 @@ static void copy_piece(Emit *e, const Pass *p, Val first_target, int round, int 
            piece, is_constant(limit) ? "" : ", ", is_constant(limit) ? V("") : limit);
 }
 
-static Val grains_of(const Parcel *parcel, int round, int strip)
+static Val grains_of(const PendingCopy *pending, int round, int strip)
 {
-    const CopyPlan *plan = &parcel->c->operand->copy;
+    const CopyPlan *plan = &pending->c->operand->copy;
     int each = plan->piece / plan->grain;
-    return slice(parcel->grains, ((round - parcel->first) * plan->strips + strip) * each, each);
+    return slice(pending->grains, ((round - pending->first) * plan->strips + strip) * each, each);
 }
 
-static void load_piece(Emit *e, const Pass *p, int round, int strip)
+static void load_piece(Emit *e, const CopyWalk *p, int round, int strip)
 {
-    const Copier *c = p->parcel.c;
+    const CpAsyncLoader *c = p->pending.c;
     const Operand *o = c->operand;
-    Val grains = grains_of(&p->parcel, round, strip);
+    Val grains = grains_of(&p->pending, round, strip);
     for (int i = 0; i < grains.count; i++) {
         int column = strip_columns(o, strip) + elements_in(o, i * o->copy.grain);
         Val inside = both(takes_part(c, round), is_inside(p, round, column));
@@ -216,37 +215,37 @@ static void load_piece(Emit *e, const Pass *p, int round, int strip)
     }
 }
 
-static void store_parcel(Emit *e, const Parcel *parcel)
+static void store_pending(Emit *e, const PendingCopy *pending)
 {
-    const Operand *o = parcel->c->operand;
-    LET(e, to, add(parcel->slot, parcel->c->target));
-    for (int round = parcel->first; round < parcel->end; round++)
+    const Operand *o = pending->c->operand;
+    LET(e, to, add(pending->slot, pending->c->target));
+    for (int round = pending->first; round < pending->end; round++)
         for (int strip = 0; strip < o->copy.strips; strip++)
-            WHEN(e, takes_part(parcel->c, round))
+            WHEN(e, takes_part(pending->c, round))
                 op(e, "st.shared.b32 [$], $;", target_of(o, to, round, strip),
-                   join_grains(grains_of(parcel, round, strip)));
+                   join_grains(grains_of(pending, round, strip)));
 }
 
-Transit transit_open(Emit *e, const Gemm *g)
+RegisterStage register_stage_open(Emit *e, const Gemm *g)
 {
-    int count = g->ring.transit_registers;
-    return (Transit){.registers = count ? ptx_declare(e, "grain", S32, count) : V(0)};
+    int count = g->pipeline.staged_registers;
+    return (RegisterStage){.registers = count ? ptx_declare(e, "grain", S32, count) : V(0)};
 }
 
-void store_transit(Emit *e, Transit *t)
+void flush_registers(Emit *e, RegisterStage *t)
 {
     for (int i = 0; i < t->count; i++)
         SCOPE(e)
-            store_parcel(e, &t->parcels[i]);
+            store_pending(e, &t->copies[i]);
     t->count = t->used = 0;
 }
 
-static void walk_parcel(Emit *e, const Pass *p)
+static void walk_pending(Emit *e, const CopyWalk *p)
 {
-    const Parcel *parcel = &p->parcel;
-    const CopyPlan *plan = &parcel->c->operand->copy;
-    LET(e, to, plan->held ? V(0) : add(parcel->slot, parcel->c->target));
-    for (int round = parcel->first; round < parcel->end; round++) {
+    const PendingCopy *pending = &p->pending;
+    const CopyPlan *plan = &pending->c->operand->copy;
+    LET(e, to, plan->held ? V(0) : add(pending->slot, pending->c->target));
+    for (int round = pending->first; round < pending->end; round++) {
         enter_round(e, p, round);
         for (int strip = 0; strip < plan->strips; strip++)
             if (plan->held)
@@ -262,9 +261,9 @@ static Val left_from(Emit *e, const char *name, Val extent, Val position)
     return is_constant(extent) ? extent : ptx_let(e, name, sub(extent, position));
 }
 
-static void send_parcel(Emit *e, Parcel parcel, Val k_tile)
+static void send_pending(Emit *e, PendingCopy pending, Val k_tile)
 {
-    const Copier *c = parcel.c;
+    const CpAsyncLoader *c = pending.c;
     const Operand *o = c->operand;
     int depth = c->k->g->tile.k;
     LET(e, along_k, mul(wide(k_tile), o->k_major ? V(o->row_bytes) : mul(c->line_bytes, depth)));
@@ -272,40 +271,41 @@ static void send_parcel(Emit *e, Parcel parcel, Val k_tile)
     REG(e, from, U64);
     Val lines = o->k_major ? c->rows : depth_left, columns = o->k_major ? depth_left : c->rows;
     Val is_whole = both(ge(lines, o->lines), ge(columns, strip_columns(o, o->copy.strips)));
-    Pass p = {parcel, k_tile, along_k, V(PLENTY), V(PLENTY), from};
+    CopyWalk p = {pending, k_tile, along_k, V(PLENTY), V(PLENTY), from};
     IF(e, both(o->copy.skips_tests, is_whole))
-        walk_parcel(e, &p);
+        walk_pending(e, &p);
     ELSE(e) {
         p.lines_left = left_from(e, "lines_left", lines, c->line);
         p.columns_left = left_from(e, "columns_left", columns, c->column);
-        walk_parcel(e, &p);
+        walk_pending(e, &p);
     }
 }
 
-/* Takes as many of the parcel's rounds as there are registers for, and at least one. */
-static void make_room(Emit *e, Transit *t, Parcel *parcel)
+/* Takes as many of the pending copy's rounds as there are registers for, and at least one. */
+static void make_room(Emit *e, RegisterStage *t, PendingCopy *pending)
 {
-    int each = parcel->c->operand->copy.held;
-    if (t->used + each > t->registers.count || t->count == MAX_PARCELS)
-        store_transit(e, t);
-    int rounds = MIN(parcel->end - parcel->first, (t->registers.count - t->used) / each);
-    parcel->end = parcel->first + MAX(rounds, 1);
-    parcel->grains = slice(t->registers, t->used, rounds * each);
+    int each = pending->c->operand->copy.held;
+    if (t->used + each > t->registers.count || t->count == MAX_PENDING)
+        flush_registers(e, t);
+    int rounds = MIN(pending->end - pending->first, (t->registers.count - t->used) / each);
+    pending->end = pending->first + MAX(rounds, 1);
+    pending->grains = slice(t->registers, t->used, rounds * each);
     t->used += rounds * each;
-    t->parcels[t->count++] = *parcel;
+    t->copies[t->count++] = *pending;
 }
 
-void copy_part(Emit *e, Transit *t, const Copier *c, Val k_tile, Val slot, int part, int parts)
+void copy_part(Emit *e, RegisterStage *t, const CpAsyncLoader *c, Val k_tile, Val slot, int part,
+               int parts)
 {
     const CopyPlan *plan = &c->operand->copy;
     int end = CEIL_DIV((part + 1) * plan->rounds, parts);
     for (int first = CEIL_DIV(part * plan->rounds, parts); first < end;) {
-        Parcel parcel = {c, slot, .first = first, .end = end};
+        PendingCopy pending = {c, slot, .first = first, .end = end};
         if (plan->held)
-            make_room(e, t, &parcel);
+            make_room(e, t, &pending);
         SCOPE(e)
-            send_parcel(e, parcel, k_tile);
-        first = parcel.end;
+            send_pending(e, pending, k_tile);
+        first = pending.end;
     }
 }
 
@@ -313,7 +313,7 @@ void arrive_after_copies(Emit *e, const Gemm *g, Val barrier)
 {
     /* Stores from registers need an arrival of the thread's own, to release them. */
     bool stores =
-        g->ring.transit_registers || (g->op->scale_block && !g->operands[ROWS].format.tiled);
+        g->pipeline.staged_registers || (g->op->scale_block && !g->operands[ROWS].format.tiled);
     op(e, "cp.async.mbarrier.arrive$.shared.b64 [$];", stores ? "" : ".noinc", barrier);
     if (stores)
         arrive(e, barrier);

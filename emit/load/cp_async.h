@@ -20,40 +20,41 @@ typedef struct {
     Val indices;       /* if gathered, the address of the tile's */
     Val batch, origin; /* of the tile */
     Val kept;          /* if rows are looked up, a source for each round */
-} Copier;
+} CpAsyncLoader;
 
-/* This thread's number among the copiers. */
-Val copier_thread(const Kernel *k);
+/* This thread's number among the cp.async threads. */
+Val cp_async_thread(const Kernel *k);
 
 /* It may read row indices, so it comes after pdl_wait. */
-Copier copier_open(Emit *e, const Kernel *k, const Tile *tile, Side side);
+CpAsyncLoader cp_async_open(Emit *e, const Kernel *k, const Tile *tile, Side side);
 
 /*
  * Grains too small for cp.async wait in registers, as many as the plan has room for, so that their
  * loads overlap. This is the list of those that are yet to be stored.
  */
-enum { MAX_PARCELS = 16 };
+enum { MAX_PENDING = 16 };
 
 typedef struct {
-    const Copier *c;
+    const CpAsyncLoader *c;
     Val slot, grains;
     int first, end; /* rounds */
-} Parcel;
+} PendingCopy;
 
 typedef struct {
     Val registers;
     int used, count;
-    Parcel parcels[MAX_PARCELS];
-} Transit;
+    PendingCopy copies[MAX_PENDING];
+} RegisterStage;
 
-Transit transit_open(Emit *e, const Gemm *g);
-void store_transit(Emit *e, Transit *t);
+RegisterStage register_stage_open(Emit *e, const Gemm *g);
+void flush_registers(Emit *e, RegisterStage *t);
 
 /*
- * Starts the `part`th of so many equal `parts` of a K tile. `slot` is its address in the ring, and
- * must keep its value until store_transit.
+ * Starts the `part`th of so many equal `parts` of a K tile. `slot` is its address, and
+ * must keep its value until flush_registers.
  */
-void copy_part(Emit *e, Transit *t, const Copier *c, Val k_tile, Val slot, int part, int parts);
+void copy_part(Emit *e, RegisterStage *t, const CpAsyncLoader *c, Val k_tile, Val slot, int part,
+               int parts);
 
 /* Arrives once at the barrier, when all that this thread has copied is in place. */
 void arrive_after_copies(Emit *e, const Gemm *g, Val barrier);

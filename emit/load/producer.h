@@ -1,4 +1,4 @@
-/* The producer fills the ring: one thread by TMA, and where TMA cannot, its warps by copying. */
+/* The producer fills the pipeline: one thread by TMA, or where TMA cannot, warps by cp.async. */
 #pragma once
 
 #include "emit/cta/kernel.h"

@@ -1,5 +1,4 @@
 #include "emit/load/tma.h"
-
 #include "emit/cta/parts.h"
 #include "emit/scheduler/elastic.h"
 
@@ -16,13 +15,13 @@ Val is_sender(const Operand *o, Val sharer)
 
 Val arrivals_when_empty(const Kernel *k)
 {
-    const RingPlan *ring = &k->g->ring;
-    Val arrivals = V(ring->empty_arrivals);
+    const PipelinePlan *pipeline = &k->g->pipeline;
+    Val arrivals = V(pipeline->empty_arrivals);
     for (Side side = 0; side < SIDES; side++) {
         const Operand *o = &k->g->operands[side];
         if (o->sharers > 1)
             arrivals = add(arrivals, choose(is_sender(o, own_turn(k, side)),
-                                            (o->sharers - 1) * ring->sharer_arrivals, 0));
+                                            (o->sharers - 1) * pipeline->sharer_arrivals, 0));
     }
     return arrivals;
 }

@@ -18,7 +18,7 @@ typedef struct {
 
 TmaLoader tma_loader(Emit *e, const Kernel *k, const Tile *tile, Side side);
 
-/* `slot` is the address of the K tile in the ring; the bytes count on `barrier`. */
+/* `slot` is the address of the K tile in the pipeline; the bytes count on `barrier`. */
 void tma_load(Emit *e, const TmaLoader *loader, Val k_tile, Val slot, Val barrier);
 void tma_prefetch(Emit *e, const TmaLoader *loader, Val k_tile);
 

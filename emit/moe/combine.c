@@ -1,6 +1,4 @@
 #include "emit/moe/combine.h"
-
-#include "emit/ptx/convert.h"
 #include "emit/rowwise/chunk.h"
 
 enum { IN_FLIGHT = 8 }; /* rows whose loads are under way at once */
@@ -20,7 +18,7 @@ static Val load_word(Emit *e, const Site *s, const char *vector, Val index)
 
 static void fetch(Emit *e, const Site *s, Val words, Val index)
 {
-    RowFormat format = s->plan->from;
+    RowAccess format = s->plan->from;
     SCOPE(e) {
         ROW(e, row, view(s->entry, TENSOR_A, format.type), format, index, s->columns);
         row.length = choose(ge(index, 0), row.length, 0);
@@ -61,12 +59,12 @@ static void add_picks(Emit *e, const Site *s, const Worker *w)
     int picks = s->plan->picks;
     REGS(e, position, S32, picks);
     REGS(e, weight, F32, picks);
-    comment(e, "The product before us has waited, so the routing is ready before its rows are.");
+    comment(e, "The GEMM before us has waited, so the routing is ready before its rows are.");
     for (int i = 0; i < picks; i++) {
         set(e, at(position, i), load_word(e, s, "positions", mad(s->token, picks, i)));
         load_weight(e, s, at(weight, i), s->token, V(i));
     }
-    pdl_wait(e, w->overlap);
+    pdl_wait(e, w->pdl);
     add_rows(e, s, position, weight);
 }
 
@@ -95,7 +93,7 @@ static void add_list(Emit *e, const Site *s)
 
 static void finish(Emit *e, const Site *s)
 {
-    RowFormat format = s->plan->to;
+    RowAccess format = s->plan->to;
     if (s->plan->use_residual) {
         ROW(e, residual, view(s->entry, TENSOR_RESIDUAL, format.type), format, s->token,
             s->columns);
@@ -125,7 +123,7 @@ void combine_kernel(Emit *e, const Worker *w, const Combine *plan)
         if (plan->picks)
             add_picks(e, &s, w);
         else
-            pdl_wait(e, w->overlap);
+            pdl_wait(e, w->pdl);
         if (plan->listed)
             add_list(e, &s);
         finish(e, &s);

@@ -1,5 +1,4 @@
 #include "emit/moe/sort.h"
-
 #include "emit/ptx/convert.h"
 #include "src/plan/spec/gemm.h"
 
@@ -155,7 +154,7 @@ void sort_kernel(Emit *e, const Worker *w, const Sort *plan)
     LET(e, share, mul(cdiv(keys, w->threads * plan->unroll), WARP * plan->unroll));
     s.begin = ptx_let(e, "begin", mul(w->warp, share));
     s.end = ptx_let(e, "end", min(add(s.begin, share), keys));
-    pdl_wait(e, w->overlap);
+    pdl_wait(e, w->pdl);
 
     section(e, "A CTA takes a bin at a time. One more holds the keys that are out of range");
     FOR_ITEMS(e, bin, add(s.bins, 1)) {

@@ -1,5 +1,4 @@
 #include "emit/ptx/block.h"
-
 #include "emit/ptx/writer.h"
 
 static Block *top(Emit *e)

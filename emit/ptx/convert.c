@@ -73,3 +73,11 @@ Val pack_fp8(Emit *e, DataType type, Val low, Val high)
                                   : "cvt.rn.satfinite.e5m2x2.f32 $, $, $;",
                 high, low);
 }
+
+Val load_factor(Emit *e, const char *name, Val address, bool optional)
+{
+    Val factor = ptx_var(e, name, V(1.0));
+    WHEN(e, optional ? ne(address, 0) : V(true))
+        op(e, "ld.global.f32 $, [$];", factor, address);
+    return factor;
+}

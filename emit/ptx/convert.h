@@ -18,6 +18,8 @@ void load_halves(Emit *e, Val word, int first, int count, Val address, Val insid
  */
 void load_floats(Emit *e, Val floats, DataType type, Val address, Val inside);
 
+/* One fp32 value; if it is optional, 1 for the address 0. */
+Val load_factor(Emit *e, const char *name, Val address, bool optional);
 Val load_integer(Emit *e, DataType type, Val address);
 
 /* A piece, from a run of registers that each hold one of its grains. */

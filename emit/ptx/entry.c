@@ -1,5 +1,4 @@
 #include "emit/ptx/entry.h"
-
 #include "emit/ptx/writer.h"
 #include "src/plan/spec/contract_write.h"
 
@@ -30,7 +29,7 @@ static Val load_param(Emit *e, const Contract *contract, const Param *p)
 {
     static const Type types[] = {S32, U64, F32, U64};
     int constant;
-    if (p->baked && term_is_constant(contract, p->value, &constant))
+    if (p->baked && is_constant_formula(contract, p->value, &constant))
         return (Val){.type = (uint8_t)types[p->type], .k = constant};
     Val value = ptx_declare(e, p->name, types[p->type], 0);
     if (p->type == PARAM_TENSOR_MAP)

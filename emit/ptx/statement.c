@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "emit/ptx/writer.h"
+#include "src/base/hash.h"
 
 enum { MAX_OPERANDS = 13, MAX_LIST = 16, MAX_SUFFIX = 16 };
 
@@ -110,18 +111,10 @@ void ptx_comment(Emit *e, bool new_section, int count, const Val *text_and_opera
     e->indent = indent;
 }
 
-static uint32_t hash_of(const char *name)
-{
-    uint32_t hash = 0;
-    while (*name)
-        hash = hash * 31 + (uint8_t)*name++;
-    return hash;
-}
-
 /* A name that is taken gets a number: shadowing would capture the Vals that still hold it. */
 static void claim_name(Emit *e, char *unique, const char *name, bool is_array)
 {
-    uint32_t hash = hash_of(name);
+    uint32_t hash = (uint32_t)hash_string(name, 0);
     int namesakes = 0;
     for (int i = 0; i < e->name_count; i++)
         namesakes += e->names[i].hash == hash && !strcmp(e->names[i].text, name);

@@ -5,7 +5,7 @@
 #include "src/config/types.h"
 
 /* The CTA's named barriers. 0 is sync_cta's. */
-enum { FIRST_TURN_BARRIER = 1, FIRST_CREW_BARRIER = 3 };
+enum { FIRST_TURN_BARRIER = 1, FIRST_STORE_BARRIER = 3 };
 
 /* A value that all lanes have. The shuffle shows the assembler that they agree. */
 Val uniform(Emit *e, Val v);

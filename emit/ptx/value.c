@@ -1,5 +1,4 @@
 #include "emit/ptx/value.h"
-
 #include "emit/ptx/statement.h"
 #include "emit/ptx/writer.h"
 

@@ -1,10 +1,8 @@
 #include "emit/rowwise/chunk.h"
 
-#include "emit/ptx/convert.h"
-
 enum { WORD_BYTES = 4, LINE_BYTES = 128 };
 
-Row row_open(Emit *e, const char *name, View tensor, RowFormat format, Val index, Val length)
+Row row_open(Emit *e, const char *name, View tensor, RowAccess format, Val index, Val length)
 {
     Val data = ptx_let(e, name, address_of(tensor, 0, index, 0));
     return (Row){format, data, length, !is_constant(length) || length.k % CHUNK_VALUES};

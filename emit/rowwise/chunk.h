@@ -1,11 +1,12 @@
 /* A chunk is eight neighbours in a row, packed in registers as they are in memory. */
 #pragma once
 
+#include "emit/ptx/convert.h"
 #include "emit/ptx/entry.h"
 #include "src/plan/spec/workers.h"
 
 typedef struct {
-    RowFormat format;
+    RowAccess format;
     Val data, length;
     bool ragged; /* it may end within a chunk */
 } Row;
@@ -13,7 +14,7 @@ typedef struct {
 /* One row of a tensor. A caller may later set `length` to an expression that is this or 0. */
 #define ROW(e, name, tensor, format, index, length) \
     Row name = row_open(e, #name, tensor, format, V(index), length)
-Row row_open(Emit *e, const char *name, View tensor, RowFormat format, Val index, Val length);
+Row row_open(Emit *e, const char *name, View tensor, RowAccess format, Val index, Val length);
 
 static inline int chunk_words(DataType type)
 {

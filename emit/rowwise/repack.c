@@ -1,5 +1,4 @@
 #include "emit/rowwise/repack.h"
-
 #include "emit/ptx/convert.h"
 #include "src/plan/spec/contract_write.h"
 #include "src/plan/spec/gemm.h"
@@ -12,7 +11,7 @@ typedef struct {
     int grain;
 } Matrix;
 
-static Matrix matrix_of(Emit *e, const Entry *entry, Tensor t, RowFormat format)
+static Matrix matrix_of(Emit *e, const Entry *entry, Tensor t, RowAccess format)
 {
     bool is_a = t == TENSOR_A;
     Matrix m = {.from = view(entry, t, format.type), .grain = format.alignment};
@@ -58,7 +57,7 @@ void repack_kernel(Emit *e, const Worker *w, const Repack *plan)
     int warps = w->threads / WARP;
     LET(e, all_warps, mul(special(e, "%nctaid.x"), warps));
     VAR(e, segment, wide(mad(special(e, "%ctaid.x"), warps, w->warp)));
-    pdl_wait(e, w->overlap);
+    pdl_wait(e, w->pdl);
     Val before = V(0);
     for (Tensor t = TENSOR_A; t <= TENSOR_B; t++) {
         if (!plan->operands[t].alignment)

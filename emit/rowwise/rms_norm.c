@@ -1,5 +1,4 @@
 #include "emit/rowwise/rms_norm.h"
-
 #include "emit/ptx/convert.h"
 
 void add_squares(Emit *e, DataType type, Val words, Val total)

@@ -1,5 +1,4 @@
 #include "emit/rowwise/row_pass.h"
-
 #include "emit/rowwise/chunk.h"
 #include "emit/rowwise/rms_norm.h"
 #include "emit/rowwise/scales.h"
@@ -190,7 +189,7 @@ void row_pass_kernel(Emit *e, const Worker *cta, const RowPass *plan)
     Pass p = {.w = w, .plan = plan};
     if (plan->normalizes)
         p.weights = open_weights(e, cta, plan);
-    pdl_wait(e, w->overlap);
+    pdl_wait(e, w->pdl);
     Scaler scaler = scaler_open(e, w, plan);
     p.scaler = &scaler;
     p.to_code = plan->out.scales == PER_TENSOR ? ptx_let(e, "to_code", reciprocal(e, scaler.global))

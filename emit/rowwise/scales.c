@@ -1,7 +1,6 @@
 #include "emit/rowwise/scales.h"
-
 #include "emit/ptx/convert.h"
-#include "emit/scheduler/grid.h"
+#include "src/plan/spec/gemm.h"
 
 enum { MANTISSA_BITS = 23, EXPONENT_MASK = 0xFF << MANTISSA_BITS };
 
@@ -13,9 +12,7 @@ Scaler scaler_open(Emit *e, const Worker *w, const RowPass *plan)
     if (plan->out.scales != PER_TENSOR && !optional)
         return s;
     Val address = optional ? view(w->entry, TENSOR_GLOBAL_SCALE_C, TYPE_F32).data : s.scales.data;
-    s.global = ptx_var(e, "given_scale", s.global);
-    WHEN(e, optional ? ne(address, 0) : V(true))
-        op(e, "ld.global.f32 $, [$];", s.global, address);
+    s.global = load_factor(e, "given_scale", address, optional);
     return s;
 }
 
@@ -29,8 +26,8 @@ static Val scale_address(const Scaler *s, Val row, Val index)
     enum { LINE_BYTES = SCALE_TILE_BYTES / WARP };
     if (!s->plan->out.tiled)
         return address_of(s->scales, 0, row, index);
-    Val tiles_across = cdiv(s->length, SCALE_TILE_COLUMNS * s->plan->out.block_k);
-    Val tile = mad(wide(quot(row, SCALE_TILE_ROWS)), tiles_across, quot(index, SCALE_TILE_COLUMNS));
+    Val across = cdiv(s->length, SCALE_TILE_COLUMNS * s->plan->out.block_k);
+    Val tile = mad(wide(quot(row, SCALE_TILE_ROWS)), across, quot(index, SCALE_TILE_COLUMNS));
     Val in_line = mad(quot(rem(row, SCALE_TILE_ROWS), WARP), SCALE_TILE_COLUMNS,
                       rem(index, SCALE_TILE_COLUMNS));
     return add(mad(tile, SCALE_TILE_BYTES, s->scales.data),

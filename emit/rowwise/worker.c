@@ -1,12 +1,11 @@
 #include "emit/rowwise/worker.h"
-
 #include "src/plan/spec/gemm.h"
 
-Worker worker_open(Emit *e, const Entry *entry, PdlLevel overlap)
+Worker worker_open(Emit *e, const Entry *entry, PdlLevel pdl)
 {
     section(e, "Where this thread stands");
-    pdl_release(e, overlap, PDL_AT_BEGINNING);
-    Worker w = {.entry = entry, .overlap = overlap, .threads = entry->launch->threads};
+    pdl_release(e, pdl, PDL_AT_BEGINNING);
+    Worker w = {.entry = entry, .pdl = pdl, .threads = entry->launch->threads};
     w.thread = ptx_let(e, "thread", special(e, "%tid.x"));
     w.warp = ptx_let(e, "warp", w.threads > WARP ? quot(w.thread, WARP) : V(0));
     w.lane = ptx_let(e, "lane", rem(w.thread, WARP));

@@ -6,14 +6,14 @@
 
 typedef struct {
     const Entry *entry;
-    PdlLevel overlap;
+    PdlLevel pdl;
     int threads;
     Val thread, warp, lane;
     Val slots; /* in shared memory, one for each warp */
 } Worker;
 
 /* It may let the next kernel launch at once: that one waits for us before it reads our results. */
-Worker worker_open(Emit *e, const Entry *entry, PdlLevel overlap);
+Worker worker_open(Emit *e, const Entry *entry, PdlLevel pdl);
 
 /* This thread's team, one of so many, as a worker of its own. All still meet at barriers. */
 Worker worker_team(Emit *e, const Worker *w, int teams);

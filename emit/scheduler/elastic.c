@@ -20,16 +20,17 @@ Val elastic_lines(const Operand *o, Val tokens)
     return mul(cdiv(max(tokens, o->senders * o->box_lines), o->box_lines), o->box_lines);
 }
 
-void elastic_divide_ring(Emit *e, Kernel *k, Val weight_tiles)
+void elastic_divide_pipeline(Emit *e, Kernel *k, Val weight_tiles)
 {
     const Gemm *g = k->g;
     const Operand *tokens = &g->operands[COLUMNS];
-    comment(e, "The narrower the shares are, the more stages the ring has room for.");
+    comment(e, "The narrower the shares are, the more stages the pipeline has room for.");
     LET(e, fewest_shares, mul(quot(k->elastic_tiles, weight_tiles), g->cluster.n));
     Val grains = quot(add(cdiv(k->m, ELASTIC_GRAIN), sub(fewest_shares, 1)), fewest_shares);
     Val lines = elastic_lines(tokens, mul(grains, ELASTIC_GRAIN));
     k->stage_bytes = ptx_let(e, "stage_bytes", mad(lines, tokens->row_bytes, tokens->offset));
-    k->stages = ptx_let(e, "stages", min(quot(ring_bytes(g), k->stage_bytes), g->ring.most_stages));
+    k->stages =
+        ptx_let(e, "stages", min(quot(pipeline_bytes(g), k->stage_bytes), g->pipeline.most_stages));
 }
 
 Val elastic_enter_part(Emit *e, Val tiles, Val *index, Val count[SIDES])

@@ -6,11 +6,11 @@
 
 #include "emit/cta/kernel.h"
 
-/* The tiles of one dense product: `fewest`, and as many more as fit in the same waves. */
+/* The tiles of one dense GEMM: `fewest`, and as many more as fit in the same waves. */
 Val elastic_tile_count(Emit *e, const Kernel *k, Val fewest, Val weight_tiles, Val clusters);
 
-/* Sets the ring's stages to as many as fit, with room for the widest share in each. */
-void elastic_divide_ring(Emit *e, Kernel *k, Val weight_tiles);
+/* Sets the pipeline's stages to as many as fit, with room for the widest share in each. */
+void elastic_divide_pipeline(Emit *e, Kernel *k, Val weight_tiles);
 
 /* The rows that TMA loads for a share of so many tokens. */
 Val elastic_lines(const Operand *o, Val tokens);

@@ -1,5 +1,4 @@
 #include "emit/scheduler/groups.h"
-
 #include "emit/ptx/convert.h"
 #include "emit/scheduler/grid.h"
 
@@ -33,13 +32,13 @@ static void scan(Emit *e, const Kernel *k, Operator combine, Val v, Val carry)
     op(e, "shfl.sync.idx.b32 $, $, 31, 31, 0xFFFFFFFF;", carry, v);
 }
 
-void groups_count_tiles(Emit *e, const Kernel *k)
+static void count_tiles(Emit *e, const Kernel *k)
 {
     const Gemm *g = k->g;
     int groups = g->schedule.groups, rounds = CEIL_DIV(groups, WARP);
     section(e, "Count each group's tiles. Offsets that go back or past M make empty groups");
     IF(e, eq(k->warp, 0)) {
-        if (!g->overlap.early_offsets)
+        if (!g->pdl.early_offsets)
             pdl_wait(e, k->pdl);
         View offsets = view(k->entry, TENSOR_OFFSETS, g->schedule.offset_type);
         REGS(e, ends, S32, rounds);
@@ -70,11 +69,6 @@ void groups_count_tiles(Emit *e, const Kernel *k)
     }
 }
 
-Val groups_tile_count(Emit *e, const Kernel *k)
-{
-    return read_table(e, k, V(k->g->schedule.groups), TILES_BEFORE);
-}
-
 Val groups_end(Emit *e, const Kernel *k)
 {
     return read_table(e, k, V(k->g->schedule.groups), TOKENS_BEFORE);
@@ -82,16 +76,15 @@ Val groups_end(Emit *e, const Kernel *k)
 
 void groups_set_up(Emit *e, Kernel *k)
 {
-    groups_count_tiles(e, k);
+    count_tiles(e, k);
     sync_cta(e);
-    k->tile_count = ptx_let(e, "tile_count", groups_tile_count(e, k));
+    k->tile_count =
+        ptx_let(e, "tile_count", read_table(e, k, V(k->g->schedule.groups), TILES_BEFORE));
 }
 
 void groups_locate(Emit *e, const Kernel *k, Tile *tile, Val *index, Val *first_token)
 {
-    int groups = k->g->schedule.groups, stride = 1;
-    while (2 * stride < groups)
-        stride *= 2;
+    int groups = k->g->schedule.groups, stride = MAX(power_of_two_above(groups) / 2, 1);
     comment(e, "Search for the last group that starts at or before this tile.");
     VAR(e, group, 0);
     for (REG(e, probe, S32); stride; stride /= 2) {

@@ -1,5 +1,4 @@
 #include "emit/scheduler/scheduler.h"
-
 #include "emit/scheduler/elastic.h"
 #include "emit/scheduler/grid.h"
 #include "emit/scheduler/groups.h"
@@ -24,8 +23,8 @@ void count_dense_tiles(Emit *e, Kernel *k)
         tiles = k->elastic_tiles = ptx_let(e, "tiles_a_batch", tiles);
     }
     k->tile_count = ptx_let(e, "tile_count", mul(tiles, param(e, k->entry, "batches")));
-    if (g->ring.most_stages > g->ring.stages)
-        elastic_divide_ring(e, k, tiles_across(k));
+    if (g->pipeline.most_stages > g->pipeline.stages)
+        elastic_divide_pipeline(e, k, tiles_across(k));
 }
 
 /*
@@ -59,7 +58,7 @@ static void slice_k(Emit *e, const Kernel *k, Tile *tile)
         return;
     }
     int ways = g->split.ways;
-    LET(e, k_stages, cdiv(k->depth, g->tile.k * g->ring.k_group));
+    LET(e, k_stages, cdiv(k->depth, g->tile.k * g->k_group));
     Val begin = quot(mul(slice, k_stages), ways), end = quot(mul(add(slice, 1), k_stages), ways);
     LET(e, is_empty, is_constant(k_stages) && k_stages.k >= ways ? V(false) : eq(begin, end));
     tile->k_begin = ptx_let(e, "k_begin", choose(is_empty, add(k_stages, 1), begin));
@@ -147,24 +146,24 @@ Tile tile_loop_open(Emit *e, const Kernel *k)
     return tile;
 }
 
-static Val note_address(Cursor c)
+static Val tile_info_address(PipelineState c)
 {
-    return mad(c.stage, NOTE_BYTES, reserved(c.k, c.k->g->ring.notes));
+    return mad(c.stage, TILE_INFO_BYTES, reserved(c.k, c.k->g->pipeline.tile_info));
 }
 
-void announce_tile(Emit *e, Cursor writer, const Tile *tile)
+void announce_tile(Emit *e, PipelineState writer, const Tile *tile)
 {
-    if (!writer.k->g->ring.has_notes)
+    if (!writer.k->g->pipeline.has_tile_info)
         return;
     comment(e, "Tell the consumers where this tile lies.");
     await(e, empty(writer), writer.phase);
-    op(e, "st.shared.v4.b32 [$], {$, $, $, $};", note_address(writer), tile->batch,
+    op(e, "st.shared.v4.b32 [$], {$, $, $, $};", tile_info_address(writer), tile->batch,
        tile->origin[ROWS], tile->origin[COLUMNS], tile->token_end);
 }
 
-void learn_tile(Emit *e, Cursor reader, Tile *tile)
+void learn_tile(Emit *e, PipelineState reader, Tile *tile)
 {
-    if (!reader.k->g->ring.has_notes) {
+    if (!reader.k->g->pipeline.has_tile_info) {
         locate_tile(e, reader.k, tile);
         return;
     }
@@ -174,7 +173,7 @@ void learn_tile(Emit *e, Cursor reader, Tile *tile)
     tile->token_end = ptx_declare(e, "token_end", S32, 0);
     await(e, full(reader), reader.phase);
     op(e, "ld.shared.v4.b32 {$, $, $, $}, [$];", tile->batch, tile->origin[ROWS],
-       tile->origin[COLUMNS], tile->token_end, note_address(reader));
+       tile->origin[COLUMNS], tile->token_end, tile_info_address(reader));
     sync_warp(e);
 }
 

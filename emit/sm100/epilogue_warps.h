@@ -3,4 +3,4 @@
 
 #include "emit/cta/kernel.h"
 
-void finishers(Emit *e, const Kernel *k, Val memory);
+void epilogue_warps(Emit *e, const Kernel *k, Val tmem);

@@ -1,5 +1,4 @@
 #include "emit/sm100/kernel.h"
-
 #include "emit/gemm/prologue.h"
 #include "emit/load/block_scales.h"
 #include "emit/load/producer.h"
@@ -12,11 +11,10 @@
 /* The producer also brings the scales, and sets the scheduler's pace. */
 static Kernel as_producer(Kernel k)
 {
-    const Sm100 *plan = &k.g->sm100;
     k.next_tile = read_reply_and_want_more;
-    if (plan->promotes)
+    if (k.g->promotes)
         k.copy_extras = copy_scales;
-    else if (plan->loads_chunks)
+    else if (k.g->sm100.loads_chunks)
         k.load_extras = load_scale_factors;
     else if (k.g->op->scale_block)
         k.copy_extras = copy_scale_factors;
@@ -34,25 +32,25 @@ void sm100_kernel(Emit *e, Kernel *k)
         if (plan->replies.depth)
             init_barriers(e, k, plan->wanted, 1, V(g->warps.producer_threads));
     }
-    Val memory = allocate_tensor_memory(e, k);
+    Val tmem = allocate_tmem(e, k);
 
     IF(e, ge(k->warp, g->warps.epilogue)) {
-        if (plan->other_registers)
-            op(e, "setmaxnreg.dec.sync.aligned.u32 $;", plan->other_registers);
+        if (g->warps.other_registers)
+            op(e, "setmaxnreg.dec.sync.aligned.u32 $;", g->warps.other_registers);
         Kernel loading = as_producer(*k);
         IF(e, is_producer(k))
             producer(e, &loading);
         IF(e, eq(k->warp, plan->mma_warp))
-            multiplier(e, k, memory);
+            mma_warp(e, k, tmem);
         if (plan->replies.depth)
             IF(e, eq(k->warp, plan->scheduler_warp))
                 scheduler(e, k);
     }
     ELSE(e) {
-        if (plan->epilogue_registers)
-            op(e, "setmaxnreg.inc.sync.aligned.u32 $;", plan->epilogue_registers);
+        if (g->warps.epilogue_registers)
+            op(e, "setmaxnreg.inc.sync.aligned.u32 $;", g->warps.epilogue_registers);
         k->next_tile = read_reply_and_clear;
-        finishers(e, k, memory);
+        epilogue_warps(e, k, tmem);
     }
-    free_tensor_memory(e, k, memory);
+    free_tmem(e, k, tmem);
 }

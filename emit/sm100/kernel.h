@@ -1,6 +1,6 @@
 /*
- * The Blackwell kernel. A producer fills the ring, one thread issues the MMAs into tensor memory,
- * epilogue warps finish the sums from there, and a scheduler finds the next tile.
+ * The Blackwell kernel, warp-specialized. A producer fills the pipeline, one thread issues the MMAs
+ * into TMEM, epilogue warps finish the accumulators there, and a scheduler finds the next tile.
  */
 #pragma once
 

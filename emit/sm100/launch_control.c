@@ -1,10 +1,9 @@
 #include "emit/sm100/launch_control.h"
-
 #include "emit/epilogue/tail.h"
 #include "emit/scheduler/scheduler.h"
 #include "emit/sm100/queue.h"
 
-static Val reply_address(const Kernel *k, Slot slot)
+static Val reply_address(const Kernel *k, QueueSlot slot)
 {
     return mad(slot.index, REPLY_BYTES, reserved(k, k->g->sm100.reply_buffer));
 }
@@ -14,7 +13,7 @@ static void read_reply_as(Emit *e, const Kernel *k, const Tile *tile, bool is_ep
     const Gemm *g = k->g;
     comment(e, "The next tile is that of the cluster which the scheduler canceled, if any.");
     SCOPE(e) {
-        Slot slot = queue_slot(e, k, &g->sm100.replies, tile->turn);
+        QueueSlot slot = queue_slot(e, k, &g->sm100.replies, tile->turn);
         await(e, slot.full, slot.lap);
         op(e, ".reg .b128 %reply;");
         op(e, "ld.shared.b128 %reply, [$];", reply_address(k, slot));
@@ -52,7 +51,7 @@ void read_reply_and_want_more(Emit *e, const Kernel *k, const Tile *tile)
         arrive(e, reserved(k, k->g->sm100.wanted));
 }
 
-static void request_tile(Emit *e, const Kernel *k, Slot slot)
+static void request_tile(Emit *e, const Kernel *k, QueueSlot slot)
 {
     int ctas = cluster_size(k->g);
     expect_bytes(e, slot.full, V(REPLY_BYTES));
@@ -74,7 +73,7 @@ void scheduler(Emit *e, const Kernel *k)
         IF(e, elected(e))
             FOR_TURNS(e, tile, k) {
                 await(e, reserved(k, plan->wanted), bxor(rem(tile.turn, 2), 1));
-                Slot slot = queue_slot(e, k, &plan->replies, tile.turn);
+                QueueSlot slot = queue_slot(e, k, &plan->replies, tile.turn);
                 await_empty(e, slot);
                 request_tile(e, k, slot);
             }

@@ -1,11 +1,10 @@
 #include "emit/sm100/mma.h"
-
 #include "emit/cta/descriptor.h"
 #include "emit/scheduler/scheduler.h"
 #include "emit/sm100/scale_factors.h"
 
 /* Where the instruction descriptor's fields begin. Each pair is the rows', then the columns'. */
-enum { SUM_TYPE = 4, COLUMN_COUNT = 17, SCALE_TYPE = 23, ROW_COUNT = 24 };
+enum { ACC_TYPE = 4, COLUMN_COUNT = 17, SCALE_TYPE = 23, ROW_COUNT = 24 };
 static const int type_field[SIDES] = {7, 10};
 static const int transpose_field[SIDES] = {15, 16};
 static const int scale_byte_field[SIDES] = {29, 4};
@@ -17,7 +16,7 @@ static int instruction_descriptor(const Gemm *g, int scale_byte)
     if (g->op->scale_block)
         bits |= (g->op->scale_type == TYPE_UE8M0) << SCALE_TYPE; /* ue8m0, or else ue4m3 */
     else
-        bits |= 1 << SUM_TYPE; /* f32 */
+        bits |= 1 << ACC_TYPE; /* f32 */
     for (Side side = 0; side < SIDES; side++) {
         const Operand *o = &g->operands[side];
         bool is_first_of_kind = o->format.type == TYPE_F16 || o->format.type == TYPE_E4M3;
@@ -27,9 +26,9 @@ static int instruction_descriptor(const Gemm *g, int scale_byte)
     return bits;
 }
 
-Mma mma_open(Emit *e, const Kernel *k, Val memory)
+Mma mma_open(Emit *e, const Kernel *k, Val tmem)
 {
-    Mma mma = {.k = k, .memory = memory};
+    Mma mma = {.k = k, .tmem = tmem};
     mma.descriptors[ROWS] = ptx_let(e, "row_operand", descriptor_base(k, ROWS, V(0)));
     mma.descriptors[COLUMNS] = ptx_let(e, "column_operand", descriptor_base(k, COLUMNS, V(0)));
     return mma;
@@ -46,14 +45,13 @@ void mma_begin_tile(Emit *e, Mma *mma, Tile *tile)
 }
 
 /* `depth` counts values of k into the stage, whose descriptors are `stage`. */
-static void issue_mma(Emit *e, const Mma *mma, Val sums, const Val stage[SIDES], int depth,
-                      Val adds)
+static void issue_mma(Emit *e, const Mma *mma, Val acc, const Val stage[SIDES], int depth, Val adds)
 {
     const Gemm *g = mma->k->g;
     Val a = descriptor(e, g, ROWS, stage[ROWS], 0, depth);
     Val b = descriptor(e, g, COLUMNS, stage[COLUMNS], 0, depth);
     if (!g->op->scale_block) {
-        op(e, "tcgen05.mma.cta_group::$.kind::$ [$], $, $, $, $;", g->cta_group, g->op->kind, sums,
+        op(e, "tcgen05.mma.cta_group::$.kind::$ [$], $, $, $, $;", g->cta_group, g->op->kind, acc,
            a, b, instruction_descriptor(g, 0), adds);
         return;
     }
@@ -62,12 +60,12 @@ static void issue_mma(Emit *e, const Mma *mma, Val sums, const Val stage[SIDES],
         [1] = "scale_vec::1X", "scale_vec::2X", [4] = "scale_vec::4X"};
     const char *block = g->op->scale_block == 16 ? "block16" : "block32";
     op(e, "tcgen05.mma.cta_group::$.kind::$.block_scale.$ [$], $, $, $, [$], [$], $;", g->cta_group,
-       g->op->kind, g->sm100.counts_scales ? counts[g->mma.k / g->op->scale_block] : block, sums, a,
-       b, instruction_descriptor(g, scale % CHUNK_SCALES), chunk_columns(g, mma->memory, 0, chunk),
-       add(chunk_columns(g, mma->memory, 1, chunk), mma->skipped), adds);
+       g->op->kind, g->sm100.counts_scales ? counts[g->mma.k / g->op->scale_block] : block, acc, a,
+       b, instruction_descriptor(g, scale % CHUNK_SCALES), chunk_columns(g, mma->tmem, 0, chunk),
+       add(chunk_columns(g, mma->tmem, 1, chunk), mma->skipped), adds);
 }
 
-void multiply_k_tile(Emit *e, const Mma *mma, Cursor at, int i, Val sums, Val accumulates)
+void multiply_k_tile(Emit *e, const Mma *mma, PipelineState at, int i, Val acc, Val accumulates)
 {
     const Gemm *g = mma->k->g;
     SCOPE(e) {
@@ -75,9 +73,9 @@ void multiply_k_tile(Emit *e, const Mma *mma, Cursor at, int i, Val sums, Val ac
         LET(e, columns, descriptor_stage(mma->descriptors[COLUMNS], at));
         IF(e, elected(e)) {
             if (g->op->scale_block)
-                move_scale_factors(e, g, mma->memory, slot_scales(at, i));
+                move_scale_factors(e, g, mma->tmem, slot_scales(at, i));
             for (int k = 0; k < g->tile.k; k += g->mma.k)
-                issue_mma(e, mma, sums, (Val[]){rows, columns}, i * g->tile.k + k,
+                issue_mma(e, mma, acc, (Val[]){rows, columns}, i * g->tile.k + k,
                           k ? V(true) : accumulates);
         }
     }

@@ -6,21 +6,15 @@
 /* What the thread that issues MMAs knows. */
 typedef struct {
     const Kernel *k;
-    Val memory;
-    Val descriptors[SIDES]; /* of the ring's first slot */
+    Val tmem;
+    Val descriptors[SIDES]; /* of the pipeline's first slot */
     Val skipped;            /* columns of scale factors that belong to the tile before */
 } Mma;
 
-/* Of a pair, the even CTA issues the MMAs and holds the barriers that they wait on. */
-static inline Val is_leader(const Kernel *k)
-{
-    return eq(rem(k->place[ROWS], k->g->cta_group), 0);
-}
-
-Mma mma_open(Emit *e, const Kernel *k, Val memory);
+Mma mma_open(Emit *e, const Kernel *k, Val tmem);
 void mma_begin_tile(Emit *e, Mma *mma, Tile *tile);
 /* Starts the MMAs of a stage's `i`th K tile. */
-void multiply_k_tile(Emit *e, const Mma *mma, Cursor at, int i, Val sums, Val accumulates);
+void multiply_k_tile(Emit *e, const Mma *mma, PipelineState at, int i, Val acc, Val accumulates);
 
 /* Once all our MMAs so far are done, arrives on the barrier in each CTA of the mask. */
 void commit(Emit *e, const Gemm *g, Val barrier, Val mask);

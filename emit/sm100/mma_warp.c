@@ -1,5 +1,4 @@
 #include "emit/sm100/mma_warp.h"
-
 #include "emit/load/tma.h"
 #include "emit/scheduler/scheduler.h"
 #include "emit/sm100/mma.h"
@@ -7,10 +6,10 @@
 
 typedef struct {
     Mma mma;
-    Cursor get;
+    PipelineState get;
     Val loaders;   /* our own CTAs, and those that load into their stages */
-    Val finishers; /* the CTAs that hold our sums */
-} Multiplier;
+    Val epilogues; /* the CTAs that hold our accumulators */
+} MmaWarp;
 
 /* The leaders' mask, with their peers added. A constant stands for this CTA alone. */
 static Val audience(Emit *e, const Gemm *g, const char *name, Val leaders, bool has_others)
@@ -30,7 +29,7 @@ static Val senders_and_self(const Kernel *k)
     return mask;
 }
 
-static void await_operands(Emit *e, Cursor at)
+static void await_operands(Emit *e, PipelineState at)
 {
     if (at.k->g->sm100.relays) {
         await_relay(e, full(at), at.phase);
@@ -38,70 +37,70 @@ static void await_operands(Emit *e, Cursor at)
     } else {
         await_stage(e, at);
     }
-    fence_after_sync(e);
+    tmem_fence(e, "after");
 }
 
-static Slot claim_accumulator(Emit *e, const Kernel *k, Val nth)
+static QueueSlot claim_accumulator(Emit *e, const Kernel *k, Val nth)
 {
-    Slot slot = queue_slot(e, k, &k->g->sm100.accumulators, nth);
+    QueueSlot slot = queue_slot(e, k, &k->g->sm100.accumulators, nth);
     if (!is_constant(nth)) {
         await_empty(e, slot);
-        fence_after_sync(e);
+        tmem_fence(e, "after");
     }
     return slot;
 }
 
-static void multiply_tile(Emit *e, const Multiplier *m, const Tile *tile)
+static void multiply_tile(Emit *e, const MmaWarp *m, const Tile *tile)
 {
     const Kernel *k = m->mma.k;
     const Gemm *g = k->g;
-    Slot slot = claim_accumulator(e, k, tile->turn);
-    LET(e, sums, accumulator(g, m->mma.memory, slot));
+    QueueSlot slot = claim_accumulator(e, k, tile->turn);
+    LET(e, acc, accumulator(g, m->mma.tmem, slot));
     FOR_STAGES(e, s, m->get, tile) {
         await_operands(e, s.at);
-        for (int i = 0; i < g->ring.k_group; i++)
-            multiply_k_tile(e, &m->mma, s.at, i, sums, i ? V(true) : ne(s.k, tile->k_begin));
+        for (int i = 0; i < g->k_group; i++)
+            multiply_k_tile(e, &m->mma, s.at, i, acc, i ? V(true) : ne(s.k, tile->k_begin));
         commit(e, g, empty(s.at), m->loaders);
     }
-    commit(e, g, slot.full, m->finishers);
+    commit(e, g, slot.full, m->epilogues);
 }
 
 /* Each K tile has an accumulator to itself. `products` counts them. */
-static void multiply_apart(Emit *e, const Multiplier *m, const Tile *tile, Val products)
+static void multiply_apart(Emit *e, const MmaWarp *m, const Tile *tile, Val products)
 {
     const Kernel *k = m->mma.k;
     const Gemm *g = k->g;
     FOR_STAGES(e, s, m->get, tile) {
         await_operands(e, s.at);
-        for (int i = 0; i < g->ring.k_group; i++) {
-            Slot slot = claim_accumulator(e, k, products);
-            LET(e, sums, accumulator(g, m->mma.memory, slot));
-            multiply_k_tile(e, &m->mma, s.at, i, sums, V(false));
-            commit(e, g, slot.full, m->finishers);
+        for (int i = 0; i < g->k_group; i++) {
+            QueueSlot slot = claim_accumulator(e, k, products);
+            LET(e, acc, accumulator(g, m->mma.tmem, slot));
+            multiply_k_tile(e, &m->mma, s.at, i, acc, V(false));
+            commit(e, g, slot.full, m->epilogues);
             count_item(e, &g->sm100.accumulators, products);
         }
         commit(e, g, empty(s.at), m->loaders);
     }
 }
 
-static void lead(Emit *e, const Kernel *k, Val memory)
+static void lead(Emit *e, const Kernel *k, Val tmem)
 {
     const Gemm *g = k->g;
     READER(e, get, k);
-    Multiplier m = {.mma = mma_open(e, k, memory), .get = get};
+    MmaWarp m = {.mma = mma_open(e, k, tmem), .get = get};
     m.loaders = audience(e, g, "loaders", senders_and_self(k), is_multicast(g));
-    m.finishers = audience(e, g, "pair", shl(1, k->rank), false);
-    Val products = g->sm100.promotes ? ptx_var(e, "products", V(0)) : V(0);
+    m.epilogues = audience(e, g, "pair", shl(1, k->rank), false);
+    Val products = g->promotes ? ptx_var(e, "products", V(0)) : V(0);
     FOR_TURNS(e, tile, k) {
         mma_begin_tile(e, &m.mma, &tile);
-        if (g->sm100.promotes)
+        if (g->promotes)
             multiply_apart(e, &m, &tile, products);
         else
             multiply_tile(e, &m, &tile);
     }
 }
 
-/* Copying threads can arrive only in their own CTA, so the peer passes their word on. */
+/* cp.async threads can arrive only in their own CTA, so the peer passes their word on. */
 static void relay(Emit *e, const Kernel *k)
 {
     comment(e, "The peer tells its leader when its copies have landed.");
@@ -117,13 +116,13 @@ static void relay(Emit *e, const Kernel *k)
         }
 }
 
-void multiplier(Emit *e, const Kernel *k, Val memory)
+void mma_warp(Emit *e, const Kernel *k, Val tmem)
 {
     const Gemm *g = k->g;
-    section(e, "Multiplier: one thread issues the $x$x$ MMAs$", g->mma.m, g->mma.n, g->mma.k,
+    section(e, "MMA warp: one thread issues the $x$x$ MMAs$", g->mma.m, g->mma.n, g->mma.k,
             g->cta_group == 2 ? " for both CTAs of the pair" : "");
     IF(e, is_leader(k))
-        lead(e, k, memory);
+        lead(e, k, tmem);
     if (g->sm100.relays)
         ELSE(e)
             relay(e, k);

@@ -6,10 +6,10 @@ void queue_set_up(Emit *e, const Kernel *k, const Queue *queue)
     init_barriers(e, k, queue->empty, queue->depth, V(queue->empty_arrivals));
 }
 
-Slot queue_slot(Emit *e, const Kernel *k, const Queue *queue, Val nth)
+QueueSlot queue_slot(Emit *e, const Kernel *k, const Queue *queue, Val nth)
 {
     LET(e, slot, rem(nth, queue->depth));
-    return (Slot){
+    return (QueueSlot){
         .index = slot,
         .full = mad(slot, BARRIER_BYTES, reserved(k, queue->full)),
         .empty = mad(slot, BARRIER_BYTES, reserved(k, queue->empty)),
@@ -17,7 +17,7 @@ Slot queue_slot(Emit *e, const Kernel *k, const Queue *queue, Val nth)
     };
 }
 
-void await_empty(Emit *e, Slot slot)
+void await_empty(Emit *e, QueueSlot slot)
 {
     await(e, slot.empty, bxor(slot.lap, 1));
 }

@@ -1,5 +1,4 @@
 #include "emit/sm100/scale_factors.h"
-
 #include "emit/cta/descriptor.h"
 #include "emit/load/block_scales.h"
 #include "emit/load/cp_async.h"
@@ -10,7 +9,7 @@ static Val first_block(const Kernel *k, Val slot, Side side)
 {
     const Gemm *g = k->g;
     int offset = side == COLUMNS ? g->sm100.chunks_deep * CHUNK_BYTES : 0;
-    return mad(slot, g->ring.scale_bytes, reserved(k, g->ring.scales + offset));
+    return mad(slot, g->pipeline.scale_bytes, reserved(k, g->pipeline.scales + offset));
 }
 
 void load_scale_factors(Emit *e, const Kernel *k, const Tile *tile, Val k_tile, Val slot, Val full)
@@ -18,14 +17,14 @@ void load_scale_factors(Emit *e, const Kernel *k, const Tile *tile, Val k_tile, 
     const Gemm *g = k->g;
     for (Side side = 0; side < SIDES; side++) {
         bool is_a = side == token_side(g);
-        Val step = param(e, k->entry, is_a ? "scale_a_batch_step" : "scale_b_batch_step");
+        Val width = param(e, k->entry, is_a ? "scale_a_batch_step" : "scale_b_batch_step");
         op(e,
            "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes$"
            " [$], [$, {0, $, $, $}], [$];",
            g->cta_group == 2 ? ".cta_group::2" : "", first_block(k, slot, side),
            param(e, k->entry, is_a ? "scale_a_map" : "scale_b_map"),
            mul(k_tile, g->sm100.chunks_deep), quot(tile->origin[side], CHUNK_ROWS),
-           mul(tile->batch, step), full);
+           mul(tile->batch, width), full);
     }
 }
 
@@ -101,15 +100,15 @@ static Val has_aligned_words(const Gemm *g, View scales)
     return both(eq(scales.column_stride, 1), eq(rem(all, WORD_BYTES), 0));
 }
 
-/* Past K the factors are zero bytes: a NaN there would spoil the sums, even times zero. */
+/* Past K the factors are zero bytes: a NaN there would spoil the accumulators, even times zero. */
 static void copy_side(Emit *e, Share s, Val k_tile, Val slot)
 {
     const Kernel *k = s.k;
     const Gemm *g = k->g;
     int deep = g->sm100.chunks_deep, at_a_time = g->warps.producer_threads / deep;
     int words = ROUND_UP(along(g->tile, s.side), CHUNK_ROWS);
-    LET(e, chunk, rem(copier_thread(k), deep));
-    LET(e, first_word, quot(copier_thread(k), deep));
+    LET(e, chunk, rem(cp_async_thread(k), deep));
+    LET(e, first_word, quot(cp_async_thread(k), deep));
     LET(e, wanted, mul(mad(k_tile, deep, chunk), CHUNK_SCALES));
     s.count = ptx_let(e, "scales", max(min(sub(count_along_k(k), wanted), CHUNK_SCALES), 0));
     s.first = ptx_let(e, "first_scale", choose(eq(s.count, 0), 0, wanted));
@@ -132,20 +131,20 @@ void copy_scale_factors(Emit *e, const Kernel *k, const Tile *tile, Val k_tile, 
     }
 }
 
-Val chunk_columns(const Gemm *g, Val memory, int block, int chunk)
+Val chunk_columns(const Gemm *g, Val tmem, int block, int chunk)
 {
     const Sm100 *plan = &g->sm100;
-    int after_sums = plan->accumulators.depth * g->warps.columns;
-    return add(memory, after_sums + (chunk * plan->chunks_abreast + block) * CHUNK_COLUMNS);
+    int after_acc = plan->accumulators.depth * g->warps.columns;
+    return add(tmem, after_acc + (chunk * plan->chunks_abreast + block) * CHUNK_COLUMNS);
 }
 
 /* Copies and MMAs run in the order of their issue, so one set of columns serves every K tile. */
-void move_scale_factors(Emit *e, const Gemm *g, Val memory, Val slot_scales)
+void move_scale_factors(Emit *e, const Gemm *g, Val tmem, Val slot_scales)
 {
     int deep = g->sm100.chunks_deep;
     LET(e, chunks, descriptor_address(slot_scales));
     for (int i = 0; i < g->sm100.chunks_abreast * deep; i++)
         op(e, "tcgen05.cp.cta_group::$.32x128b.warpx4 [$], $;", g->cta_group,
-           chunk_columns(g, memory, i / deep, i % deep),
+           chunk_columns(g, tmem, i / deep, i % deep),
            unswizzled_descriptor(e, g, chunks, i * CHUNK_BYTES));
 }

@@ -1,7 +1,6 @@
 /*
- * The mma.sync kernel: every warp copies, multiplies and stores. The ring needs no mbarriers. Each
- * stage's copies are one cp.async group, and one CTA barrier a stage says both that the next stage
- * has landed and that all have read this one.
+ * The mma.sync kernel: every warp copies, multiplies and stores. A stage is one cp.async group, and
+ * one CTA barrier says both that the next stage has landed and that all have read this one.
  */
 #pragma once
 

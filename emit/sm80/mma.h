@@ -1,36 +1,36 @@
-/* From shared memory to sums: ldmatrix and mma.sync. */
+/* From shared memory to accumulators: ldmatrix and mma.sync. */
 #pragma once
 
 #include "emit/load/block_scales.h"
 
-/* One warp's state. A step is one MMA's depth of K. */
+/* One warp's state. A k-block is one MMA's depth of K. */
 typedef struct {
     const Kernel *k;
-    Val sums;                /* for each 16 of its rows, all of its columns */
-    Val products;            /* where MMAs add: the sums, unless the plan promotes */
+    Val acc;                 /* for each 16 of its rows, all of its columns */
+    Val products;            /* where MMAs add: the accumulators, unless the plan promotes */
     Val corner[SIDES];       /* within the tile */
     Val places[SIDES];       /* what this lane points ldmatrix at, within a slot */
-    Val fragments[SIDES][2]; /* of even and odd steps: one is loaded while the other is used */
-} Multiplier;
+    Val fragments[SIDES][2]; /* of even and odd k-blocks: one is loaded while the other is used */
+} WarpMma;
 
-Multiplier multiplier_open(Emit *e, const Kernel *k);
+WarpMma warp_mma_open(Emit *e, const Kernel *k);
 
-static inline int steps_in_k_tile(const Gemm *g)
+static inline int k_blocks_in_tile(const Gemm *g)
 {
     return g->tile.k / g->mma.k;
 }
 
-/* The sums of the warp's `block`th 16 rows. */
-static inline Fragment row_of_sums(const Multiplier *m, int block)
+/* The accumulators of the warp's `block`th 16 rows. */
+static inline Fragment acc_rows(const WarpMma *m, int block)
 {
     int count = m->k->g->warps.columns / 2;
-    return (Fragment){slice(m->sums, block * count, count),
+    return (Fragment){slice(m->acc, block * count, count),
                       {add(m->corner[ROWS], block * FRAGMENT_ROWS), m->corner[COLUMNS]}};
 }
 
-/* `stage` is an address, and `step` counts through all of its K tiles. */
-void load_fragments(Emit *e, const Multiplier *m, Val stage, int step);
-void multiply_fragments(Emit *e, const Multiplier *m, int step);
+/* `stage` is an address, and `k_block` counts through all of its K tiles. */
+void load_fragments(Emit *e, const WarpMma *m, Val stage, int k_block);
+void multiply_fragments(Emit *e, const WarpMma *m, int k_block);
 
-/* If the plan promotes: adds a K tile's products to the sums, under the scales of each 16 rows. */
-void promote(Emit *e, const Multiplier *m, const BlockScales *scales);
+/* If the plan promotes: adds up a K tile's products, under the scales of each 16 rows. */
+void promote(Emit *e, const WarpMma *m, const BlockScales *scales);

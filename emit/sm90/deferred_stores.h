@@ -4,16 +4,16 @@
 #include "emit/epilogue/subtile.h"
 #include "emit/sm90/wgmma.h"
 
-/* Finished outputs, which wait in registers and leave a step at a time. */
+/* Finished outputs, which wait in registers and leave a subtile at a time. */
 typedef struct {
     const Consumer *consumer;
-    const Finisher *finisher;
+    const EpilogueWarp *epilogue;
     Tile tile;
-    Val words, next_step, is_filled;
-} Backlog;
+    Val words, next_subtile, is_filled;
+} DeferredStores;
 
-Backlog backlog_open(Emit *e, const Consumer *c, const Finisher *f);
-void backlog_fill(Emit *e, const Backlog *b, const Tile *tile);
-void backlog_store_one(Emit *e, const Backlog *b, const Tile *tile);
+DeferredStores deferred_open(Emit *e, const Consumer *c, const EpilogueWarp *w);
+void deferred_fill(Emit *e, const DeferredStores *b, const Tile *tile);
+void deferred_store_one(Emit *e, const DeferredStores *b, const Tile *tile);
 /* `tile` is the one in hand, or NULL after the last. */
-void backlog_store_all(Emit *e, const Backlog *b, const Tile *tile);
+void deferred_store_all(Emit *e, const DeferredStores *b, const Tile *tile);

@@ -1,5 +1,4 @@
 #include "emit/sm90/kernel.h"
-
 #include "emit/epilogue/epilogue.h"
 #include "emit/epilogue/prefetch.h"
 #include "emit/gemm/prologue.h"
@@ -56,18 +55,19 @@ static void pass_turn(Emit *e, const char *verb, const Tile *tile)
 }
 
 /* The epilogue's work that goes on beside the MMAs. */
-static void meanwhile(Emit *e, const Finisher *f, const Backlog *backlog, const Tile *tile, Val k)
+static void meanwhile(Emit *e, const EpilogueWarp *w, const DeferredStores *deferred,
+                      const Tile *tile, Val k)
 {
-    int lead = f->k->g->epilogue.residual_lead;
-    if (backlog)
-        backlog_store_one(e, backlog, tile);
+    int lead = w->k->g->epilogue.residual_lead;
+    if (deferred)
+        deferred_store_one(e, deferred, tile);
     IF(e, lead ? eq(k, max(sub(tile->k_end, lead), tile->k_begin)) : V(false))
-        prefetch_residual(e, f, tile);
+        prefetch_residual(e, w, tile);
 }
 
 /* One stage's MMAs stay in flight while the next stage's are issued. */
-static void main_loop(Emit *e, const Consumer *c, const Tile *tile, Cursor get, Release r,
-                      const Finisher *f, const Backlog *backlog)
+static void main_loop(Emit *e, const Consumer *c, const Tile *tile, PipelineState get, Release r,
+                      const EpilogueWarp *w, const DeferredStores *deferred)
 {
     VAR(e, previous, 0);
     FOR_STAGES(e, s, get, tile) {
@@ -77,7 +77,7 @@ static void main_loop(Emit *e, const Consumer *c, const Tile *tile, Cursor get, 
         WHEN(e, gt(s.k, tile->k_begin))
             release(e, c->k, r, previous);
         set(e, previous, empty(s.at));
-        meanwhile(e, f, backlog, tile, s.k);
+        meanwhile(e, w, deferred, tile, s.k);
     }
     if (c->k->g->sm90.ping_pong)
         pass_turn(e, "arrive", tile);
@@ -85,30 +85,29 @@ static void main_loop(Emit *e, const Consumer *c, const Tile *tile, Cursor get, 
     release(e, c->k, r, previous);
 }
 
-static void promoting_loop(Emit *e, const Consumer *c, const Tile *tile, Cursor get, Release r,
-                           const Finisher *f, const Backlog *backlog)
+static void promoting_loop(Emit *e, const Consumer *c, const Tile *tile, PipelineState get,
+                           Release r, const EpilogueWarp *w, const DeferredStores *deferred)
 {
-    for (int i = 0; i < c->sums.count; i++)
-        set(e, at(c->sums, i), 0.0);
+    for (int i = 0; i < c->acc.count; i++)
+        set(e, at(c->acc, i), 0.0);
     FOR_STAGES(e, s, get, tile) {
         await_stage(e, s.at);
         multiply_and_promote(e, c, s.at);
         if (promotion_scales(c->k->g))
             sync_warp(e); /* every lane has read the scales */
         release(e, c->k, r, empty(s.at));
-        meanwhile(e, f, backlog, tile, s.k);
+        meanwhile(e, w, deferred, tile, s.k);
     }
     if (c->k->g->sm90.ping_pong)
         pass_turn(e, "arrive", tile);
 }
 
-static void finish_tile(Emit *e, const Consumer *c, const Finisher *f, const Tile *tile)
+static void finish_tile(Emit *e, const Consumer *c, const EpilogueWarp *w, const Tile *tile)
 {
-    epilogue_end_main_loop(e, f);
+    epilogue_end_main_loop(e, w);
     for (int block = 0; block < c->k->g->sm90.rows / WGMMA_ROWS; block++)
-        epilogue_take_sums(e, f, tile, block_sums(c, block), add(c->first_row, block * WGMMA_ROWS),
-                           V(0));
-    epilogue_end_tile(e, f, tile);
+        epilogue_take(e, w, tile, block_of(c, block));
+    epilogue_end_tile(e, w, tile);
 }
 
 static void consumer(Emit *e, const Kernel *k)
@@ -119,9 +118,10 @@ static void consumer(Emit *e, const Kernel *k)
     LET(e, group, plan->consumers > 1 ? quot(k->warp, WARPGROUP_WARPS) : V(0));
     Consumer c = consumer_open(e, k, mul(group, plan->ping_pong ? 0 : plan->rows));
     Release releases = plan_releases(e, k);
-    Finisher finisher = epilogue_open(e, k);
-    Backlog held = plan->defers_stores ? backlog_open(e, &c, &finisher) : (Backlog){0};
-    const Backlog *backlog = plan->defers_stores ? &held : NULL;
+    EpilogueWarp epilogue = epilogue_open(e, k);
+    DeferredStores held =
+        plan->defers_stores ? deferred_open(e, &c, &epilogue) : (DeferredStores){0};
+    const DeferredStores *deferred = plan->defers_stores ? &held : NULL;
     READER(e, get, k);
     join_cluster(e, k);
 
@@ -132,15 +132,15 @@ static void consumer(Emit *e, const Kernel *k)
                 c.tokens =
                     ptx_let(e, "tokens", uniform(e, sub(tile.token_end, tile.origin[COLUMNS])));
             pdl_wait(e, k->pdl);
-            epilogue_begin_tile(e, &finisher, &tile);
-            (plan->promotes ? promoting_loop : main_loop)(e, &c, &tile, get, releases, &finisher,
-                                                          backlog);
+            epilogue_begin_tile(e, &epilogue, &tile);
+            (g->promotes ? promoting_loop : main_loop)(e, &c, &tile, get, releases, &epilogue,
+                                                       deferred);
             section(e, "Epilogue");
-            if (backlog) {
-                backlog_store_all(e, backlog, &tile);
-                backlog_fill(e, backlog, &tile);
+            if (deferred) {
+                deferred_store_all(e, deferred, &tile);
+                deferred_fill(e, deferred, &tile);
             } else {
-                finish_tile(e, &c, &finisher, &tile);
+                finish_tile(e, &c, &epilogue, &tile);
             }
         }
         ELSE(e) {
@@ -149,9 +149,9 @@ static void consumer(Emit *e, const Kernel *k)
             pass_turn(e, "sync", &tile);
         }
     }
-    if (backlog)
-        backlog_store_all(e, backlog, NULL);
-    epilogue_close(e, &finisher);
+    if (deferred)
+        deferred_store_all(e, deferred, NULL);
+    epilogue_close(e, &epilogue);
 }
 
 void sm90_kernel(Emit *e, Kernel *k)
@@ -163,8 +163,8 @@ void sm90_kernel(Emit *e, Kernel *k)
     SET_UP(e, k) {
     }
     IF(e, ge(k->warp, g->warps.epilogue)) {
-        if (plan->producer_registers)
-            op(e, "setmaxnreg.dec.sync.aligned.u32 $;", plan->producer_registers);
+        if (g->warps.other_registers)
+            op(e, "setmaxnreg.dec.sync.aligned.u32 $;", g->warps.other_registers);
         IF(e, is_producer(k))
             producer(e, k);
         if (plan->scale_warp)
@@ -176,8 +176,8 @@ void sm90_kernel(Emit *e, Kernel *k)
         join_cluster(e, k);
     }
     ELSE(e) {
-        if (plan->consumer_registers)
-            op(e, "setmaxnreg.inc.sync.aligned.u32 $;", plan->consumer_registers);
+        if (g->warps.epilogue_registers)
+            op(e, "setmaxnreg.inc.sync.aligned.u32 $;", g->warps.epilogue_registers);
         consumer(e, k);
     }
 }

@@ -1,4 +1,4 @@
-/* The Hopper kernel: a TMA producer, and warpgroups that run wgmma and finish their own sums. */
+/* The Hopper kernel, warp-specialized: a TMA producer, and consumers for wgmma and epilogue. */
 #pragma once
 
 #include "emit/cta/kernel.h"

@@ -1,5 +1,4 @@
 #include "emit/sm90/norm_loader.h"
-
 #include "emit/load/cp_async.h"
 #include "emit/rowwise/chunk.h"
 #include "emit/rowwise/rms_norm.h"
@@ -8,7 +7,7 @@
 
 typedef struct {
     const Kernel *k;
-    RowFormat format;
+    RowAccess format;
     int rows, chunks; /* that the warp has, and that a lane has of each */
     Val first_line;   /* of the tile */
     Val tokens, weights, factors;
@@ -57,13 +56,13 @@ static void find_factors(Emit *e, Held *h)
     }
 }
 
-static void fill_stage(Emit *e, const Held *h, Cursor put, int chunk)
+static void fill_stage(Emit *e, const Held *h, PipelineState put, int chunk)
 {
     const Kernel *k = h->k;
     const Gemm *g = k->g;
     const Operand *o = &g->operands[COLUMNS];
     int lanes_a_tile = g->tile.k / CHUNK_VALUES;
-    Val k_tile = mad(quot(k->lane, lanes_a_tile), g->ring.tile_bytes, slot_address(put, 0));
+    Val k_tile = mad(quot(k->lane, lanes_a_tile), g->pipeline.tile_bytes, slot_address(put, 0));
     Val byte = mul(rem(k->lane, lanes_a_tile), o->row_bytes / lanes_a_tile);
     await(e, empty(put), put.phase);
     for (int row = 0; row < h->rows; row++) {

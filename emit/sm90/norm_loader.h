@@ -1,6 +1,6 @@
 /*
- * RMSNorm inside a product. Each warp holds a few whole rows of tokens in registers, normalizes
- * them, and writes them into the ring. A stage is one chunk of each row from each lane.
+ * RMSNorm inside a GEMM. Each warp holds a few whole rows of tokens in registers, normalizes
+ * them, and writes them into the pipeline. A stage is one chunk of each row from each lane.
  */
 #pragma once
 

@@ -1,5 +1,4 @@
 #include "emit/sm90/wgmma.h"
-
 #include "emit/cta/descriptor.h"
 #include "emit/load/block_scales.h"
 
@@ -7,10 +6,10 @@ Consumer consumer_open(Emit *e, const Kernel *k, Val first_row)
 {
     const Gemm *g = k->g;
     Consumer c = {.k = k};
-    c.sums = ptx_declare(e, "sum", F32, g->sm90.rows / WGMMA_ROWS * g->tile.n / 2);
+    c.acc = ptx_declare(e, "acc", F32, g->sm90.rows / WGMMA_ROWS * g->tile.n / 2);
     /* Before 12.9, ptxas serializes MMAs whose registers may be undefined. */
-    for (int i = 0; i < c.sums.count && !g->sm90.promotes; i++)
-        set(e, at(c.sums, i), 0.0);
+    for (int i = 0; i < c.acc.count && !g->promotes; i++)
+        set(e, at(c.acc, i), 0.0);
     c.first_row =
         ptx_let(e, "warp_row", mad(rem(k->warp, WARPGROUP_WARPS), FRAGMENT_ROWS, first_row));
     c.descriptors[ROWS] = ptx_let(e, "row_operand", descriptor_base(k, ROWS, first_row));
@@ -20,13 +19,13 @@ Consumer consumer_open(Emit *e, const Kernel *k, Val first_row)
 
 /* Where one MMA reads, within a stage. */
 typedef struct {
-    Cursor at;
+    PipelineState at;
     Val stage[SIDES];
-    Val continues; /* the stage adds to the sums */
+    Val continues; /* the stage adds to the accumulators */
     int row, column, depth;
 } Source;
 
-static Source stage_source(Emit *e, const Consumer *c, Cursor at)
+static Source stage_source(Emit *e, const Consumer *c, PipelineState at)
 {
     Source s = {.at = at};
     s.stage[ROWS] = ptx_let(e, "rows", descriptor_stage(c->descriptors[ROWS], at));
@@ -34,20 +33,20 @@ static Source stage_source(Emit *e, const Consumer *c, Cursor at)
     return s;
 }
 
-static void wgmma(Emit *e, const Gemm *g, Val sums, Source s, Val accumulates)
+static void wgmma(Emit *e, const Gemm *g, Val acc, Source s, Val accumulates)
 {
     const Operand *a = &g->operands[ROWS], *b = &g->operands[COLUMNS];
     static const char *const transposes[] = {", 0, 0", ", 0, 1", ", 1, 0", ", 1, 1"};
-    op(e, "wgmma.mma_async.sync.aligned.m64n$k$.f32.$.$ {$}, $, $, $, 1, 1$;", 2 * sums.count,
-       g->mma.k, type_name(a->format.type), type_name(b->format.type), sums,
+    op(e, "wgmma.mma_async.sync.aligned.m64n$k$.f32.$.$ {$}, $, $, $, 1, 1$;", 2 * acc.count,
+       g->mma.k, type_name(a->format.type), type_name(b->format.type), acc,
        descriptor(e, g, ROWS, s.stage[ROWS], s.row, s.depth),
        descriptor(e, g, COLUMNS, s.stage[COLUMNS], s.column, s.depth), accumulates,
        g->op->transposes ? transposes[2 * !a->k_major + !b->k_major] : "");
 }
 
-static Val sums_at(const Consumer *c, Source s, int width)
+static Val acc_at(const Consumer *c, Source s, int width)
 {
-    return slice(block_sums(c, s.row / WGMMA_ROWS), s.column / 2, width / 2);
+    return slice(block_of(c, s.row / WGMMA_ROWS).acc, s.column / 2, width / 2);
 }
 
 typedef void Multiply(Emit *e, const Consumer *c, Source s, int width);
@@ -72,22 +71,22 @@ static void at_tile_width(Emit *e, const Consumer *c, Source s, Multiply *multip
     at_width(e, c, s, multiply, g->schedule.elastic ? ELASTIC_GRAIN : g->mma.n, g->mma.n);
 }
 
-static void add_to_sums(Emit *e, const Consumer *c, Source s, int width)
+static void accumulate(Emit *e, const Consumer *c, Source s, int width)
 {
     const Gemm *g = c->k->g;
     op(e, "wgmma.fence.sync.aligned;");
-    for (s.depth = 0; s.depth < g->ring.k_group * g->tile.k; s.depth += g->mma.k)
+    for (s.depth = 0; s.depth < g->k_group * g->tile.k; s.depth += g->mma.k)
         for (s.row = 0; s.row < g->sm90.rows; s.row += WGMMA_ROWS)
             for (s.column = 0; s.column < g->tile.n; s.column += g->mma.n)
-                wgmma(e, g, sums_at(c, s, width), s, s.depth ? V(1) : s.continues);
+                wgmma(e, g, acc_at(c, s, width), s, s.depth ? V(1) : s.continues);
     op(e, "wgmma.commit_group.sync.aligned;");
 }
 
-void multiply_stage(Emit *e, const Consumer *c, Cursor at, Val is_first)
+void multiply_stage(Emit *e, const Consumer *c, PipelineState at, Val is_first)
 {
     Source s = stage_source(e, c, at);
     s.continues = ptx_let(e, "continues", negation(is_first));
-    at_tile_width(e, c, s, add_to_sums);
+    at_tile_width(e, c, s, accumulate);
 }
 
 /* The tensor cores keep only about 14 bits of an FP8 sum, so they get no more than a K tile. */
@@ -110,7 +109,7 @@ static Source nth_part(const Gemm *g, Source s, int nth)
 }
 
 /* With registers for more than one product, the next runs while this one is added. */
-static void promote_to_sums(Emit *e, const Consumer *c, Source stage, int width)
+static void promote(Emit *e, const Consumer *c, Source stage, int width)
 {
     const Gemm *g = c->k->g;
     int parts = g->sm90.parts, buffers = g->sm90.products, each = width / 2, issued = 0;
@@ -125,11 +124,11 @@ static void promote_to_sums(Emit *e, const Consumer *c, Source stage, int width)
                              {add(c->first_row, s.row), V(s.column)}};
             BlockScales scales = read_scales(e, c->k, slot_scales(s.at, s.depth / g->tile.k), part);
             op(e, "wgmma.wait_group.sync.aligned $;", issued - nth - 1);
-            add_scaled(e, g, &scales, sums_at(c, s, width), part.sums);
+            add_scaled(e, g, &scales, acc_at(c, s, width), part.acc);
         }
 }
 
-void multiply_and_promote(Emit *e, const Consumer *c, Cursor at)
+void multiply_and_promote(Emit *e, const Consumer *c, PipelineState at)
 {
-    at_tile_width(e, c, stage_source(e, c, at), promote_to_sums);
+    at_tile_width(e, c, stage_source(e, c, at), promote);
 }

@@ -8,7 +8,7 @@
 /* With nothing to write, there is no need of a kernel or even of a GPU. */
 static bool is_empty(const Config *config, const Problem *problem)
 {
-    bool n_is_output = !config || config->kind == KIND_GEMM || config->kind == KIND_GROUPED;
+    bool n_is_output = !config || kind_is_one_gemm(config->kind);
     return problem->m == 0 || problem->batch == 0 || (n_is_output && problem->n == 0);
 }
 
@@ -21,7 +21,7 @@ Status sm100emit_run(const Config *config, const Problem *problem, Error *err)
     Context context;
     TRY(dispatch_context(problem, &context, err));
 
-    const Kernel *kernel = NULL;
+    const LoadedPlan *kernel = NULL;
     if (problem->workspace) {
         TRY(dispatch(&context, config, problem, true, &kernel, err));
         if (kernel_workspace_size(kernel, problem) <= problem->workspace_bytes)
@@ -31,8 +31,8 @@ Status sm100emit_run(const Config *config, const Problem *problem, Error *err)
     return kernel_launch(kernel, problem, err);
 }
 
-Status sm100emit_best_kernel(const Config *config, const Problem *problem, const Kernel **kernel,
-                             Error *err)
+Status sm100emit_best_kernel(const Config *config, const Problem *problem,
+                             const LoadedPlan **kernel, Error *err)
 {
     CLEAR_RESULT(kernel);
     Context context;

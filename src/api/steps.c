@@ -103,7 +103,7 @@ Status sm100emit_plan_contract(const Plan *plan, char **text, Error *err)
     return write_string(write_contract, plan, text, err);
 }
 
-Status sm100emit_kernel_load(const Plan *plan, const void *image, Kernel **kernel, Error *err)
+Status sm100emit_kernel_load(const Plan *plan, const void *image, LoadedPlan **kernel, Error *err)
 {
     CLEAR_RESULT(kernel);
     REQUIRE_POINTER(plan);
@@ -112,17 +112,17 @@ Status sm100emit_kernel_load(const Plan *plan, const void *image, Kernel **kerne
     return kernel_load(&context, plan, image, kernel, err);
 }
 
-void sm100emit_kernel_free(Kernel *kernel)
+void sm100emit_kernel_free(LoadedPlan *kernel)
 {
     kernel_free(kernel);
 }
 
-const char *sm100emit_kernel_name(const Kernel *kernel)
+const char *sm100emit_kernel_name(const LoadedPlan *kernel)
 {
     return kernel ? kernel->contract.launches[0].entry : NULL;
 }
 
-Status sm100emit_workspace_size(const Kernel *kernel, const Problem *problem, size_t *bytes,
+Status sm100emit_workspace_size(const LoadedPlan *kernel, const Problem *problem, size_t *bytes,
                                 Error *err)
 {
     CLEAR_RESULT(bytes);
@@ -133,7 +133,7 @@ Status sm100emit_workspace_size(const Kernel *kernel, const Problem *problem, si
     return SM100EMIT_OK;
 }
 
-Status sm100emit_launch(const Kernel *kernel, const Problem *problem, Error *err)
+Status sm100emit_launch(const LoadedPlan *kernel, const Problem *problem, Error *err)
 {
     REQUIRE_POINTER(kernel);
     Problem spare;

@@ -12,11 +12,11 @@ enum { MAX_THREADS = 16 };
 typedef struct {
     Problem problem;
     Context context; /* found by the caller's thread, since only it knows its current one */
-} Item;
+} WarmUpItem;
 
 typedef struct {
     const Config *config;
-    Item *items;
+    WarmUpItem *items;
     size_t count;
     atomic_size_t next;
     atomic_bool failed;
@@ -26,8 +26,8 @@ typedef struct {
 /* The later call may or may not bring a workspace. Mostly both get the same kernel. */
 static Status load_both(const WarmUp *job, size_t i, Error *err)
 {
-    const Item *item = &job->items[i];
-    const Kernel *kernel = NULL;
+    const WarmUpItem *item = &job->items[i];
+    const LoadedPlan *kernel = NULL;
     TRY(dispatch(&item->context, job->config, &item->problem, true, &kernel, err));
     return dispatch(&item->context, job->config, &item->problem, false, &kernel, err);
 }

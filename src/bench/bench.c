@@ -2,15 +2,15 @@
 
 #include <stdio.h>
 
-#include "src/bench/heat.h"
+#include "src/bench/case_group.h"
 #include "src/bench/process.h"
 #include "src/runtime/choose.h"
 
 typedef struct {
-    Track track;
+    BenchState state;
     Listener *listener;
     void *context;
-} Worker;
+} BenchChild;
 
 static Status probe(void *card, Error *err)
 {
@@ -59,13 +59,13 @@ static void give_up(Result *result, Outcome outcome, const char *preface, const 
     snprintf(result->why, sizeof result->why, "%s%.400s", preface, why->message);
 }
 
-static void plan_cases(const Track *track)
+static void plan_cases(const BenchState *state)
 {
-    for (int i = 0; i < track->run->count; i++) {
-        Result *result = &track->run->results[i];
+    for (int i = 0; i < state->run->count; i++) {
+        Result *result = &state->run->results[i];
         Plan plan;
         Error why;
-        if (bench_plan(track->method, track->card, &track->cases->items[i].config, &plan, &why)) {
+        if (bench_plan(state->method, state->card, &state->cases->items[i].config, &plan, &why)) {
             give_up(result, OUTCOME_REFUSED, "", &why);
         } else {
             result->resolved = plan.config;
@@ -74,37 +74,37 @@ static void plan_cases(const Track *track)
     }
 }
 
-static Status run_heats(Worker *worker, Error *err)
+static Status run_heats(BenchChild *worker, Error *err)
 {
-    Track *track = &worker->track;
-    Progress *at = track->progress;
-    for (; at->first < track->cases->count && method_has_time(track->method);
+    BenchState *state = &worker->state;
+    Progress *at = state->progress;
+    for (; at->first < state->cases->count && method_has_time(state->method);
          at->first += at->count) {
-        at->count = cases_of_problem(track->cases, at->first);
-        TRY(heat_run(track, err));
-        TRY(worker->listener(worker->context, &track->cases->items[at->first],
-                             &track->run->results[at->first], at->count, err));
+        at->count = cases_of_problem(state->cases, at->first);
+        TRY(run_case_group(state, err));
+        TRY(worker->listener(worker->context, &state->cases->items[at->first],
+                             &state->run->results[at->first], at->count, err));
     }
     return SM100EMIT_OK;
 }
 
 static Status work(void *context, Error *err)
 {
-    Worker *worker = context;
-    Track *track = &worker->track;
-    const Method *method = track->method;
-    TRY(gpu_open(&track->gpu, err));
-    track->workload = (Workload){&track->gpu, method->rotation_bytes, .skewed = method->skewed};
-    track->peer = (Peer){&track->gpu, .library = method->peer_library};
+    BenchChild *worker = context;
+    BenchState *state = &worker->state;
+    const Method *method = state->method;
+    TRY(gpu_open(&state->gpu, err));
+    state->workload = (BenchInputs){&state->gpu, method->rotation_bytes, .skewed = method->skewed};
+    state->peer = (Peer){&state->gpu, .library = method->peer_library};
     return run_heats(worker, err); /* the end of the process frees the rest */
 }
 
 /* After a worker's failure: rules out whatever caused it, so that the next worker gets further. */
-static void convict(const Track *track, const Error *why)
+static void convict(const BenchState *state, const Error *why)
 {
-    const Progress *at = track->progress;
-    Result *results = track->run->results;
-    for (Result *r = results + at->first; r < results + track->run->count; r++) {
+    const Progress *at = state->progress;
+    Result *results = state->run->results;
+    for (Result *r = results + at->first; r < results + state->run->count; r++) {
         bool in_heat = r < results + at->first + at->count;
         if (in_heat && result_has_time(r))
             r->outcome = OUTCOME_PENDING;
@@ -112,25 +112,25 @@ static void convict(const Track *track, const Error *why)
             snprintf(r->peer_why, sizeof r->peer_why, "%.150s", why->message);
         if (r->outcome != OUTCOME_PENDING || at->suspect == SUSPECT_PEER)
             continue;
-        if (at->suspect == SUSPECT_HEAT ? in_heat : r == &results[at->suspect])
+        if (at->suspect == SUSPECT_GROUP ? in_heat : r == &results[at->suspect])
             give_up(r, OUTCOME_FAILED, "", why);
         else if (at->suspect >= 0 && r->hash == results[at->suspect].hash)
             give_up(r, OUTCOME_FAILED, "not tried, as its kernel failed before: ", why);
     }
 }
 
-static Status supervise(Worker *worker, Error *err)
+static Status supervise(BenchChild *worker, Error *err)
 {
-    Track *track = &worker->track;
-    for (;; track->run->costs.restarts++) {
+    BenchState *state = &worker->state;
+    for (;; state->run->costs.restarts++) {
         Error why;
-        track->progress->suspect = SUSPECT_NOBODY;
+        state->progress->suspect = SUSPECT_NOBODY;
         Status status = process_call(work, worker, &why);
         if (!status)
             return SM100EMIT_OK;
-        if (track->progress->suspect == SUSPECT_NOBODY)
+        if (state->progress->suspect == SUSPECT_NOBODY)
             return fail(err, status, "%s", why.message);
-        convict(track, &why);
+        convict(state, &why);
     }
 }
 
@@ -139,17 +139,17 @@ static size_t run_bytes(int count)
     return sizeof(Run) + (size_t)count * sizeof(Result);
 }
 
-static Status assemble_and_supervise(Worker *worker, Error *err)
+static Status assemble_and_supervise(BenchChild *worker, Error *err)
 {
-    Track *track = &worker->track;
+    BenchState *state = &worker->state;
     Assembly *assembly = NULL;
-    plan_cases(track);
+    plan_cases(state);
     Status status =
-        assembly_start(track->method, track->run, track->card, track->cases, &assembly, err);
-    track->assembly = assembly;
+        assembly_start(state->method, state->run, state->card, state->cases, &assembly, err);
+    state->assembly = assembly;
     if (!status)
         status = supervise(worker, err);
-    assembly_stop(assembly, &track->run->costs);
+    assembly_stop(assembly, &state->run->costs);
     return status;
 }
 
@@ -161,7 +161,8 @@ Status bench_run(const Method *method, const Card *card, const Cases *cases, Lis
         return fail(err, SM100EMIT_ENOMEM, "out of memory");
     (*run)->count = cases->count;
     Progress *progress = shared_alloc(sizeof *progress);
-    Worker worker = {{method, card, cases, .run = *run, .progress = progress}, listener, context};
+    BenchChild worker = {
+        {method, card, cases, .run = *run, .progress = progress}, listener, context};
     Status status = progress ? assemble_and_supervise(&worker, err)
                              : fail(err, SM100EMIT_ENOMEM, "out of memory");
     shared_free(progress, sizeof *progress);

@@ -49,7 +49,7 @@ Status gpu_launch_bystander(const Gpu *gpu, Error *err)
     return small_kernel_launch(gpu, &gpu->bystander, 1, (void *[]){&mark}, err);
 }
 
-Status buffer_reserve(const Gpu *gpu, Buffer *buffer, size_t bytes, Error *err)
+Status buffer_reserve(const Gpu *gpu, DeviceBuffer *buffer, size_t bytes, Error *err)
 {
     if (bytes <= buffer->bytes)
         return SM100EMIT_OK;
@@ -59,11 +59,11 @@ Status buffer_reserve(const Gpu *gpu, Buffer *buffer, size_t bytes, Error *err)
     return SM100EMIT_OK;
 }
 
-void buffer_free(const Gpu *gpu, Buffer *buffer)
+void buffer_free(const Gpu *gpu, DeviceBuffer *buffer)
 {
     if (buffer->bytes > 0)
         gpu->driver->cuMemFree(buffer->address);
-    *buffer = (Buffer){0};
+    *buffer = (DeviceBuffer){0};
 }
 
 Status small_kernel_load(const Gpu *gpu, SmallKernel *kernel, const char *ptx, Error *err)

@@ -13,14 +13,14 @@ typedef struct {
 typedef struct {
     CUdeviceptr address;
     size_t bytes;
-} Buffer;
+} DeviceBuffer;
 
 typedef struct {
     const Driver *driver;
     Card card;
     CUstream stream;
     SmallKernel bystander;
-    Buffer mark; /* the bystander's output */
+    DeviceBuffer mark; /* the bystander's output */
 } Gpu;
 
 /* Opens the library's driver, and makes its default context current. */
@@ -32,8 +32,8 @@ Status gpu_wait(const Gpu *gpu, Error *err);
 Status gpu_launch_bystander(const Gpu *gpu, Error *err);
 
 /* Makes the buffer at least this large. Growing loses what it held. */
-Status buffer_reserve(const Gpu *gpu, Buffer *buffer, size_t bytes, Error *err);
-void buffer_free(const Gpu *gpu, Buffer *buffer);
+Status buffer_reserve(const Gpu *gpu, DeviceBuffer *buffer, size_t bytes, Error *err);
+void buffer_free(const Gpu *gpu, DeviceBuffer *buffer);
 
 /* The PTX has one entry, named `small`. */
 Status small_kernel_load(const Gpu *gpu, SmallKernel *kernel, const char *ptx, Error *err);

@@ -24,7 +24,7 @@ static Status time_ptx(const Method *method, const Card *card, const Config *con
     return SM100EMIT_OK;
 }
 
-static Status launch_once(Workload *w, const sm100emit_kernel *kernel, Error *err)
+static Status launch_once(BenchInputs *w, const sm100emit_kernel *kernel, Error *err)
 {
     TRY(workload_admit(w, kernel, err));
     Problem problem = workload_next(w);
@@ -32,8 +32,8 @@ static Status launch_once(Workload *w, const sm100emit_kernel *kernel, Error *er
     return gpu_wait(w->gpu, err);
 }
 
-static Status time_first_result(const Method *method, Workload *w, const Config *config, Plan *plan,
-                                double *seconds, Error *err)
+static Status time_first_result(const Method *method, BenchInputs *w, const Config *config,
+                                Plan *plan, double *seconds, Error *err)
 {
     TRY(workload_prepare(w, config, plan, err));
     TRY(gpu_wait(w->gpu, err));
@@ -48,7 +48,7 @@ static Status time_first_result(const Method *method, Workload *w, const Config 
 }
 
 /* A burst fits in the stream's queue, so the host never waits for the GPU. */
-static Status time_cached_call(Workload *w, const Config *config, double *seconds, Error *err)
+static Status time_cached_call(BenchInputs *w, const Config *config, double *seconds, Error *err)
 {
     enum { BURST = 8, ROUNDS = 5 };
     Problem problem = workload_next(w);
@@ -70,7 +70,7 @@ static Spread spread_of(double *seconds, int count)
     return (Spread){middle, seconds[count - 1]};
 }
 
-static Status measure(const Method *method, const Cases *cases, Workload *w, double *seconds,
+static Status measure(const Method *method, const Cases *cases, BenchInputs *w, double *seconds,
                       Latency *latency, Error *err)
 {
     double *to_ptx = seconds, *to_result = to_ptx + cases->count,
@@ -91,7 +91,7 @@ static Status measure(const Method *method, const Cases *cases, Workload *w, dou
 Status latency_measure(const Method *method, const Cases *cases, Latency *latency, Error *err)
 {
     Gpu gpu = {0};
-    Workload workload = {.gpu = &gpu};
+    BenchInputs workload = {.gpu = &gpu};
     double *seconds = calloc(3 * (size_t)cases->count, sizeof *seconds);
     if (!seconds)
         return fail(err, SM100EMIT_ENOMEM, "out of memory");

@@ -5,7 +5,7 @@ libcheck_la_SOURCES += \
     src/bench/cases.c src/bench/cases.h \
     src/bench/cublaslt_api.h \
     src/bench/gpu.c src/bench/gpu.h \
-    src/bench/heat.c src/bench/heat.h \
+    src/bench/case_group.c src/bench/case_group.h \
     src/bench/latency.c src/bench/latency.h \
     src/bench/peer.c src/bench/peer.h \
     src/bench/process.c src/bench/process.h \

@@ -14,7 +14,7 @@ typedef struct {
 
     CublasLt api;
     cublasLtHandle_t handle;
-    Buffer workspace;
+    DeviceBuffer workspace;
 
     cublasLtMatmulDesc_t operation;
     cublasLtMatrixLayout_t weights, activations, addend, output;
@@ -23,7 +23,7 @@ typedef struct {
     int algorithm_count;
 
     bool two_kernels; /* the product goes to `sums`, and `activation` finishes it */
-    Buffer sums;
+    DeviceBuffer sums;
     Activation activation;
 } Peer;
 

@@ -14,7 +14,7 @@ typedef struct {
     void *context;
     Status status;
     Error err;
-} Call;
+} ChildCall;
 
 void *shared_alloc(size_t bytes)
 {
@@ -53,11 +53,11 @@ int process_finish(pid_t child)
 
 static void make_call(void *context)
 {
-    Call *call = context;
+    ChildCall *call = context;
     call->status = call->job(call->context, &call->err);
 }
 
-static Status conclude(const Call *call, int signal, Error *err)
+static Status conclude(const ChildCall *call, int signal, Error *err)
 {
     if (signal == SIGALRM)
         return fail(err, SM100EMIT_EDRIVER, "the GPU did not finish its work");
@@ -68,10 +68,10 @@ static Status conclude(const Call *call, int signal, Error *err)
 
 Status process_call(Status (*job)(void *context, Error *err), void *context, Error *err)
 {
-    Call *call = shared_alloc(sizeof *call);
+    ChildCall *call = shared_alloc(sizeof *call);
     if (!call)
         return fail(err, SM100EMIT_ENOMEM, "out of memory");
-    *call = (Call){.job = job, .context = context};
+    *call = (ChildCall){.job = job, .context = context};
     call->status = fail(&call->err, SM100EMIT_EINTERNAL, "the process ended early");
     pid_t child = 0;
     Status status = process_start(make_call, call, &child, err);

@@ -40,59 +40,60 @@ static Status stopwatch_reserve(const Gpu *gpu, Stopwatch *watch, int count, Err
     return SM100EMIT_OK;
 }
 
-/* Each round starts one runner later, and every other round runs backwards. */
+/* Each round starts one graph later, and every other round runs backwards. */
 static int runner_at(int place, int round, int count)
 {
     return (round + (round % 2 ? count - 1 - place : place)) % count;
 }
 
-static Status take_turn(const Gpu *gpu, const Runner *runner, const CUevent *pair, Error *err)
+static Status take_turn(const Gpu *gpu, const TimedGraph *timed, const CUevent *pair, Error *err)
 {
     TRY(CU(gpu->driver, cuEventRecord, (pair[0], gpu->stream), err));
-    TRY(CU(gpu->driver, cuGraphLaunch, (runner->graph, gpu->stream), err));
+    TRY(CU(gpu->driver, cuGraphLaunch, (timed->graph, gpu->stream), err));
     return CU(gpu->driver, cuEventRecord, (pair[1], gpu->stream), err);
 }
 
 /* All turns are queued at once, behind an untimed one, so that the GPU never waits for the host. */
-static Status queue_turns(const Gpu *gpu, const Stopwatch *watch, Runner *const *runners, int count,
-                          int rounds, Error *err)
+static Status queue_turns(const Gpu *gpu, const Stopwatch *watch, TimedGraph *const *graphs,
+                          int count, int rounds, Error *err)
 {
     int last = count - 1;
-    while (last >= 0 && runners[last]->retired)
+    while (last >= 0 && graphs[last]->retired)
         last--;
     if (last >= 0)
-        TRY(CU(gpu->driver, cuGraphLaunch, (runners[last]->graph, gpu->stream), err));
+        TRY(CU(gpu->driver, cuGraphLaunch, (graphs[last]->graph, gpu->stream), err));
     for (int round = 0; round < rounds; round++) {
         for (int place = 0; place < count; place++) {
             ptrdiff_t i = runner_at(place, round, count);
-            if (!runners[i]->retired)
-                TRY(take_turn(gpu, runners[i], &watch->events[2 * (i * rounds + round)], err));
+            if (!graphs[i]->retired)
+                TRY(take_turn(gpu, graphs[i], &watch->events[2 * (i * rounds + round)], err));
         }
     }
     return SM100EMIT_OK;
 }
 
-static Status read_time(const Gpu *gpu, Runner *runner, const CUevent *pair, int rounds, Error *err)
+static Status read_time(const Gpu *gpu, TimedGraph *timed, const CUevent *pair, int rounds,
+                        Error *err)
 {
     double us[MAX_ROUNDS];
     for (int round = 0; round < rounds; round++, pair += 2) {
         float ms = 0;
         TRY(CU(gpu->driver, cuEventElapsedTime, (&ms, pair[0], pair[1]), err));
-        us[round] = 1e3 * ms / runner->calls;
+        us[round] = 1e3 * ms / timed->calls;
     }
-    runner->us = median(us, rounds);
+    timed->us = median(us, rounds);
     return SM100EMIT_OK;
 }
 
-Status race_run(const Gpu *gpu, Stopwatch *watch, Runner *const *runners, int count, int rounds,
+Status race_run(const Gpu *gpu, Stopwatch *watch, TimedGraph *const *graphs, int count, int rounds,
                 Error *err)
 {
     TRY(stopwatch_reserve(gpu, watch, 2 * count * rounds, err));
-    TRY(queue_turns(gpu, watch, runners, count, rounds, err));
+    TRY(queue_turns(gpu, watch, graphs, count, rounds, err));
     TRY(gpu_wait(gpu, err));
     for (ptrdiff_t i = 0; i < count; i++)
-        if (!runners[i]->retired)
-            TRY(read_time(gpu, runners[i], &watch->events[2 * i * rounds], rounds, err));
+        if (!graphs[i]->retired)
+            TRY(read_time(gpu, graphs[i], &watch->events[2 * i * rounds], rounds, err));
     return SM100EMIT_OK;
 }
 

@@ -13,7 +13,7 @@ typedef struct {
     int calls;
     bool retired; /* it takes no more turns, and keeps its time */
     double us;    /* a call, from the last race that it ran in */
-} Runner;
+} TimedGraph;
 
 /* Zero is ready for use. */
 typedef struct {
@@ -26,8 +26,8 @@ Status race_capture(const Gpu *gpu, Status (*record)(void *context, Error *err),
                     CUgraphExec *graph, Error *err);
 void race_release(const Gpu *gpu, CUgraphExec *graph);
 
-/* Gives each runner a turn in every round and sets its time to the (lower) median. */
-Status race_run(const Gpu *gpu, Stopwatch *watch, Runner *const *runners, int count, int rounds,
+/* Gives each graph a turn in every round and sets its time to the (lower) median. */
+Status race_run(const Gpu *gpu, Stopwatch *watch, TimedGraph *const *graphs, int count, int rounds,
                 Error *err);
 
 /* The lower median. It sorts the values. */

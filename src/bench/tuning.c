@@ -11,7 +11,7 @@ typedef struct {
     Config configs[2 * MAX_HEAT]; /* some are refused, and some are the same kernel */
     uint64_t hashes[MAX_HEAT];
     Plan plan;
-} Search;
+} TuningSearch;
 
 static void copy_choices(Config *to, const Config *from)
 {
@@ -28,7 +28,7 @@ static bool is_new(const uint64_t *hashes, int count, uint64_t hash)
 }
 
 static Status search(const Method *method, const Card *card, const BenchCase *shape, int most,
-                     Cases *cases, Search *s, Error *err)
+                     Cases *cases, TuningSearch *s, Error *err)
 {
     TRY(bench_plan(method, card, &shape->config, &s->plan, err));
     TRY(cases_add(cases, shape, err));
@@ -62,7 +62,7 @@ Status tuning_add_candidates(const Method *method, const Card *card, const Bench
         return fail(err, SM100EMIT_ECONFIG,
                     "line %d repeats the problem before it; tune each variant in a run of its own",
                     shape->line);
-    Search *s = malloc(sizeof *s);
+    TuningSearch *s = malloc(sizeof *s);
     if (!s)
         return fail(err, SM100EMIT_ENOMEM, "out of memory");
     Status status = search(method, card, shape, most, cases, s, err);

@@ -13,7 +13,7 @@ enum { MAX_LINKS = 2, LINK_ALIGNMENT = 256, SAMPLES = 1024 };
 static const double peer_tolerance = 0.05;
 
 typedef struct {
-    Workload *workload;
+    BenchInputs *workload;
     const sm100emit_kernel *kernel;
     CUdeviceptr links[MAX_LINKS]; /* each is written as a call's c, and read as the next one's a */
     int link_count;
@@ -33,21 +33,21 @@ static Status judge(Trial *trial, const char *what, Error *err)
     return SM100EMIT_EINTERNAL;
 }
 
-static Status replay(Workload *w, CUgraphExec graph, Error *err)
+static Status replay(BenchInputs *w, CUgraphExec graph, Error *err)
 {
     TRY(trial_reset(&w->trial, err));
     TRY(CU(w->gpu->driver, cuGraphLaunch, (graph, w->gpu->stream), err));
     return gpu_wait(w->gpu, err);
 }
 
-static Status launch_once(Workload *w, const sm100emit_kernel *kernel, Error *err)
+static Status launch_once(BenchInputs *w, const sm100emit_kernel *kernel, Error *err)
 {
     Problem problem = workload_next(w);
     TRY(trial_reset(&w->trial, err));
     return sm100emit_launch(kernel, &problem, err);
 }
 
-Status verify_graph(Workload *w, const sm100emit_kernel *kernel, CUgraphExec graph, Error *err)
+Status verify_graph(BenchInputs *w, const sm100emit_kernel *kernel, CUgraphExec graph, Error *err)
 {
     /* The reference of a kernel that adds to its output is that of one call. */
     TRY(w->trial.in_place ? launch_once(w, kernel, err) : replay(w, graph, err));
@@ -71,7 +71,7 @@ static Status record_chain(void *context, Error *err)
 }
 
 /* The links start as copies of a: that is the stale data, and fills what c is too small to. */
-static Status forge_links(Chain *chain, Buffer *links, Error *err)
+static Status forge_links(Chain *chain, DeviceBuffer *links, Error *err)
 {
     const Gpu *gpu = chain->workload->gpu;
     const Trial *trial = &chain->workload->trial;
@@ -98,7 +98,7 @@ static Status judge_last_call(const Chain *chain, Error *err)
     return status;
 }
 
-Status verify_chain(Workload *w, const sm100emit_kernel *kernel, Buffer *links, Error *err)
+Status verify_chain(BenchInputs *w, const sm100emit_kernel *kernel, DeviceBuffer *links, Error *err)
 {
     DataType type = w->trial.arrays[TENSOR_A].type;
     if (type != w->trial.arrays[TENSOR_C].type || w->trial.in_place)
@@ -127,7 +127,7 @@ static Status sample_output(Trial *trial, double samples[SAMPLES], Error *err)
     return SM100EMIT_OK;
 }
 
-Status verify_agreement(Workload *w, const sm100emit_kernel *kernel, const Peer *peer,
+Status verify_agreement(BenchInputs *w, const sm100emit_kernel *kernel, const Peer *peer,
                         int algorithm, Error *err)
 {
     double ours[SAMPLES], theirs[SAMPLES], difference = 0, size = 0;

@@ -59,7 +59,7 @@ static Work count_work(const Trial *trial)
     return work;
 }
 
-static void lay_out_ring(Workload *w)
+static void lay_out_ring(BenchInputs *w)
 {
     w->copy_bytes = w->next_copy = 0;
     for (int i = 0; i < COUNT_OF(weights); i++) {
@@ -73,7 +73,7 @@ static void lay_out_ring(Workload *w)
     w->copies = (size_t)fmin(fmax(ceil(copies), 2), MAX_COPIES);
 }
 
-static Status fill_ring(Workload *w, Error *err)
+static Status fill_ring(BenchInputs *w, Error *err)
 {
     const Driver *driver = w->gpu->driver;
     size_t bytes = w->copies * w->copy_bytes;
@@ -106,7 +106,7 @@ static bool says_unaligned(const Config *config)
     return false;
 }
 
-Status workload_prepare(Workload *w, const Config *config, const Plan *plan, Error *err)
+Status workload_prepare(BenchInputs *w, const Config *config, const Plan *plan, Error *err)
 {
     Problem sizes = workload_sizes(config);
     Case spec = {.m = sizes.m, .n = sizes.n, .k = sizes.k, .batch = sizes.batch, .quick = true};
@@ -124,14 +124,14 @@ Status workload_prepare(Workload *w, const Config *config, const Plan *plan, Err
     return fill_ring(w, err);
 }
 
-Status workload_admit(Workload *w, const sm100emit_kernel *kernel, Error *err)
+Status workload_admit(BenchInputs *w, const sm100emit_kernel *kernel, Error *err)
 {
     size_t bytes = 0;
     TRY(sm100emit_workspace_size(kernel, &w->trial.problem, &bytes, err));
     return buffer_reserve(w->gpu, &w->workspace, bytes, err);
 }
 
-Problem workload_next(Workload *w)
+Problem workload_next(BenchInputs *w)
 {
     Problem problem = w->trial.problem;
     problem.stream = w->gpu->stream;
@@ -149,7 +149,7 @@ Problem workload_next(Workload *w)
     return problem;
 }
 
-void workload_free(Workload *w)
+void workload_free(BenchInputs *w)
 {
     trial_free(&w->trial);
     buffer_free(w->gpu, &w->workspace);

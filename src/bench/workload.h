@@ -22,20 +22,20 @@ typedef struct {
 
     Trial trial;
     Work work;
-    Buffer workspace, ring;
+    DeviceBuffer workspace, ring;
     size_t copy_bytes, copies, next_copy;
     size_t places[TENSOR_COUNT]; /* of the weights, within a copy */
-} Workload;
+} BenchInputs;
 
 /* A problem that has the config's sizes and no tensors. */
 Problem workload_sizes(const Config *config);
 
 /* `plan` is any that was made for the config. */
-Status workload_prepare(Workload *w, const Config *config, const Plan *plan, Error *err);
+Status workload_prepare(BenchInputs *w, const Config *config, const Plan *plan, Error *err);
 
 /* Makes the workspace large enough for this kernel too, which may move it. */
-Status workload_admit(Workload *w, const sm100emit_kernel *kernel, Error *err);
+Status workload_admit(BenchInputs *w, const sm100emit_kernel *kernel, Error *err);
 
 /* The next call: the same activations and output, and the next copy of the weights. */
-Problem workload_next(Workload *w);
-void workload_free(Workload *w);
+Problem workload_next(BenchInputs *w);
+void workload_free(BenchInputs *w);

@@ -48,21 +48,21 @@ typedef struct {
     const Trial *trial;
     int64_t step;
     Tally *tallies;
-} Reference;
+} FlatmmReference;
 
 /* The sampled token that a row is added to, or -1. */
-static int64_t sampled_token(const Reference *r, int64_t row)
+static int64_t sampled_token(const FlatmmReference *r, int64_t row)
 {
     int64_t token = (int64_t)array_get(&r->trial->arrays[TENSOR_ROW_INDEX], 0, 0, row);
     return token >= 0 && token < r->trial->spec.m && token % r->step == 0 ? token / r->step : -1;
 }
 
-static void add_slices(const Reference *r, int expert, const Rows *rows, const Rows *columns)
+static void add_slices(const FlatmmReference *r, int expert, const Rows *rows, const Rows *columns)
 {
     const Trial *trial = r->trial;
     int64_t slice =
         trial->config.block_tile_shape.m == AUTO ? 512 : trial->config.block_tile_shape.k;
-    Operand a = product_operand(trial, A, 0), b = product_operand(trial, B, expert);
+    ScaledMatrix a = product_operand(trial, A, 0), b = product_operand(trial, B, expert);
     for (int64_t first = 0; first < trial->spec.k; first += slice) {
         Estimate sums[BLOCK][BLOCK];
         product_slice(trial, &a, rows, &b, columns, first, MIN(first + slice, trial->spec.k), sums);
@@ -78,7 +78,7 @@ static void add_slices(const Reference *r, int expert, const Rows *rows, const R
 
 static void tally_columns(void *context, int64_t block)
 {
-    const Reference *r = context;
+    const FlatmmReference *r = context;
     const Array *offsets = &r->trial->arrays[TENSOR_OFFSETS];
     Rows columns = rows_from(block * BLOCK, r->trial->spec.n);
     int64_t row = 0;
@@ -99,7 +99,7 @@ static bool compare(const Trial *trial, Verdict *verdict)
     const Case *spec = &trial->spec;
     if (!spec->m || !spec->n)
         return true;
-    Reference r = {trial, .step = rows_sample_step(trial, 1)};
+    FlatmmReference r = {trial, .step = rows_sample_step(trial, 1)};
     r.tallies = calloc((size_t)(CEIL_DIV(spec->m, r.step) * spec->n), sizeof *r.tallies);
     if (!r.tallies)
         return false;

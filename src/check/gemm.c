@@ -80,11 +80,11 @@ typedef struct {
     const Trial *trial;
     Sample sample;
     Verdict *total;
-} Comparison;
+} GemmComparison;
 
 static void compare_task(void *context, int64_t task)
 {
-    const Comparison *comparison = context;
+    const GemmComparison *comparison = context;
     const Trial *trial = comparison->trial;
     SampleSide down = comparison->sample.rows;
     SampleSide across = comparison->sample.columns;
@@ -108,7 +108,7 @@ static bool compare(const Trial *trial, Verdict *verdict)
     int64_t products = trial->spec.k * (epilogue_is_gated(trial->config.epilogue) ? 2 : 1);
     int64_t groups = is_grouped(trial) ? trial->config.num_experts + 1 : c->batches;
     Sample sample = sample_plan(&trial->spec, c->batches, c->rows, c->columns, products);
-    Comparison comparison = {trial, sample, verdict};
+    GemmComparison comparison = {trial, sample, verdict};
     parallel_for(groups * sample.rows.stretches * sample.columns.stretches, compare_task,
                  &comparison);
     return true;

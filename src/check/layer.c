@@ -126,14 +126,14 @@ typedef struct {
     int64_t pitch;
     Array values, errors; /* the same as the next product's operand */
     bool down;            /* which product that is */
-} Reference;
+} LayerReference;
 
-static int64_t token_of(const Reference *r, int64_t sampled)
+static int64_t token_of(const LayerReference *r, int64_t sampled)
 {
     return r->trial->spec.m - 1 - sampled * r->step;
 }
 
-static void list_batches(Reference *r)
+static void list_batches(LayerReference *r)
 {
     int picks = picks_of(r->trial);
     for (int64_t expert = 0; expert < inputs_experts(r->trial); expert++) {
@@ -149,19 +149,19 @@ static void list_batches(Reference *r)
     }
 }
 
-static int64_t depth_of(const Reference *r)
+static int64_t depth_of(const LayerReference *r)
 {
     return r->down ? r->trial->spec.n : r->trial->spec.k;
 }
 
-static int64_t width_of(const Reference *r)
+static int64_t width_of(const LayerReference *r)
 {
     return r->down ? r->trial->spec.k : r->trial->spec.n;
 }
 
 static void prepare_operand(void *context, int64_t pair)
 {
-    Reference *r = context;
+    LayerReference *r = context;
     const Config *config = &r->trial->config;
     Estimate *row = r->rows + pair * r->pitch;
     if (!r->down)
@@ -177,7 +177,7 @@ static void prepare_operand(void *context, int64_t pair)
 
 static void multiply_block(void *context, int64_t task)
 {
-    const Reference *r = context;
+    const LayerReference *r = context;
     const Trial *trial = r->trial;
     const Config *config = &trial->config;
     const Batch *batch = &r->batches[task % r->batch_count];
@@ -198,14 +198,14 @@ static void multiply_block(void *context, int64_t task)
                 is_stored ? estimate_round(config->c_type, y[i][j]) : y[i][j];
 }
 
-static void project(Reference *r, bool down)
+static void project(LayerReference *r, bool down)
 {
     r->down = down;
     parallel_for(r->pairs, prepare_operand, r);
     parallel_for(r->batch_count * CEIL_DIV(width_of(r), BLOCK), multiply_block, r);
 }
 
-static Estimate combine(const Reference *r, int64_t sampled, int64_t column)
+static Estimate combine(const LayerReference *r, int64_t sampled, int64_t column)
 {
     const Trial *trial = r->trial;
     const Array *weights = &trial->arrays[TENSOR_TOPK_WEIGHTS];
@@ -227,7 +227,7 @@ static bool compare(const Trial *trial, Verdict *verdict)
     const Case *spec = &trial->spec;
     if (!spec->m || !spec->k)
         return true;
-    Reference r = {trial, rows_sample_step(trial, 3), .pitch = MAX(spec->n, spec->k)};
+    LayerReference r = {trial, rows_sample_step(trial, 3), .pitch = MAX(spec->n, spec->k)};
     r.tokens = CEIL_DIV(spec->m, r.step);
     r.pairs = r.tokens * picks_of(trial);
     r.batches = calloc((size_t)(r.pairs / BLOCK + inputs_experts(trial)), sizeof *r.batches);

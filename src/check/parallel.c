@@ -13,11 +13,11 @@ typedef struct {
     void *context;
     int64_t count;
     _Atomic int64_t next;
-} Queue;
+} WorkQueue;
 
 static void *drain(void *argument)
 {
-    Queue *queue = argument;
+    WorkQueue *queue = argument;
     for (int64_t index; (index = queue->next++) < queue->count;)
         queue->task(queue->context, index);
     return NULL;
@@ -32,7 +32,7 @@ int parallel_cores(void)
 /* The caller works too, so a thread that cannot be started only costs time. */
 void parallel_for(int64_t count, void (*task)(void *context, int64_t index), void *context)
 {
-    Queue queue = {.task = task, .context = context, .count = count};
+    WorkQueue queue = {.task = task, .context = context, .count = count};
     pthread_t helpers[MAX_HELPERS];
     int cores = parallel_cores();
     int64_t wanted = MIN(MIN(count, cores) - 1, MAX_HELPERS);

@@ -39,11 +39,11 @@ DataType product_scale_type(Scaling scaling)
     return scalings[scaling].type;
 }
 
-Operand product_operand(const Trial *trial, OperandTensors tensors, int64_t batch)
+ScaledMatrix product_operand(const Trial *trial, OperandTensors tensors, int64_t batch)
 {
     const Array *scales = &trial->arrays[tensors.scales];
     bool has_global = tensors.global != TENSOR_COUNT && trial->arrays[tensors.global].memory;
-    return (Operand){
+    return (ScaledMatrix){
         .codes = &trial->arrays[tensors.codes],
         .scales = scales->memory ? scales : NULL,
         .batch = batch,
@@ -75,7 +75,7 @@ static const Array *part_with(const Array *first, int64_t *place)
     return part;
 }
 
-static double scale_at(const Operand *operand, int64_t row, int64_t column)
+static double scale_at(const ScaledMatrix *operand, int64_t row, int64_t column)
 {
     if (!operand->scales)
         return operand->factor;
@@ -83,7 +83,7 @@ static double scale_at(const Operand *operand, int64_t row, int64_t column)
                                        column / operand->block.columns);
 }
 
-static void decode(const Operand *operand, const Rows *rows, int64_t first, int count,
+static void decode(const ScaledMatrix *operand, const Rows *rows, int64_t first, int count,
                    double panel[CHUNK][BLOCK])
 {
     for (int i = 0; i < rows->count; i++) {
@@ -101,9 +101,9 @@ static void decode(const Operand *operand, const Rows *rows, int64_t first, int 
 typedef struct {
     double a[CHUNK][BLOCK], b[CHUNK][BLOCK];
     double sums[BLOCK][BLOCK], squares[BLOCK][BLOCK];
-} Work;
+} ProductWork;
 
-static void accumulate(Work *work, int row, int column, int count)
+static void accumulate(ProductWork *work, int row, int column, int count)
 {
     double sums[LANES] = {0};
     double squares[LANES] = {0};
@@ -147,8 +147,8 @@ static double relative_error(const Trial *trial, const Array *b, int64_t k)
     return error;
 }
 
-static void multiply(Work *work, const Operand *a, const Rows *a_rows, const Operand *b,
-                     const Rows *b_rows, int64_t begin, int64_t end)
+static void multiply(ProductWork *work, const ScaledMatrix *a, const Rows *a_rows,
+                     const ScaledMatrix *b, const Rows *b_rows, int64_t begin, int64_t end)
 {
     memset(work, 0, sizeof *work);
     for (int64_t first = begin; first < end; first += CHUNK) {
@@ -161,10 +161,11 @@ static void multiply(Work *work, const Operand *a, const Rows *a_rows, const Ope
     }
 }
 
-void product_slice(const Trial *trial, const Operand *a, const Rows *a_rows, const Operand *b,
-                   const Rows *b_rows, int64_t begin, int64_t end, Estimate sums[BLOCK][BLOCK])
+void product_slice(const Trial *trial, const ScaledMatrix *a, const Rows *a_rows,
+                   const ScaledMatrix *b, const Rows *b_rows, int64_t begin, int64_t end,
+                   Estimate sums[BLOCK][BLOCK])
 {
-    Work work;
+    ProductWork work;
     multiply(&work, a, a_rows, b, b_rows, begin, end);
 
     /* Running sums of signed products stay near the total, give or take twice their norm. */
@@ -181,7 +182,7 @@ void product_slice(const Trial *trial, const Operand *a, const Rows *a_rows, con
 
     /* A's errors meet weights of either sign, so they add up as a random walk does. */
     double deviations = b->codes->one_per_row ? 1 : 6;
-    multiply(&work, &(Operand){a->errors, .factor = 1}, a_rows, b, b_rows, begin, end);
+    multiply(&work, &(ScaledMatrix){a->errors, .factor = 1}, a_rows, b, b_rows, begin, end);
     for (int i = 0; i < a_rows->count; i++)
         for (int j = 0; j < b_rows->count; j++)
             sums[i][j].error += deviations * sqrt(work.squares[i][j]);

@@ -18,9 +18,9 @@ typedef struct {
     ScaleBlock block;
     double factor;
     const Array *errors; /* if not NULL, how far each element of A may be from the kernel's */
-} Operand;
+} ScaledMatrix;
 
-Operand product_operand(const Trial *trial, OperandTensors tensors, int64_t batch);
+ScaledMatrix product_operand(const Trial *trial, OperandTensors tensors, int64_t batch);
 
 enum { BLOCK = 64 };
 
@@ -31,12 +31,13 @@ typedef struct {
 } Rows;
 
 /* Sets sums[i][j] to the product of a's row i and b's row j, over the columns [begin, end). */
-void product_slice(const Trial *trial, const Operand *a, const Rows *a_rows, const Operand *b,
-                   const Rows *b_rows, int64_t begin, int64_t end, Estimate sums[BLOCK][BLOCK]);
+void product_slice(const Trial *trial, const ScaledMatrix *a, const Rows *a_rows,
+                   const ScaledMatrix *b, const Rows *b_rows, int64_t begin, int64_t end,
+                   Estimate sums[BLOCK][BLOCK]);
 
 /* activation(alpha * a * b + bias), with the config's activation or with none. */
 typedef struct {
-    Operand a, b;
+    ScaledMatrix a, b;
     const Array *bias; /* without memory if there is none */
     bool activates;
 } Linear;

@@ -91,11 +91,11 @@ typedef struct {
     int64_t rows_per_task, step;
     Verdict *total;
     atomic_bool out_of_memory;
-} Comparison;
+} RowComparison;
 
 static void compare_task(void *context, int64_t task)
 {
-    Comparison *comparison = context;
+    RowComparison *comparison = context;
     const Trial *trial = comparison->trial;
     Estimate *values = calloc((size_t)trial->spec.k, sizeof *values);
     if (!values) {
@@ -119,7 +119,7 @@ static bool compare(const Trial *trial, Verdict *verdict)
     if (!spec->m || !spec->k)
         return true;
     int64_t step = spec->quick ? CEIL_DIV(spec->m * spec->k, MOST_VALUES) : 1;
-    Comparison comparison = {trial, step * CEIL_DIV(TASK_VALUES, spec->k), step, verdict, false};
+    RowComparison comparison = {trial, step * CEIL_DIV(TASK_VALUES, spec->k), step, verdict, false};
     parallel_for(CEIL_DIV(spec->m, comparison.rows_per_task), compare_task, &comparison);
     if (scales->tiled)
         compare_padding(scales, verdict);

@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
     Mean over_floor, speedups[SETTING_COUNT];
     double worst;
-} Tally;
+} Totals;
 
 /* Fills the line up to this column. */
 static void pad(Text *out, size_t line_start, int column)
@@ -98,9 +98,9 @@ static double mean_of(Mean mean)
     return mean.count ? exp(mean.log_sum / mean.count) : 0;
 }
 
-static void tally_add(Tally *tallies, const BenchCase *item, const Result *result)
+static void tally_add(Totals *tallies, const BenchCase *item, const Result *result)
 {
-    Tally *tally = tallies;
+    Totals *tally = tallies;
     while (item->config.m > ranges[tally - tallies].most)
         tally++;
     mean_add(&tally->over_floor, first_time(result) / result->work.floor_us);
@@ -112,7 +112,7 @@ static void tally_add(Tally *tallies, const BenchCase *item, const Result *resul
     }
 }
 
-static void add_tallies(Text *out, const Tally *tallies, const BenchCase *item)
+static void add_tallies(Text *out, const Totals *tallies, const BenchCase *item)
 {
     for (int i = 0; i < COUNT_OF(ranges); i++) {
         if (tallies[i].over_floor.count == 0)
@@ -150,7 +150,7 @@ void report_table_summary(const Session *session, Text *out)
     text_printf(out, "\n%-15s %6s %10s %12s %12s %10s\n", "Geometric means", "shapes", "time/floor",
                 "gain chained", "gain alone", "worst gain");
     for (int first = 0; first < run->count; first++) {
-        Tally tallies[COUNT_OF(ranges)] = {0};
+        Totals tallies[COUNT_OF(ranges)] = {0};
         uint64_t label = labels[first];
         for (int i = first; label && i < run->count; i++) {
             if (labels[i] == label) {

@@ -32,7 +32,7 @@ typedef struct {
     CUfunction function;
     uint8_t parameters[MAX_PARAMETER_BYTES];
     void *arguments[MAX_REPEATS];
-} Run;
+} SimRun;
 
 static const char about[] =
     "Runs one kernel of FILE.ptx, from any producer, on a simulated card of its .target, and\n"
@@ -83,7 +83,7 @@ static int capability_of(const char *ptx)
     return 0;
 }
 
-static Status open_card(Run *run, Error *err)
+static Status open_card(SimRun *run, Error *err)
 {
     int64_t sms = 0, seed = 0;
     TRY(cli_integer("sms", run->words.sms, 1, 1024, &sms, err));
@@ -105,7 +105,7 @@ static Status open_card(Run *run, Error *err)
 }
 
 /* What the driver refuses is bad input. */
-static Status accepted(const Run *run, CUresult result, Error *err)
+static Status accepted(const SimRun *run, CUresult result, Error *err)
 {
     if (result == CUDA_SUCCESS)
         return SM100EMIT_OK;
@@ -113,7 +113,7 @@ static Status accepted(const Run *run, CUresult result, Error *err)
                 cli_input_name(run->words.operands.items[0]), run->driver->report());
 }
 
-static Status load_function(Run *run, Error *err)
+static Status load_function(SimRun *run, Error *err)
 {
     const Driver *driver = run->driver;
     if (strlen(run->ptx.data) != run->ptx.length)
@@ -131,7 +131,7 @@ static Status load_function(Run *run, Error *err)
         err);
 }
 
-static Status each(Run *run, const Strings *words,
+static Status each(SimRun *run, const Strings *words,
                    Status (*take)(Definitions *, const char *, Error *), Error *err)
 {
     for (int i = 0; i < words->count; i++)
@@ -139,7 +139,7 @@ static Status each(Run *run, const Strings *words,
     return SM100EMIT_OK;
 }
 
-static Status fill_parameters(Run *run, Error *err)
+static Status fill_parameters(SimRun *run, Error *err)
 {
     __typeof__(&cuFuncGetParamInfo) describe = DRIVER_SYMBOL(run->driver, cuFuncGetParamInfo);
     const Strings *operands = &run->words.operands;
@@ -171,7 +171,7 @@ static Status read_shape(const char *option, const char *text, unsigned shape[3]
     return SM100EMIT_OK;
 }
 
-static Status launch(Run *run, Error *err)
+static Status launch(SimRun *run, Error *err)
 {
     enum { FIRST_FAULT = 700, TOO_LARGE = 701, LAST_FAULT = 719 }; /* values of CUresult */
     const Words *words = &run->words;
@@ -210,7 +210,7 @@ static Status launch(Run *run, Error *err)
     return fail(err, SM100EMIT_EDRIVER, "the kernel failed in the simulator");
 }
 
-static Status simulate(Run *run, int argc, char **argv, Error *err)
+static Status simulate(SimRun *run, int argc, char **argv, Error *err)
 {
     const Words *words = &run->words;
     TRY(read_words(argc, argv, &run->words, err));
@@ -231,7 +231,7 @@ static Status simulate(Run *run, int argc, char **argv, Error *err)
 
 int command_sim(int argc, char **argv)
 {
-    Run run = {0};
+    SimRun run = {0};
     Error err = {0};
     Status status = simulate(&run, argc, argv, &err);
     if (run.context)

@@ -248,9 +248,9 @@ typedef struct {
     uint8_t *start;
     size_t bytes;
     bool whole;
-} Slot;
+} ValueSlot;
 
-static Status put(Slot slot, Piece text, const void *value, size_t bytes, Error *err)
+static Status put(ValueSlot slot, Piece text, const void *value, size_t bytes, Error *err)
 {
     if (bytes > slot.bytes || (slot.whole && bytes < slot.bytes))
         return REFUSE("%.*s has %zu bytes, but its place has %zu", SHOWN(text), bytes, slot.bytes);
@@ -259,7 +259,7 @@ static Status put(Slot slot, Piece text, const void *value, size_t bytes, Error 
     return SM100EMIT_OK;
 }
 
-static Status put_file(Slot slot, Piece text, Error *err)
+static Status put_file(ValueSlot slot, Piece text, Error *err)
 {
     char path[PATH_MAX];
     (void)snprintf(path, sizeof path, "%.*s", text.length - 1, text.start + 1);
@@ -271,7 +271,7 @@ static Status put_file(Slot slot, Piece text, Error *err)
     return status;
 }
 
-static Status put_number(Slot slot, Piece text, Error *err)
+static Status put_number(ValueSlot slot, Piece text, Error *err)
 {
     size_t bytes = slot.whole ? MIN(slot.bytes, sizeof(uint64_t)) : sizeof(uint32_t);
     bool negative = *text.start == '-';
@@ -292,7 +292,7 @@ static Status put_number(Slot slot, Piece text, Error *err)
     return put(slot, text, &(float){(float)real}, sizeof(float), err);
 }
 
-static Status put_value(Definitions *names, Slot slot, Piece text, Error *err)
+static Status put_value(Definitions *names, ValueSlot slot, Piece text, Error *err)
 {
     if (!text.length)
         return REFUSE("an argument is empty");
@@ -315,9 +315,9 @@ Status sim_argument(Definitions *names, const char *word, uint8_t *value, size_t
         Piece part = cut(&rest, ','), field = part;
         uint64_t offset = 0;
         if (!read_number(cut(&field, ':'), 10, &offset) || !field.length)
-            TRY(put_value(names, (Slot){value, bytes, true}, part, err));
+            TRY(put_value(names, (ValueSlot){value, bytes, true}, part, err));
         else if (offset < bytes)
-            TRY(put_value(names, (Slot){value + offset, bytes - offset, false}, field, err));
+            TRY(put_value(names, (ValueSlot){value + offset, bytes - offset, false}, field, err));
         else
             return REFUSE("%.*s lies past its parameter's %zu bytes", SHOWN(part), bytes);
     } while (rest.length);

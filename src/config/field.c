@@ -2,8 +2,6 @@
 
 #include <limits.h>
 
-#include "src/base/math.h"
-
 /* clang-format off */
 static const Word booleans[] = {
     {"false", false}, {"true", true}, {"no", false}, {"yes", true}, {"off", false}, {"on", true},

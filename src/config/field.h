@@ -1,6 +1,7 @@
 /* The field table as data: for the reader, the writer and whatever lists the keys. */
 #pragma once
 
+#include "src/base/math.h"
 #include "src/base/text.h"
 #include "src/config/config.h"
 

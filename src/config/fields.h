@@ -38,7 +38,7 @@
     X(C_TYPE, int, c_type, AUTO, TYPES(INPUT_TYPES | TYPE(F32)), EVERY, ANY, \
       "Element type of the output, bias and residual.") \
     X(ACCUM_TYPE, int, accum_type, TYPE_F32, TYPES(TYPE(F32)), EVERY, ANY, \
-      "Type of the sums.") \
+      "Type of the accumulators.") \
     X(TRANSPOSE_A, int, transpose_a, false, BOOLEAN, GEMM, ANY, \
       "False: A is [M,K]. True: [K,M].") \
     X(TRANSPOSE_B, int, transpose_b, true, BOOLEAN, MULTIPLYING, ANY, \
@@ -68,7 +68,7 @@
     X(USE_RESIDUAL, int, use_residual, false, BOOLEAN, TILED, ANY, \
       "Adds a matrix of the output's shape after the activation.") \
     X(USE_ALPHA, int, use_alpha, false, BOOLEAN, GEMM | GROUPED, ANY, \
-      "Multiplies the sums by a run-time factor.") \
+      "Multiplies the accumulators by a run-time factor.") \
     X(SCALING, int, scaling, SCALING_NONE, WORDS(scalings), TILED | ROWWISE, ANY, \
       "How the inputs are scaled. Of two words, the first is A's and the second B's.") \
     X(SCALE_LAYOUT, int, scale_layout, SCALES_STRIDED, WORDS(scale_layouts), TILED | ROWWISE, ANY, \
@@ -134,9 +134,9 @@
     X(K_GROUP_SIZE, int, k_group_size, AUTO, COUNT_OR_AUTO, TILED, ANY, \
       "K tiles that share one pair of barriers.") \
     X(NUM_PIPELINE_STAGES, int, num_pipeline_stages, AUTO, COUNT_OR_AUTO, TILED, ANY, \
-      "K tiles in the shared-memory ring.") \
+      "K tiles in the shared-memory pipeline.") \
     X(NUM_ACCUM_PIPELINE_STAGES, int, num_accum_pipeline_stages, AUTO, RANGE(1, 64), TILED, SM100, \
-      "SM100: accumulators in tensor memory; with 2, an epilogue overlaps the next tile.") \
+      "SM100: accumulators in TMEM; with 2, an epilogue overlaps the next tile.") \
     X(NUM_CLC_PIPELINE_STAGES, int, num_clc_pipeline_stages, AUTO, RANGE(0, 64), TILED, ANY, \
       "SM100: depth of the cluster launch control queue; 0 gives each CTA one tile.") \
     X(RASTER_ORDER, int, raster_order, AUTO, WORDS(raster_orders), TILED, ANY, \
@@ -152,11 +152,11 @@
     X(STORE_PATH, int, store_path, AUTO, WORDS(store_paths), TILED, ANY, \
       "Stores through shared memory and TMA, or straight from registers.") \
     X(OUTPUT_TILE_SHAPE, Shape, output_tile_shape, AUTO_SHAPE, SIDES(2, 2), TILED, ANY, \
-      "The part of a tile that one step of the epilogue stores.") \
+      "The subtile: the part of a tile that the epilogue stores at a time.") \
     X(DEFER_STORES, int, defer_stores, AUTO, BOOLEAN, TILED, SM90, \
       "SM90: stores a tile during the next one's main loop.") \
     X(UNROLL_STAGES, int, unroll_stages, AUTO, BOOLEAN, MULTIPLYING, ANY, \
-      "Unrolls the ring, so that every stage's addresses are constants.") \
+      "Unrolls the pipeline, so that every stage's addresses are constants.") \
     X(CTAS_PER_SM, int, ctas_per_sm, AUTO, RANGE(1, 8), MULTIPLYING, ANY, \
       "CTAs that share one SM's memory.") \
     X(REPACK_A, int, repack_a, AUTO, BOOLEAN, MULTIPLYING, ANY, \
@@ -164,15 +164,15 @@
     X(REPACK_B, int, repack_b, AUTO, BOOLEAN, MULTIPLYING, ANY, \
       "The same for B.") \
     X(GATHER_IN_LOADS, int, gather_in_loads, AUTO, BOOLEAN, MOE, ANY, \
-      "For moe: the first product fetches the tokens itself, with no sorted copy.") \
+      "For moe: the first GEMM fetches the tokens itself, with no sorted copy.") \
     X(NORM_IN_LOADS, int, norm_in_loads, AUTO, BOOLEAN, MLP, ANY, \
-      "For mlp on SM90: the first product normalizes the tokens itself, which saves a launch.") \
+      "For mlp on SM90: the first GEMM normalizes the tokens itself, which saves a launch.") \
     X(PDL_LEVEL, int, pdl_level, AUTO, WORDS(pdl_levels), EVERY, ANY, \
       "Programmatic dependent launch, also as 0 to 3. The last is never automatic.") \
     X(NUM_PREFETCH_TILES, int, num_prefetch_tiles, AUTO, RANGE(0, 64), MULTIPLYING, ANY, \
       "K tiles of weights prefetched to L2 before the dependent-launch wait.") \
     X(NUM_EARLY_TILES, int, num_early_tiles, AUTO, RANGE(1, 64), MULTIPLYING, ANY, \
-      "With weights_constant: K tiles of weights that load into the ring before the wait.") \
+      "With weights_constant: K tiles of weights that load into the pipeline before the wait.") \
     X(KEEP_PREFETCHING, int, keep_prefetching, AUTO, BOOLEAN, MULTIPLYING, ANY, \
       "The prefetch stays that many tiles ahead of the loads, all along K.") \
     X(EVICT_WEIGHTS, int, evict_weights, AUTO, BOOLEAN, MULTIPLYING, ANY, \

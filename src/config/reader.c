@@ -3,7 +3,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "src/base/math.h"
 #include "src/config/value.h"
 
 PRINTF_LIKE(3) static Status refuse(const Reader *r, const char *key, const char *format, ...)

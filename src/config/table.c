@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "src/base/math.h"
 #include "src/config/field.h"
 #include "src/config/reader.h"
 

@@ -5,8 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "src/base/math.h"
-
 /* A name comes before any that it starts with. */
 static const char *const type_names[] = {
     "IndexList", "Index",       "Int",      "Bool",     "Float32",          "DType",

@@ -1,6 +1,4 @@
 #include "src/config/write.h"
-
-#include "src/base/math.h"
 #include "src/config/value.h"
 
 enum { KEY_WIDTH = 25, VALUE_WIDTH = 14 };

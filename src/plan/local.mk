@@ -61,8 +61,6 @@ libinternal_la_SOURCES += \
 	src/plan/sm90/planner.h \
 	src/plan/sm90/proposals.c \
 	src/plan/sm90/proposals.h \
-	src/plan/sm90/registers.c \
-	src/plan/sm90/registers.h \
 	src/plan/sm90/search.c \
 	src/plan/sm90/search.h \
 	src/plan/sm90/small_m.c \

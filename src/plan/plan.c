@@ -5,9 +5,7 @@
 
 #include "src/base/hash.h"
 #include "src/plan/builder/keys.h"
-#include "src/plan/gemm/problem.h"
 #include "src/plan/gemm/repack.h"
-#include "src/plan/gemm/tensors.h"
 #include "src/plan/layers/flatmm.h"
 #include "src/plan/layers/mlp.h"
 #include "src/plan/layers/moe.h"
@@ -15,7 +13,7 @@
 #include "src/plan/select/choose.h"
 #include "src/plan/spec/contract_write.h"
 
-static Status plan_product(Planning *p)
+static Status plan_one_gemm(Planning *p)
 {
     TRY(plan_gemm(p));
     declare_gemm_tensors(p);
@@ -23,8 +21,8 @@ static Status plan_product(Planning *p)
 }
 
 static Status (*const planners[])(Planning *p) = {
-    [KIND_GEMM] = plan_product, [KIND_GROUPED] = plan_product, [KIND_FLATMM_SN] = plan_flatmm_sn,
-    [KIND_MOE] = plan_moe,      [KIND_MLP] = plan_mlp,         [KIND_ROWWISE] = plan_rowwise,
+    [KIND_GEMM] = plan_one_gemm, [KIND_GROUPED] = plan_one_gemm, [KIND_FLATMM_SN] = plan_flatmm_sn,
+    [KIND_MOE] = plan_moe,       [KIND_MLP] = plan_mlp,          [KIND_ROWWISE] = plan_rowwise,
 };
 
 /* The hash has taken in each kernel's config by now. With the contract, it ends each name. */

@@ -12,13 +12,13 @@ enum { WORKSPACE_ALIGNMENT = 256 };
 #define MAX_EXTENT_BITS (INT64_C(8) << 56)
 
 void bind_sizes(const Contract *contract, const Formulas *formulas, const Problem *problem,
-                int64_t values[UNREAD_TERM + 1])
+                int64_t values[UNREAD_FORMULA + 1])
 {
     int64_t args[ARG_TENSORS];
     problem_scalars(problem, args);
     memcpy(values, formulas->constants, contract->node_count * sizeof *values);
     for (Arg arg = 0; arg < ARG_TENSORS; arg++)
-        values[formulas->term_of[arg]] = args[arg];
+        values[formulas->formula_of[arg]] = args[arg];
     formulas_apply(formulas, STAGE_SIZES, values);
 }
 
@@ -42,7 +42,7 @@ static Status check_scalars(const Contract *contract, const Problem *problem, Er
     return SM100EMIT_OK;
 }
 
-static Status check_strides(Tensor t, const TensorSpec *spec, const View *view, Error *err)
+static Status check_strides(Tensor t, const TensorSpec *spec, const TensorView *view, Error *err)
 {
     bool is_plain = view->batches == 1 && !spec->strided;
     int64_t most = MAX_STRIDE_BITS >> __builtin_ctz(view->bits);
@@ -63,7 +63,8 @@ static Status check_strides(Tensor t, const TensorSpec *spec, const View *view, 
     return SM100EMIT_OK;
 }
 
-static Status check_tensor(Tensor tensor, const TensorSpec *spec, const View *view, Error *err)
+static Status check_tensor(Tensor tensor, const TensorSpec *spec, const TensorView *view,
+                           Error *err)
 {
     if (view->address)
         return check_strides(tensor, spec, view, err);
@@ -86,12 +87,12 @@ static bool has_work(const Contract *contract, const Problem *problem, const int
 
 static void bind_view(Tensor t, const TensorSpec *spec, const Formulas *formulas, Binding *binding)
 {
-    const View *view = &binding->views[t];
-    const uint16_t *term_of = &formulas->term_of[TENSOR_ARG(t, PART_DATA)];
-    binding->values[term_of[PART_DATA]] = 0;
-    binding->values[term_of[PART_ROW_STRIDE]] = view->row_stride;
-    binding->values[term_of[PART_COLUMN_STRIDE]] = view->column_stride;
-    binding->values[term_of[PART_BATCH_STRIDE]] = view->batch_stride;
+    const TensorView *view = &binding->views[t];
+    const uint16_t *formula_of = &formulas->formula_of[TENSOR_ARG(t, PART_DATA)];
+    binding->values[formula_of[PART_DATA]] = 0;
+    binding->values[formula_of[PART_ROW_STRIDE]] = view->row_stride;
+    binding->values[formula_of[PART_COLUMN_STRIDE]] = view->column_stride;
+    binding->values[formula_of[PART_BATCH_STRIDE]] = view->batch_stride;
     if (!view->address)
         return;
     binding->extents[t] = ((uint64_t)view_extent_bits(view) + 7) / 8;
@@ -138,7 +139,7 @@ bool binding_has_layout(const Binding *binding, const Problem *problem)
     return true;
 }
 
-static bool same_elements(const View *x, const View *y)
+static bool same_elements(const TensorView *x, const TensorView *y)
 {
     return x->address == y->address && x->row_stride == y->row_stride &&
            x->batch_stride == y->batch_stride;
@@ -152,10 +153,10 @@ static bool lie_apart(uint64_t x, uint64_t x_bytes, uint64_t y, uint64_t y_bytes
 
 static Status check_output(Tensor output, const Binding *binding, Error *err)
 {
-    const View *written = &binding->views[output];
+    const TensorView *written = &binding->views[output];
     for (unsigned rest = binding->present & ~(1U << output); rest; rest &= rest - 1) {
         Tensor t = first_of(rest);
-        const View *other = &binding->views[t];
+        const TensorView *other = &binding->views[t];
         if (lie_apart(written->address, binding->extents[output], other->address,
                       binding->extents[t]))
             continue;
@@ -182,7 +183,7 @@ static Status check_workspace(const Problem *problem, uint64_t bytes, const Bind
     return SM100EMIT_OK;
 }
 
-static Status check_alignment(Tensor t, const TensorSpec *spec, const View *view, Error *err)
+static Status check_alignment(Tensor t, const TensorSpec *spec, const TensorView *view, Error *err)
 {
     REQUIRE(view_alignment(view, spec->alignment) == spec->alignment,
             "%s: the kernel needs an address and strides that are multiples of %d bytes; the "
@@ -198,7 +199,7 @@ Status bind_addresses(const Contract *contract, const Formulas *formulas, const 
     for (unsigned rest = binding->present; rest; rest &= rest - 1) {
         Tensor t = first_of(rest);
         binding->views[t].address = (intptr_t)problem_tensor(problem, t)->data;
-        values[formulas->term_of[TENSOR_ARG(t, PART_DATA)]] = binding->views[t].address;
+        values[formulas->formula_of[TENSOR_ARG(t, PART_DATA)]] = binding->views[t].address;
         TRY(check_alignment(t, &contract->tensors[t], &binding->views[t], err));
     }
     REQUIRE(!contract->joins_parts || problem_parts_join(problem),
@@ -208,7 +209,7 @@ Status bind_addresses(const Contract *contract, const Formulas *formulas, const 
         TRY(check_output(first_of(rest), binding, err));
     if (values[contract->workspace_bytes])
         TRY(check_workspace(problem, values[contract->workspace_bytes], binding, err));
-    values[formulas->term_of[ARG_WORKSPACE]] = (intptr_t)problem->workspace;
+    values[formulas->formula_of[ARG_WORKSPACE]] = (intptr_t)problem->workspace;
     formulas_apply(formulas, STAGE_ADDRESSES, values);
     return SM100EMIT_OK;
 }

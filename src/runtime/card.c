@@ -1,5 +1,4 @@
 #include "src/runtime/card.h"
-
 #include "src/config/field.h"
 #include "src/runtime/grid.h"
 

@@ -1,5 +1,4 @@
 #include "src/runtime/choose.h"
-
 #include "src/plan/plan.h"
 
 /* Enough to tell a stride's alignment for any type, and whether it was left to the default. */
@@ -67,7 +66,7 @@ static int alignment_of(const Contract *contract, const Problem *problem, const 
     sm100emit_tensor tensor = *problem_tensor(problem, t);
     if (!tensor.data)
         tensor = (sm100emit_tensor){.data = &(max_align_t){0}};
-    View view = view_of(spec, &tensor, values);
+    TensorView view = view_of(spec, &tensor, values);
     int alignment = view_alignment(&view, FULL_ALIGNMENT);
     return alignment >= spec->alignment ? FULL_ALIGNMENT : MAX(alignment, CEIL_DIV(view.bits, 8));
 }
@@ -97,7 +96,7 @@ Status choose_plan(Plan *plan, const Config *said, const Problem *problem,
     Alignments best = {FULL_ALIGNMENT, FULL_ALIGNMENT, FULL_ALIGNMENT};
     TRY(plan_aligned(plan, said, &config, best, options, err));
 
-    int64_t values[MAX_TERMS];
+    int64_t values[MAX_FORMULAS];
     problem_measure(&plan->contract, problem, values);
     int of[TENSOR_COUNT];
     for (Tensor t = 0; t < TENSOR_COUNT; t++)

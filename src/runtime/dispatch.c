@@ -4,13 +4,6 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <xxhash.h>
-
-#include "src/runtime/choose.h"
-#include "src/runtime/memo.h"
-#include "src/runtime/store.h"
-#include "src/runtime/trace.h"
-
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -29,7 +22,7 @@ typedef struct {
     const Driver *driver;
     uint32_t table_version, has_workspace;
     Traits traits;
-} Request;
+} Lookup;
 
 Status dispatch_use_table(const Table *wanted, Error *err)
 {
@@ -59,7 +52,8 @@ Status dispatch_context(const Problem *problem, Context *context, Error *err)
 /* Here the default is the card's own target, and not the one that PTX is emitted for. */
 static bool names_target(const Config *config)
 {
-    return config && (config->line[FIELD_TARGET] != NOT_GIVEN || config->target != TARGET_SM100A);
+    return config &&
+           (config->line[FIELD_TARGET] != NOT_GIVEN || config->target != config_unsaid.target);
 }
 
 /* XXH3 takes up to 240 bytes at a time in half the time that it takes more. */
@@ -75,11 +69,7 @@ static Status plan_for_card(Plan *plan, const Context *context, const Config *sa
 {
     const Card *card = NULL;
     TRY(store_card(context, &card, err));
-    Config config;
-    if (said)
-        config = *said;
-    else
-        config_init(&config);
+    Config config = said ? *said : config_unsaid;
     if (!names_target(said))
         config.target = TARGET_NATIVE;
     TRY(card_settle_target(card, &config, err));
@@ -94,7 +84,7 @@ static Status plan_for_card(Plan *plan, const Context *context, const Config *sa
 }
 
 static Status choose_kernel(const Context *context, const Config *config, const Problem *problem,
-                            bool has_workspace, const Kernel **kernel, Error *err)
+                            bool has_workspace, const LoadedPlan **kernel, Error *err)
 {
     Plan *plan = malloc(sizeof *plan);
     if (!plan)
@@ -110,9 +100,9 @@ static Status choose_kernel(const Context *context, const Config *config, const 
 }
 
 Status dispatch(const Context *context, const Config *config, const Problem *problem,
-                bool has_workspace, const Kernel **kernel, Error *err)
+                bool has_workspace, const LoadedPlan **kernel, Error *err)
 {
-    Request request;
+    Lookup request;
     request.config_hash = config ? quick_hash(config) : 0;
     request.context_id = context->id;
     request.driver = context->driver;

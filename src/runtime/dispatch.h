@@ -8,7 +8,7 @@ Status dispatch_context(const Problem *problem, Context *context, Error *err);
 
 /* `config` may be NULL. Without a workspace, the kernel needs none if any kernel can do without. */
 Status dispatch(const Context *context, const Config *config, const Problem *problem,
-                bool has_workspace, const Kernel **kernel, Error *err);
+                bool has_workspace, const LoadedPlan **kernel, Error *err);
 
 /* Later choices consult a copy of the table, which may be NULL. */
 Status dispatch_use_table(const Table *wanted, Error *err);

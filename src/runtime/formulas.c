@@ -21,10 +21,10 @@ static void list_operations(const Contract *contract, const Stage *stages, Formu
 {
     int count = 0;
     for (Stage stage = 0; stage < STAGE_COUNT; stage++) {
-        for (Term term = 0; term < contract->node_count; term++) {
-            TermNode node = contract->nodes[term];
-            if (node.op > TERM_ARG && stages[term] == stage)
-                formulas->operations[count++] = (Operation){node.op, term, node.left, node.right};
+        for (Formula f = 0; f < contract->node_count; f++) {
+            FormulaNode node = contract->nodes[f];
+            if (node.op > F_ARG && stages[f] == stage)
+                formulas->operations[count++] = (Operation){node.op, f, node.left, node.right};
         }
         formulas->starts[stage + 1] = count;
     }
@@ -32,21 +32,21 @@ static void list_operations(const Contract *contract, const Stage *stages, Formu
 
 Status formulas_sort(const Contract *contract, Formulas *formulas, Error *err)
 {
-    Stage stages[MAX_TERMS] = {STAGE_SIZES};
+    Stage stages[MAX_FORMULAS] = {STAGE_SIZES};
     memset(formulas, 0, sizeof *formulas);
     for (Tensor t = 0; t < TENSOR_COUNT; t++)
         formulas->tensors |= (unsigned)contract->tensors[t].used << t;
     for (Arg arg = 0; arg < ARG_COUNT; arg++)
-        formulas->term_of[arg] = UNREAD_TERM;
-    for (Term term = 0; term < contract->node_count; term++) {
-        TermNode node = contract->nodes[term];
-        if (node.op == TERM_CONSTANT) {
-            formulas->constants[term] = node.left;
-        } else if (node.op == TERM_ARG) {
-            formulas->term_of[node.left] = term;
-            stages[term] = stage_of_arg(node.left);
+        formulas->formula_of[arg] = UNREAD_FORMULA;
+    for (Formula f = 0; f < contract->node_count; f++) {
+        FormulaNode node = contract->nodes[f];
+        if (node.op == F_CONSTANT) {
+            formulas->constants[f] = node.left;
+        } else if (node.op == F_ARG) {
+            formulas->formula_of[node.left] = f;
+            stages[f] = stage_of_arg(node.left);
         } else {
-            stages[term] = MAX(stages[node.left], stages[node.right]);
+            stages[f] = MAX(stages[node.left], stages[node.right]);
         }
     }
     list_operations(contract, stages, formulas);

@@ -1,5 +1,4 @@
 #include "src/runtime/grid.h"
-
 #include "src/base/math.h"
 
 void grid_configure(const Grid *grid, int clusters, CUstream stream, GridConfig *out)

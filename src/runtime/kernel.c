@@ -10,7 +10,7 @@
 typedef struct {
     const Plan *plan;
     const void *image;
-    Kernel *kernel;
+    LoadedPlan *kernel;
 } Loading;
 
 static Status refuse_driver(const Plan *plan, const Card *card, Error *err)
@@ -45,8 +45,8 @@ static Status load_module(const Loading *loading, const Card *card, Error *err)
     return SM100EMIT_OK;
 }
 
-static Status load_entry(const Kernel *kernel, const Launch *launch, const Card *card, Entry *entry,
-                         Error *err)
+static Status load_entry(const LoadedPlan *kernel, const Launch *launch, const Card *card,
+                         LoadedEntry *entry, Error *err)
 {
     const Driver *driver = kernel->context.driver;
     /* Graphs hold dependent launches only from CUDA 12.3, and an ordinary launch is right too. */
@@ -82,7 +82,7 @@ static Status load_entry(const Kernel *kernel, const Launch *launch, const Card 
 static Status load(const Context *context, void *argument, Error *err)
 {
     const Loading *loading = argument;
-    Kernel *kernel = loading->kernel;
+    LoadedPlan *kernel = loading->kernel;
     Config config = loading->plan->config;
     Card card;
     kernel->last_call = aligned_alloc(_Alignof(Call), sizeof(Call));
@@ -100,10 +100,10 @@ static Status load(const Context *context, void *argument, Error *err)
     return SM100EMIT_OK;
 }
 
-static Status load_image(const Context *context, const Plan *plan, const void *image, Kernel **out,
-                         Error *err)
+static Status load_image(const Context *context, const Plan *plan, const void *image,
+                         LoadedPlan **out, Error *err)
 {
-    Kernel *kernel = calloc(1, sizeof *kernel);
+    LoadedPlan *kernel = calloc(1, sizeof *kernel);
     if (!kernel)
         return fail(err, SM100EMIT_ENOMEM, "out of memory");
     kernel->context = *context;
@@ -119,7 +119,7 @@ static Status load_image(const Context *context, const Plan *plan, const void *i
     return SM100EMIT_OK;
 }
 
-Status kernel_load(const Context *context, const Plan *plan, const void *image, Kernel **kernel,
+Status kernel_load(const Context *context, const Plan *plan, const void *image, LoadedPlan **kernel,
                    Error *err)
 {
     *kernel = NULL;
@@ -140,7 +140,7 @@ static Status unload(const Context *context, void *module, Error *err)
     return CU(context->driver, cuModuleUnload, (module), err);
 }
 
-void kernel_free(Kernel *kernel)
+void kernel_free(LoadedPlan *kernel)
 {
     if (!kernel)
         return;

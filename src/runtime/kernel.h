@@ -13,7 +13,7 @@ typedef struct {
     CUfunction function;
     Grid grid;
     int most_clusters; /* what a persistent kernel is launched with at most */
-} Entry;
+} LoadedEntry;
 
 /* What the driver is handed for one launch. It copies them, so they are free again at once. */
 typedef struct {
@@ -36,13 +36,13 @@ struct sm100emit_kernel {
     Context context;
     CUmodule module;
     int capability;
-    Entry entries[MAX_LAUNCHES];
+    LoadedEntry entries[MAX_LAUNCHES];
     Contract contract;
     Formulas formulas;
 };
-typedef struct sm100emit_kernel Kernel;
+typedef struct sm100emit_kernel LoadedPlan;
 
 /* `image` is PTX or a cubin, or NULL for the plan's own PTX. */
-Status kernel_load(const Context *context, const Plan *plan, const void *image, Kernel **kernel,
+Status kernel_load(const Context *context, const Plan *plan, const void *image, LoadedPlan **kernel,
                    Error *err);
-void kernel_free(Kernel *kernel);
+void kernel_free(LoadedPlan *kernel);

@@ -3,13 +3,13 @@
 #include <inttypes.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
-               "a 32-bit parameter is read from the first half of its term's value");
+               "a 32-bit parameter is read from the first half of its formula's value");
 
 /* Points the parameters at their values, which may change afterwards. */
-static Status lay_out_launch(const Kernel *kernel, int index, Call *call, Error *err)
+static Status lay_out_launch(const LoadedPlan *kernel, int index, Call *call, Error *err)
 {
     const Launch *launch = &kernel->contract.launches[index];
-    const Entry *entry = &kernel->entries[index];
+    const LoadedEntry *entry = &kernel->entries[index];
     LaunchArguments *out = &call->launches[index];
     int64_t *values = call->binding.values;
     int64_t tiles = values[launch->clusters], clusters = MIN(tiles, entry->most_clusters);
@@ -32,7 +32,7 @@ static Status lay_out_launch(const Kernel *kernel, int index, Call *call, Error 
     return SM100EMIT_OK;
 }
 
-static Status lay_out(const Kernel *kernel, const Problem *problem, Call *call, Error *err)
+static Status lay_out(const LoadedPlan *kernel, const Problem *problem, Call *call, Error *err)
 {
     call->laid_out = false;
     TRY(bind_layout(&kernel->contract, &kernel->formulas, problem, &call->binding, err));
@@ -45,7 +45,7 @@ static Status lay_out(const Kernel *kernel, const Problem *problem, Call *call, 
     return SM100EMIT_OK;
 }
 
-static Status submit(const Kernel *kernel, int index, Call *call, CUstream stream, Error *err)
+static Status submit(const LoadedPlan *kernel, int index, Call *call, CUstream stream, Error *err)
 {
     const Driver *driver = kernel->context.driver;
     const Launch *launch = &kernel->contract.launches[index];
@@ -60,7 +60,8 @@ static Status submit(const Kernel *kernel, int index, Call *call, CUstream strea
               (&it->grid.config, kernel->entries[index].function, it->params, NULL), err);
 }
 
-static Status launch_through(const Kernel *kernel, const Problem *problem, Call *call, Error *err)
+static Status launch_through(const LoadedPlan *kernel, const Problem *problem, Call *call,
+                             Error *err)
 {
     if (call->laid_out && binding_has_layout(&call->binding, problem))
         TRY(bind_addresses(&kernel->contract, &kernel->formulas, problem, &call->binding, err));
@@ -77,8 +78,8 @@ static Status launch_through(const Kernel *kernel, const Problem *problem, Call 
 }
 
 /* Out of line, so that its large frame is the business of no other call. */
-__attribute__((noinline)) static Status launch_afresh(const Kernel *kernel, const Problem *problem,
-                                                      Error *err)
+__attribute__((noinline)) static Status launch_afresh(const LoadedPlan *kernel,
+                                                      const Problem *problem, Error *err)
 {
     Call call;
     call.laid_out = false;
@@ -86,7 +87,7 @@ __attribute__((noinline)) static Status launch_afresh(const Kernel *kernel, cons
 }
 
 /* No thread waits for the kernel's last call: one that finds it taken starts from nothing. */
-Status kernel_launch(const Kernel *kernel, const Problem *problem, Error *err)
+Status kernel_launch(const LoadedPlan *kernel, const Problem *problem, Error *err)
 {
     Call *last = kernel->last_call;
     if (atomic_flag_test_and_set_explicit(&last->taken, memory_order_acquire))
@@ -96,11 +97,11 @@ Status kernel_launch(const Kernel *kernel, const Problem *problem, Error *err)
     return status;
 }
 
-size_t kernel_workspace_size(const Kernel *kernel, const Problem *problem)
+size_t kernel_workspace_size(const LoadedPlan *kernel, const Problem *problem)
 {
     if (!kernel->contract.workspace_bytes)
         return 0;
-    int64_t values[UNREAD_TERM + 1];
+    int64_t values[UNREAD_FORMULA + 1];
     bind_sizes(&kernel->contract, &kernel->formulas, problem, values);
     return values[kernel->contract.workspace_bytes];
 }

@@ -4,5 +4,5 @@
 #include "src/runtime/kernel.h"
 
 /* The problem has passed problem_accept. */
-size_t kernel_workspace_size(const Kernel *kernel, const Problem *problem);
-Status kernel_launch(const Kernel *kernel, const Problem *problem, Error *err);
+size_t kernel_workspace_size(const LoadedPlan *kernel, const Problem *problem);
+Status kernel_launch(const LoadedPlan *kernel, const Problem *problem, Error *err);

@@ -10,6 +10,6 @@ typedef struct {
     uint64_t low, high;
 } MemoKey;
 
-const Kernel *memo_find(MemoKey key); /* or NULL */
-void memo_add(MemoKey key, const Kernel *kernel);
+const LoadedPlan *memo_find(MemoKey key); /* or NULL */
+void memo_add(MemoKey key, const LoadedPlan *kernel);
 void memo_clear(void);

@@ -2,21 +2,21 @@
 
 typedef struct {
     int64_t length, stride;
-} Side;
+} Extent;
 
 enum { SIDES = 3 };
 
-static void list_sides(const View *view, Side sides[SIDES])
+static void list_sides(const TensorView *view, Extent sides[SIDES])
 {
-    sides[0] = (Side){view->columns, view->column_stride};
-    sides[1] = (Side){view->rows, view->row_stride};
-    sides[2] = (Side){view->batches, view->batch_stride};
+    sides[0] = (Extent){view->columns, view->column_stride};
+    sides[1] = (Extent){view->rows, view->row_stride};
+    sides[2] = (Extent){view->batches, view->batch_stride};
 }
 
 /* No element repeats if each stride clears all the sides whose strides are no longer. */
-bool view_overlaps_itself(const View *view)
+bool view_overlaps_itself(const TensorView *view)
 {
-    Side sides[SIDES];
+    Extent sides[SIDES];
     list_sides(view, sides);
     for (int i = 0; i < SIDES; i++) {
         int64_t last = 0;
@@ -30,9 +30,9 @@ bool view_overlaps_itself(const View *view)
 }
 
 /* The bits that a view covers once memory is wound up in lines of `pitch` bits. */
-static int64_t width_in(const View *view, int64_t pitch)
+static int64_t width_in(const TensorView *view, int64_t pitch)
 {
-    Side sides[SIDES];
+    Extent sides[SIDES];
     list_sides(view, sides);
     int64_t width = view->bits;
     for (int i = 0; i < SIDES; i++)
@@ -42,7 +42,7 @@ static int64_t width_in(const View *view, int64_t pitch)
 }
 
 /* Two column ranges of one matrix interleave without touching. `y` starts `gap` bits after `x`. */
-static bool side_by_side(const View *x, const View *y, int64_t gap, int64_t pitch)
+static bool side_by_side(const TensorView *x, const TensorView *y, int64_t gap, int64_t pitch)
 {
     if (pitch <= 0)
         return false;
@@ -50,7 +50,7 @@ static bool side_by_side(const View *x, const View *y, int64_t gap, int64_t pitc
     return width_in(x, pitch) <= start && start + width_in(y, pitch) <= pitch;
 }
 
-bool views_overlap(const View *x, const View *y)
+bool views_overlap(const TensorView *x, const TensorView *y)
 {
     __int128 gap = ((__int128)y->address - x->address) * 8;
     if (gap >= view_extent_bits(x) || -gap >= view_extent_bits(y))

@@ -4,7 +4,7 @@
 #include "src/runtime/problem.h"
 
 /* From the first element to the end of the last, for sizes and strides within their limits. */
-static inline __int128 view_extent_bits(const View *view)
+static inline __int128 view_extent_bits(const TensorView *view)
 {
     __int128 elements = (__int128)(view->batches - 1) * view->batch_stride +
                         (__int128)(view->rows - 1) * view->row_stride +
@@ -12,5 +12,5 @@ static inline __int128 view_extent_bits(const View *view)
     return elements * view->bits;
 }
 
-bool view_overlaps_itself(const View *view);
-bool views_overlap(const View *x, const View *y);
+bool view_overlaps_itself(const TensorView *view);
+bool views_overlap(const TensorView *x, const TensorView *y);

@@ -60,7 +60,7 @@ void problem_scalars(const Problem *problem, int64_t args[ARG_TENSORS])
     args[ARG_WORKSPACE] = (intptr_t)problem->workspace;
 }
 
-void problem_measure(const Contract *contract, const Problem *problem, int64_t values[MAX_TERMS])
+void problem_measure(const Contract *contract, const Problem *problem, int64_t values[MAX_FORMULAS])
 {
     int64_t args[ARG_COUNT] = {0};
     problem_scalars(problem, args);
@@ -79,11 +79,11 @@ static int64_t padded_row(int64_t columns)
     return (columns + 31) & -32;
 }
 
-View view_of(const TensorSpec *spec, const sm100emit_tensor *tensor, const int64_t *values)
+TensorView view_of(const TensorSpec *spec, const sm100emit_tensor *tensor, const int64_t *values)
 {
     int64_t batches = values[spec->batches], rows = values[spec->rows];
     int64_t columns = values[spec->columns], padded = padded_row(MAX(columns, 1));
-    View view = {0, batches, rows, columns, padded, padded, 1, type_bits(spec->type)};
+    TensorView view = {0, batches, rows, columns, padded, padded, 1, type_bits(spec->type)};
     if (!tensor->data || !batches || !rows || !columns)
         return view;
 

@@ -33,8 +33,7 @@ static inline Tensor first_of(unsigned tensors)
     return __builtin_ctz(tensors);
 }
 
-/* Whether one tensor map can reach both b and b_part2: a stride is positive and under 2^40 bytes.
- */
+/* Whether one tensor map can span b and b_part2: a stride is positive and under 2^40 bytes. */
 static inline bool problem_parts_join(const Problem *problem)
 {
     const sm100emit_tensor *gates = &problem->b, *ups = &problem->b_part2;
@@ -49,8 +48,9 @@ static inline bool problem_parts_join(const Problem *problem)
 
 void problem_scalars(const Problem *problem, int64_t args[ARG_TENSORS]);
 
-/* The value of every term when only the sizes are known: enough for each TensorSpec's shape. */
-void problem_measure(const Contract *contract, const Problem *problem, int64_t values[MAX_TERMS]);
+/* The value of every formula when only the sizes are known: enough for each TensorSpec's shape. */
+void problem_measure(const Contract *contract, const Problem *problem,
+                     int64_t values[MAX_FORMULAS]);
 
 /*
  * Refuses a problem that no kernel could take. One from another release's header is copied to
@@ -64,13 +64,13 @@ typedef struct {
     int64_t batches, rows, columns;
     int64_t batch_stride, row_stride, column_stride;
     int bits;
-} View;
+} TensorView;
 
-/* `values` holds the terms of the shape. A side of length 1 gets a dense, aligned stride. */
-View view_of(const TensorSpec *spec, const sm100emit_tensor *tensor, const int64_t *values);
+/* `values` holds the formulas of the shape. A side of length 1 gets a dense, aligned stride. */
+TensorView view_of(const TensorSpec *spec, const sm100emit_tensor *tensor, const int64_t *values);
 
 /* The most bytes, up to `limit`, that the address and every stride in use are multiples of. */
-static inline int view_alignment(const View *view, int limit)
+static inline int view_alignment(const TensorView *view, int limit)
 {
     uint64_t strides = view->row_stride | view->batch_stride;
     return power_of_two_in((int64_t)((uint64_t)view->address * 8 | strides * view->bits),

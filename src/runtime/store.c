@@ -4,23 +4,23 @@
 #include <stdlib.h>
 
 /* A kernel, or without a plan the card. Until it is ready, one thread is making it. */
-typedef struct Item {
-    struct Item *next;
+typedef struct Stored {
+    struct Stored *next;
     Context context;
     bool is_kernel, ready;
     uint64_t plan_hash;
-    Kernel *kernel;
+    LoadedPlan *kernel;
     Card card;
-} Item;
+} Stored;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
-static Item *items;
+static Stored *items;
 
-static Item **find_link(const Item *wanted)
+static Stored **find_link(const Stored *wanted)
 {
-    Item **link = &items;
-    for (const Item *it = *link; it; link = &(*link)->next, it = *link)
+    Stored **link = &items;
+    for (const Stored *it = *link; it; link = &(*link)->next, it = *link)
         if (it->plan_hash == wanted->plan_hash && it->is_kernel == wanted->is_kernel &&
             it->context.id == wanted->context.id && it->context.driver == wanted->context.driver)
             break;
@@ -28,10 +28,10 @@ static Item **find_link(const Item *wanted)
 }
 
 /* A ready item, or a new one that the caller must make and then publish; NULL without memory. */
-static Item *claim(const Item *wanted)
+static Stored *claim(const Stored *wanted)
 {
     pthread_mutex_lock(&lock);
-    Item **link = find_link(wanted);
+    Stored **link = find_link(wanted);
     while (*link && !(*link)->ready) {
         pthread_cond_wait(&changed, &lock);
         link = find_link(wanted);
@@ -41,13 +41,13 @@ static Item *claim(const Item *wanted)
         if (*link)
             **link = *wanted;
     }
-    Item *item = *link;
+    Stored *item = *link;
     pthread_mutex_unlock(&lock);
     return item;
 }
 
 /* A failure is not remembered: the next thread to want the item tries for itself. */
-static void publish(Item *item, Status status)
+static void publish(Stored *item, Status status)
 {
     pthread_mutex_lock(&lock);
     item->ready = true;
@@ -59,10 +59,10 @@ static void publish(Item *item, Status status)
     pthread_mutex_unlock(&lock);
 }
 
-static Status obtain(const Context *context, const Plan *plan, const Item **out, Error *err)
+static Status obtain(const Context *context, const Plan *plan, const Stored **out, Error *err)
 {
-    Item *item =
-        claim(&(Item){.context = *context, .is_kernel = plan, .plan_hash = plan ? plan->hash : 0});
+    Stored *item = claim(
+        &(Stored){.context = *context, .is_kernel = plan, .plan_hash = plan ? plan->hash : 0});
     if (!item)
         return fail(err, SM100EMIT_ENOMEM, "out of memory");
     if (!item->ready) {
@@ -75,9 +75,9 @@ static Status obtain(const Context *context, const Plan *plan, const Item **out,
     return SM100EMIT_OK;
 }
 
-Status store_kernel(const Context *context, const Plan *plan, const Kernel **kernel, Error *err)
+Status store_kernel(const Context *context, const Plan *plan, const LoadedPlan **kernel, Error *err)
 {
-    const Item *item = NULL;
+    const Stored *item = NULL;
     Status status = obtain(context, plan, &item, err);
     *kernel = item ? item->kernel : NULL;
     return status;
@@ -85,7 +85,7 @@ Status store_kernel(const Context *context, const Plan *plan, const Kernel **ker
 
 Status store_card(const Context *context, const Card **card, Error *err)
 {
-    const Item *item = NULL;
+    const Stored *item = NULL;
     Status status = obtain(context, NULL, &item, err);
     *card = item ? &item->card : NULL;
     return status;
@@ -95,7 +95,7 @@ void store_clear(void)
 {
     pthread_mutex_lock(&lock);
     while (items) {
-        Item *item = items;
+        Stored *item = items;
         items = item->next;
         kernel_free(item->kernel);
         free(item);

@@ -8,6 +8,7 @@
 #include "src/runtime/kernel.h"
 
 /* Threads that want the same new kernel wait for one load, and hold up nobody else. */
-Status store_kernel(const Context *context, const Plan *plan, const Kernel **kernel, Error *err);
+Status store_kernel(const Context *context, const Plan *plan, const LoadedPlan **kernel,
+                    Error *err);
 Status store_card(const Context *context, const Card **card, Error *err);
 void store_clear(void);

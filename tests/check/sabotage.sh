@@ -16,7 +16,7 @@ transplant() {
 
 # A thread holds each gate's sum four registers before its up's. This swaps them where they are read.
 swap_gate_and_up() {
-    awk '/(add|mul)\.rn\.f32/ && match($0, /, %sum[0-9]+/) {
+    awk '/(add|mul)\.rn\.f32/ && match($0, /, %acc[0-9]+/) {
         n = substr($0, RSTART + 6, RLENGTH - 6)
         $0 = substr($0, 1, RSTART + 5) (n % 8 < 4 ? n + 4 : n - 4) substr($0, RSTART + RLENGTH)
     } 1' "$tmp/honest.ptx"

@@ -90,7 +90,7 @@ static void test_identities(const char *target)
 
 static int64_t workspace_for(int64_t tokens)
 {
-    int64_t args[ARG_COUNT] = {[ARG_M] = tokens}, values[MAX_TERMS];
+    int64_t args[ARG_COUNT] = {[ARG_M] = tokens}, values[MAX_FORMULAS];
     contract_evaluate(&plan.contract, args, values);
     return values[plan.contract.workspace_bytes];
 }
@@ -114,8 +114,8 @@ static void test_table(void)
     must_plan("sm_90a", "kind=mlp M=16 N=3072 K=1024 use_residual=1");
     bool planned = !table_read(&table, rows, strlen(rows), "table", NULL) &&
                    !plan_make(&other, &plan.config, &(PlanOptions){.table = &table}, NULL);
-    ok(planned && other.steps[0].gemm.mma.n == plan.steps[0].gemm.mma.n &&
-           other.steps[1].gemm.mma.n == 24,
+    ok(planned && other.kernels[0].gemm.mma.n == plan.kernels[0].gemm.mma.n &&
+           other.kernels[1].gemm.mma.n == 24,
        "a table's row chooses for one product alone");
     table_free(&table);
 }
@@ -128,7 +128,7 @@ static void test_tuned_first_product(void)
     Config config = config_of_words("target=sm_90a kind=mlp M=16 N=3072 K=1024 use_norm=1");
     bool planned = !table_read(&table, rows, strlen(rows), "table", NULL) &&
                    !plan_make(&plan, &config, &(PlanOptions){.table = &table}, NULL);
-    ok(planned && !plan.config.norm_in_loads && plan.steps[1].gemm.mma.n == 24,
+    ok(planned && !plan.config.norm_in_loads && plan.kernels[1].gemm.mma.n == 24,
        "a row for the first product stands, and the norm is a kernel of its own");
     table_free(&table);
 }

@@ -12,7 +12,7 @@ HARMLESS = [
     ("drop", r"fence\.mbarrier_init.* >>> bar\.sync 0; <<< barrier\.cluster\.arrive"),
     ("drop", r">>> fence\.mbarrier_init.* <<< bar\.sync 0"),
     # It only regroups the lanes of a warp in which one thread did all the work.
-    ("drop", r"// (Producer|Tell the|Stay until|Multiplier|Scheduler|The next).* >>> bar\.warp"),
+    ("drop", r"// (Producer|Tell the|Stay until|MMA warp|Scheduler|The next).* >>> bar\.warp"),
     # All lanes have read where their tile lies before the warp's wgmma, which waits for them all,
     # and so before one lane releases the stage.
     ("drop", r"// (Consumers|Clear).*try_wait.* >>> bar\.warp\.sync"),
@@ -35,23 +35,23 @@ HARMLESS = [
     ("drop", r"sm100 single.*Set-up.* >>> bar\.sync 0"),
     # Allocating and freeing are synchronous, and the epilogue has fenced its own loads. These are
     # precautions beyond the ISA's patterns, and assemble to nothing.
-    ("drop", r"// (Tensor memory|Teardown).* >>> tcgen05\.fence"),
-    # Either of the multiplier's fences orders its MMAs after the wait for the accumulator. The
+    ("drop", r"// (TMEM|Teardown).* >>> tcgen05\.fence"),
+    # Either of the MMA warp's fences orders its MMAs after the wait for the accumulator. The
     # wait for a stage concerns only shared memory.
-    ("drop", r"// Multiplier.* >>> tcgen05\.fence::after"),
+    ("drop", r"// MMA warp.* >>> tcgen05\.fence::after"),
     # tcgen05.wait::ld has already waited for every lane's load. This orders only their fences.
     ("drop", r"fence::before_thread_sync; >>> bar\.warp\.sync"),
     # Some roles' reads of the reply also pass another role's proxy fence before the slot is reused.
     ("drop", r"// The next tile.* >>> fence\.proxy\.async"),
     # Without multicast the last stages come back from the CTA's own MMAs, before the epilogue
-    # gets its sums.
+    # gets its accumulators.
     (".*", r"sm100 (single|split-K).*// Stay until.* >>> .*(try_wait|phase)"),
     # A CTA with one tile never hands its accumulator back, so nothing uses that barrier.
     (".*", r"(sm100 split-K|pair, unaligned).* >>> mbarrier\.init\S* \S+ (8|16); <<< fence"),
-    # This barrier says that the peers' rings may take sums. A CTA's warps all arrive after the
-    # same last MMA, so any one of them says it.
+    # This barrier says that the peers' stages may take partial sums. A CTA's warps all arrive
+    # after the same last MMA, so any one of them says it.
     ("lower the count", r"in a cluster.* >>> mbarrier\.init.* <<< .*expect_tx"),
-    # The ring does not come round again to the stage that a CTA with one tile uses last.
+    # The pipeline does not come round again to the stage that a CTA with one tile uses last.
     ("raise the count", r"sm90 split-K in a cluster.* >>> mbarrier\.init.* 4; <<< \S+init.* [^4];"),
     # Every copy that was started has already been waited for, as part of its stage.
     ("drop", r">>> cp\.async\.wait_all"),

@@ -41,7 +41,7 @@ int main(void)
         check_example(i, true);
     }
 
-    const Gemm *g = &plan.steps[0].gemm;
+    const Gemm *g = &plan.kernels[0].gemm;
     const char *rule = "target=sm_90a planner=swapAB_smallM M=32 N=4096 K=4096";
     plan_words(&plan, "%s cluster_shape=1x2x1 num_k_partitions=2 pdl_level=1", rule);
     is_int(g->operands[COLUMNS].senders, 2, "a cluster along N shares the tokens, a slice each");

@@ -122,8 +122,8 @@ static bool draw_sm80(Draw *draw, Tile *tile)
     return true;
 }
 
-/* False if two stages of the ring, or the partial sums of a split, might not fit. */
-static bool draw_ring(Draw *draw, Tile tile)
+/* False if two stages of the pipeline, or the partial sums of a split, might not fit. */
+static bool draw_pipeline(Draw *draw, Tile tile)
 {
     Config *c = &draw->config;
     bool split = c->num_split_k > 1;
@@ -137,8 +137,8 @@ static bool draw_ring(Draw *draw, Tile tile)
     c->unroll_stages = PICK(draw, AUTO, false, true);
     if (stages >= 2 && !split && one_in(draw, 2))
         c->num_pipeline_stages = group * between(draw, 2, MIN(stages, 6));
-    int ring_rows = stages * group * (tile.rows + tile.loaded_columns);
-    return stages >= 2 && (!split || tile.rows * tile.columns * 5 <= ring_rows * K_TILE_BYTES);
+    int pipeline_rows = stages * group * (tile.rows + tile.loaded_columns);
+    return stages >= 2 && (!split || tile.rows * tile.columns * 5 <= pipeline_rows * K_TILE_BYTES);
 }
 
 static void draw_order_and_overlap(Draw *draw)
@@ -200,7 +200,7 @@ void draw_choices(Draw *draw)
         c->swap_ab = one_in(draw, 3);
         if (has(draw, FEATURE_SPLIT_K))
             c->num_split_k = PICK(draw, 2, 2, 3, 4, 4, 5, 7, 8, 11, 16);
-    } while (!draw_tile[target_info(c->target)->family](draw, &tile) || !draw_ring(draw, tile));
+    } while (!draw_tile[target_info(c->target)->family](draw, &tile) || !draw_pipeline(draw, tile));
     draw_order_and_overlap(draw);
     draw_memory_paths(draw, tile);
     draw_repacks(draw);

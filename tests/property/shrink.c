@@ -27,7 +27,7 @@ static void pin_choices(Search *search)
     Draw pinned = search->best;
     if (pinned.one_call || plan_make(&plan, &pinned.config, NULL, NULL))
         return;
-    for (Field field = FIELD_FIRST_CHOICE; field < FIELD_COUNT; field++)
+    FOR_CHOICES(field)
         config_copy_field(&pinned.config, &plan.config, field);
     keep_if_failing(search, &pinned);
 }

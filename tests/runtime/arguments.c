@@ -26,7 +26,7 @@ static Config *parse(const char *text)
     return config;
 }
 
-static void is_refused(const Kernel *kernel, const Problem *problem, const char *words)
+static void is_refused(const LoadedPlan *kernel, const Problem *problem, const char *words)
 {
     Error err;
     launches = 0;
@@ -94,7 +94,7 @@ static void test_bad_problems(void)
 
 static void test_wrong_kernel(void)
 {
-    const Kernel *kernel = NULL;
+    const LoadedPlan *kernel = NULL;
     Problem problem = idle_problem(32, 64, 128);
     sm100emit_best_kernel(NULL, &problem, &kernel, NULL);
     REFUSED(kernel, p.n = 128, "N is 128, but the kernel was made for 64");
@@ -107,7 +107,7 @@ static void test_workspace(void)
 {
     Config *config = parse("num_split_k = 16");
     Problem problem = idle_problem(8, 128, 16384);
-    const Kernel *kernel = NULL;
+    const LoadedPlan *kernel = NULL;
     size_t bytes = 0;
     sm100emit_best_kernel(config, &problem, &kernel, NULL);
     sm100emit_workspace_size(kernel, &problem, &bytes, NULL);
@@ -130,7 +130,7 @@ static int draw(int limit)
 }
 
 /* Adds one to each byte of a small view; true if any of them was already marked. */
-static bool mark(const View *view, char *memory)
+static bool mark(const TensorView *view, char *memory)
 {
     bool met = false;
     for (int64_t i = 0; i < view->batches * view->rows * view->columns; i++)
@@ -140,9 +140,10 @@ static bool mark(const View *view, char *memory)
     return met;
 }
 
-static View draw_view(void)
+static TensorView draw_view(void)
 {
-    return (View){draw(24), 1 + draw(2), 1 + draw(3), 1 + draw(4), 4 * draw(8), 4 * draw(4), 1, 8};
+    return (TensorView){draw(24),    1 + draw(2), 1 + draw(3), 1 + draw(4),
+                        4 * draw(8), 4 * draw(4), 1,           8};
 }
 
 static void test_overlap(void)
@@ -150,7 +151,7 @@ static void test_overlap(void)
     int missed = 0, interleaved = 0;
     for (int i = 0; i < 100000; i++) {
         char memory[128] = {0}, alone[128] = {0};
-        View x = draw_view(), y = draw_view();
+        TensorView x = draw_view(), y = draw_view();
         bool repeats = mark(&x, memory);
         missed += repeats && !view_overlaps_itself(&x);
         if (repeats || mark(&y, alone))
@@ -199,7 +200,7 @@ static void test_cache(void)
 static void test_table(void)
 {
     Problem problem = idle_problem(100, 512, 512);
-    const Kernel *before = NULL, *tuned = NULL, *after = NULL;
+    const LoadedPlan *before = NULL, *tuned = NULL, *after = NULL;
     Table *table = NULL;
     sm100emit_table_parse("[row]\ntarget = sm_90a\nM = 1\nM_end = 200\nN = 512\nK = 512\n"
                           "mma_shape = 64x40x16\nnum_pipeline_stages = 3\n",
@@ -250,10 +251,10 @@ static void test_bit_85(void)
     idle_driver.cuTensorMapReplaceAddress = set_them_again;
     idle_driver.cuLaunchKernelEx = note_bit_85;
     Problem under = idle_problem(255, 256, 256), over = idle_problem(256, 256, 256);
-    const Kernel *hopper = NULL;
+    const LoadedPlan *hopper = NULL;
     if (sm100emit_best_kernel(NULL, &over, &hopper, NULL))
         bail_out("no kernel");
-    static Kernel blackwell;
+    static LoadedPlan blackwell;
     blackwell = *hopper;
     blackwell.capability = 100;
     ok(!sm100emit_launch(&blackwell, &under, NULL) && !bit_85,

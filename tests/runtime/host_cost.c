@@ -42,9 +42,9 @@ static CUresult record(const CUlaunchConfig *config, CUfunction function, void *
     return CUDA_SUCCESS;
 }
 
-static void record_bare_launch(const Kernel *kernel, const Problem *problem)
+static void record_bare_launch(const LoadedPlan *kernel, const Problem *problem)
 {
-    static Kernel copy;
+    static LoadedPlan copy;
     Driver recorder = *rig_driver;
     recorder.cuLaunchKernelEx = record;
     copy = *kernel;
@@ -80,7 +80,7 @@ static int by_value(const void *x, const void *y)
 
 static void measure(const Config *config, const Problem *problem, const Problem *other)
 {
-    const Kernel *kernel = NULL;
+    const LoadedPlan *kernel = NULL;
     Error err;
     double start = trace_clock();
     if (sm100emit_run(config, problem, &err) ||

@@ -87,7 +87,7 @@ static void test_devices(void)
     MUST(cuCtxSetCurrent, (second));
     Product product = product_new(small);
     MUST(cuCtxSetCurrent, (first));
-    const Kernel *kernel = NULL;
+    const LoadedPlan *kernel = NULL;
     sm100emit_best_kernel(NULL, &product.problem, &kernel, NULL);
     ok(kernel && kernel->context.handle == second && product_launch(&product) &&
            rig_current_context() == first,

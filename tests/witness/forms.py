@@ -17,7 +17,9 @@ def of_text(ptx):
     for opcode in OPCODE.findall(re.sub(r"//.*", "", ptx)):
         family, name, *modifiers = opcode.split(".")
         if not name.startswith("fence"):
-            kept = sorted(ALIASES.get(word, word) for word in modifiers if not NEUTRAL.fullmatch(word))
+            kept = sorted(
+                ALIASES.get(word, word) for word in modifiers if not NEUTRAL.fullmatch(word)
+            )
             forms.add(".".join([family, name, *kept]))
     return forms
 

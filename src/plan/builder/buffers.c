@@ -7,18 +7,18 @@ Buffer callers_buffer(Planning *p, Tensor tensor)
     const TensorSpec *spec = &p->contract->tensors[tensor];
     Buffer buffer = {.format = {spec->type, spec->alignment}};
     for (Part part = 0; spec->used && part < PART_COUNT; part++)
-        buffer.parts[part] = term_arg(p->contract, TENSOR_ARG(tensor, part));
+        buffer.parts[part] = formula_arg(p->contract, TENSOR_ARG(tensor, part));
     return buffer;
 }
 
-/* Rows begin on cache lines. A product reads fp32 scales a column at a time, so they lie so. */
+/* Rows begin on cache lines. A GEMM reads fp32 scales a column at a time, so they lie so. */
 Buffer scratch_buffer(Planning *p, TensorSpec shape)
 {
     enum { LINE_BITS = 128 * 8 };
     bool by_column = shape.strided && shape.type == TYPE_F32;
     int per_line = LINE_BITS / type_bits(shape.type);
-    Term lines = f_cdiv_int(p, by_column ? shape.rows : shape.columns, per_line);
-    Term all_lines = f_mul(p, lines, by_column ? shape.columns : shape.rows);
+    Formula lines = f_cdiv_int(p, by_column ? shape.rows : shape.columns, per_line);
+    Formula all_lines = f_mul(p, lines, by_column ? shape.columns : shape.rows);
 
     Buffer buffer = {.format = {shape.type, FULL_ALIGNMENT}};
     buffer.parts[PART_DATA] = contract_reserve(p->contract, f_mul_int(p, all_lines, LINE_BITS / 8));
@@ -27,12 +27,12 @@ Buffer scratch_buffer(Planning *p, TensorSpec shape)
     return buffer;
 }
 
-Buffer scratch_matrix(Planning *p, DataType type, Term rows, Term columns)
+Buffer scratch_matrix(Planning *p, DataType type, Formula rows, Formula columns)
 {
     return scratch_buffer(p, (TensorSpec){.type = type, .rows = rows, .columns = columns});
 }
 
-Buffer scratch_vector(Planning *p, DataType type, Term length)
+Buffer scratch_vector(Planning *p, DataType type, Formula length)
 {
     return scratch_matrix(p, type, ONE, length);
 }
@@ -48,7 +48,7 @@ int threads_for(int count, int each, int most)
     return MIN(ROUND_UP(CEIL_DIV(MAX(count, 1), each), WARP), most);
 }
 
-static PdlLevel worker_overlap(const Planning *p)
+static PdlLevel worker_pdl(const Planning *p)
 {
     if (!target_has(p, HAS_PDL))
         return PDL_OFF;
@@ -56,18 +56,18 @@ static PdlLevel worker_overlap(const Planning *p)
 }
 
 /* A few threads of each SM stay free, for the next kernel to start its loads with. */
-Launch *add_worker(Planning *p, const Step *choices, int threads, Term items)
+Launch *add_worker(Planning *p, const KernelSpec *choices, int threads, Formula items)
 {
     enum { THREADS_PER_SM = 1536, MOST_CTAS = 24 };
-    Step *step;
-    Launch *launch = add_step(p, choices->kind, &step);
-    *step = *choices;
-    step->overlap = worker_overlap(p);
+    KernelSpec *spec;
+    Launch *launch = add_kernel(p, choices->kind, &spec);
+    *spec = *choices;
+    spec->pdl = worker_pdl(p);
     snprintf(launch->entry, sizeof launch->entry, "sm%d_%s", p->target->capability, p->role);
     launch->threads = threads;
     launch->shared_bytes = threads / WARP * WARP_SLOT_BYTES;
     launch->clusters = items;
     launch->ctas_per_sm = MIN(THREADS_PER_SM / threads, MOST_CTAS);
-    launch->dependent = step->overlap != PDL_OFF;
+    launch->dependent = spec->pdl != PDL_OFF;
     return launch;
 }

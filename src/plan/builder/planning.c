@@ -1,5 +1,4 @@
 #include "src/plan/builder/planning.h"
-
 #include "src/base/hash.h"
 #include "src/plan/spec/contract_write.h"
 
@@ -53,12 +52,12 @@ int registers_each(int warps, int ctas_per_sm)
     return MIN(SCHEDULER_REGISTERS / CEIL_DIV(warps * ctas_per_sm, 4) / 8 * 8, 255);
 }
 
-Term argument(Planning *p, Arg arg)
+Formula argument(Planning *p, Arg arg)
 {
     int baked = arg == ARG_N ? p->config->n : arg == ARG_K ? p->config->k : AUTO;
     if (baked != AUTO)
         return f_int(p, baked);
-    return p->bindings[arg] == UNBOUND ? term_arg(p->contract, arg) : p->bindings[arg];
+    return p->bindings[arg] == UNBOUND ? formula_arg(p->contract, arg) : p->bindings[arg];
 }
 
 /* Of the fields that shape the kernel, and not of those that only steered the choices. */
@@ -70,15 +69,15 @@ static uint64_t kernel_hash(const Config *config)
     return config_hash(&kernel);
 }
 
-Launch *add_step(Planning *p, StepKind kind, Step **step)
+Launch *add_kernel(Planning *p, KernelKind kind, KernelSpec **spec)
 {
     Plan *plan = p->plan;
     uint64_t deciding[] = {kernel_hash(p->config), (uint64_t)p->slice_tiles, p->offsets_ready};
     plan->hash = hash_bytes(deciding, sizeof deciding, plan->hash);
 
     Launch *launch = contract_add_launch(&plan->contract);
-    *step = &plan->steps[launch - plan->contract.launches];
-    (*step)->kind = kind;
+    *spec = &plan->kernels[launch - plan->contract.launches];
+    (*spec)->kind = kind;
     return launch;
 }
 
@@ -89,7 +88,7 @@ void pass_tensor(Planning *p, Launch *launch, Tensor tensor, unsigned parts)
             continue;
         char name[2 * sizeof launch->params->name];
         stpcpy(stpcpy(name, tensor_name(tensor)), part_suffix(part));
-        Term value = argument(p, TENSOR_ARG(tensor, part));
+        Formula value = argument(p, TENSOR_ARG(tensor, part));
         pass_param(p, launch, name, PARAM_U64, value);
     }
 }

@@ -17,10 +17,10 @@ typedef struct {
     const FamilyPlanner *family;
     PlanOptions options; /* `device` is never NULL */
     /*
-     * Where this kernel's arguments come from, when it is one of several: a product inside a layer
+     * Where this kernel's arguments come from, when it is one of several: a GEMM inside a layer
      * reads its A from the workspace, say. UNBOUND means the caller's argument of that name.
      */
-    Term bindings[ARG_COUNT];
+    Formula bindings[ARG_COUNT];
     const char *role;   /* goes into the kernel's name, or NULL */
     int slice_tiles;    /* for FlatmmSn: see Schedule.slice_stages */
     bool offsets_ready; /* a kernel that has finished before this one starts wrote them */
@@ -34,8 +34,6 @@ typedef struct {
 #define REFUSE(p, field, ...) config_refuse((p)->config, field, (p)->err, __VA_ARGS__)
 
 /* Gives a field that the user left out a value, and says why. */
-#define SETTLE(p, member, field, value, reason) \
-    settle(p, &(p)->config->member, field, value, reason)
 void settle(Planning *p, Field field, int value, const char *reason);
 void settle_shape(Planning *p, Field field, Shape value, const char *reason);
 
@@ -50,25 +48,25 @@ void planning_init(Planning *p, Plan *plan, Config *config, const FamilyPlanner 
                    const PlanOptions *options, Error *err);
 
 /* Formulas, of two others or of one and an integer. */
-#define f_int(p, value) term_constant((p)->contract, value)
-#define f_add(p, a, b) term_op((p)->contract, TERM_ADD, a, b)
-#define f_sub(p, a, b) term_op((p)->contract, TERM_SUB, a, b)
-#define f_mul(p, a, b) term_op((p)->contract, TERM_MUL, a, b)
-#define f_min(p, a, b) term_op((p)->contract, TERM_MIN, a, b)
-#define f_max(p, a, b) term_op((p)->contract, TERM_MAX, a, b)
+#define f_int(p, value) formula_constant((p)->contract, value)
+#define f_add(p, a, b) formula_op((p)->contract, F_ADD, a, b)
+#define f_sub(p, a, b) formula_op((p)->contract, F_SUB, a, b)
+#define f_mul(p, a, b) formula_op((p)->contract, F_MUL, a, b)
+#define f_min(p, a, b) formula_op((p)->contract, F_MIN, a, b)
+#define f_max(p, a, b) formula_op((p)->contract, F_MAX, a, b)
 #define f_add_int(p, a, value) f_add(p, a, f_int(p, value))
 #define f_mul_int(p, a, value) f_mul(p, a, f_int(p, value))
 #define f_min_int(p, a, value) f_min(p, a, f_int(p, value))
 #define f_max_int(p, a, value) f_max(p, a, f_int(p, value))
-#define f_cdiv_int(p, a, value) term_op((p)->contract, TERM_CEIL_DIV, a, f_int(p, value))
+#define f_cdiv_int(p, a, value) formula_op((p)->contract, F_CDIV, a, f_int(p, value))
 #define pass_param(p, ...) contract_add_param((p)->contract, __VA_ARGS__)
 
 /* An argument as this kernel sees it. */
-Term argument(Planning *p, Arg arg);
+Formula argument(Planning *p, Arg arg);
 #define tensor_arg(p, tensor, part) argument(p, TENSOR_ARG(tensor, part))
 
-/* Appends a launch and its step. The plan's hash covers the config of each. */
-Launch *add_step(Planning *p, StepKind kind, Step **step);
+/* Appends a launch and its kernel. The plan's hash covers the config of each. */
+Launch *add_kernel(Planning *p, KernelKind kind, KernelSpec **spec);
 
 /* Passes a tensor's address and the strides named by `parts`, a mask of 1 << Part. */
 void pass_tensor(Planning *p, Launch *launch, Tensor tensor, unsigned parts);
@@ -78,7 +76,7 @@ enum {
     BY_BATCH = 1 << PART_BATCH_STRIDE,
 };
 
-/* Sets shared memory aside after the ring, and returns its offset from the ring's end. */
+/* Sets shared memory aside after the stages, and returns its offset from their end. */
 int reserve_shared(Gemm *g, int bytes, int alignment);
 
 /* What a family of targets supplies. */
@@ -87,17 +85,13 @@ struct FamilyPlanner {
     int (*propose)(const Planning *p, Config *out, int capacity);
     /* Like `propose`, but wider, for tuning. May be NULL. */
     int (*explore)(const Planning *p, Config *out, int capacity);
-    /* Settles its own fields, and sets the Gemm's mma, cta_group, tile, and the epilogue's warps
-     * and columns. */
+    /* Settles its own fields, the Gemm's mma, cta_group and tile, and the epilogue's warps. */
     Status (*shape)(Planning *p);
-    /*
-     * With operands and epilogue known: sets the other warps and the ring's arrivals, and reserves
-     * its own shared memory.
-     */
+    /* Then sets the other warps and the stages' arrivals, and reserves its own shared memory. */
     Status (*roles)(Planning *p);
-    /* How many K tiles an automatic ring should have, if fewer than fit. May be NULL. */
-    int (*ring_depth)(const Planning *p);
-    int (*step_width)(const Planning *p); /* columns of one epilogue step */
+    /* How many K tiles an automatic pipeline should have, if fewer than fit. May be NULL. */
+    int (*pipeline_depth)(const Planning *p);
+    int (*subtile_width)(const Planning *p); /* in columns */
     int store_warps;    /* that run in step, and so can store swapped outputs together */
     bool has_edge_maps; /* see Operand */
     /* Adds parameters and tensor maps of its own. May be NULL. */

@@ -49,14 +49,14 @@ static int registers_for_sources(const Operand *o, const CopyPlan *plan)
 
 static int registers_for_grains(const Gemm *g, const CopyPlan *plan)
 {
-    return plan->held * plan->rounds * g->ring.k_group;
+    return plan->held * plan->rounds * g->k_group;
 }
 
-int copier_registers(const Planning *p, int warps)
+int cp_async_registers(const Planning *p, int warps)
 {
     int sources = 0, grains = 0;
     for (const Operand *o = p->gemm->operands; o < p->gemm->operands + SIDES; o++) {
-        if (o->loader != LOADER_COPY)
+        if (o->loader != LOADER_CP_ASYNC)
             continue;
         CopyPlan plan = share_lines(p, o, warps * WARP);
         sources += registers_for_sources(o, &plan) + o->in_parts * PART_REGISTERS;
@@ -73,24 +73,24 @@ int narrowest_grain(const Gemm *g)
     return grain;
 }
 
-Status plan_copier(Planning *p, int warps, int spare_registers)
+Status plan_cp_async(Planning *p, int warps, int spare_registers)
 {
     Config *c = p->config;
     Gemm *g = p->gemm;
-    if (g->operands[weight_side(g)].loader == LOADER_COPY && c->evict_weights) {
+    if (g->operands[weight_side(g)].loader == LOADER_CP_ASYNC && c->evict_weights) {
         if (c->line[FIELD_EVICT_WEIGHTS] != NOT_GIVEN)
             return REFUSE(p, FIELD_EVICT_WEIGHTS, "it is for weights that TMA loads; leave it out");
         c->evict_weights = false;
     }
-    g->warps.copiers = warps;
-    g->ring.full_arrivals += warps * WARP;
+    g->warps.cp_async = warps;
+    g->pipeline.full_arrivals += warps * WARP;
 
     int grains = 0, one_round = 0;
     const Operand *weights = &g->operands[weight_side(g)];
-    if (weights->in_parts && weights->loader == LOADER_COPY)
+    if (weights->in_parts && weights->loader == LOADER_CP_ASYNC)
         spare_registers -= PART_REGISTERS;
     for (Operand *o = g->operands; o < g->operands + SIDES; o++) {
-        if (o->loader != LOADER_COPY)
+        if (o->loader != LOADER_CP_ASYNC)
             continue;
         o->copy = share_lines(p, o, warps * WARP);
         int sources = registers_for_sources(o, &o->copy);
@@ -100,6 +100,6 @@ Status plan_copier(Planning *p, int warps, int spare_registers)
         one_round = MAX(one_round, o->copy.held);
     }
     int room = MIN(MAX(spare_registers, FEWEST_HELD), MOST_HELD);
-    g->ring.transit_registers = MAX(MIN(grains, room), one_round);
+    g->pipeline.staged_registers = MAX(MIN(grains, room), one_round);
     return SM100EMIT_OK;
 }

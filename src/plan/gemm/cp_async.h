@@ -3,11 +3,10 @@
 
 #include "src/plan/builder/planning.h"
 
-/*
- * Shares the copied operands out among so many warps, a power of two, and adds their arrivals to
- * the ring's. Beyond COPIER_REGISTERS, each thread has use for copier_registers and gets `spare`.
- */
-enum { COPIER_REGISTERS = 40 };
-Status plan_copier(Planning *p, int warps, int spare_registers);
-int copier_registers(const Planning *p, int warps);
+/* What each thread needs anyway. Beyond them, it has use for cp_async_registers. */
+enum { CP_ASYNC_REGISTERS = 40 };
+
+/* Shares the copied operands out among so many warps, a power of two. */
+Status plan_cp_async(Planning *p, int warps, int spare_registers);
+int cp_async_registers(const Planning *p, int warps);
 int narrowest_grain(const Gemm *g); /* the fewest bytes that a load of either operand reads */

@@ -1,11 +1,10 @@
 #include "src/plan/gemm/kernel.h"
-
 #include "src/plan/builder/keys.h"
 #include "src/plan/gemm/epilogue.h"
 #include "src/plan/gemm/operands.h"
 #include "src/plan/gemm/repack.h"
 
-enum { MOST_TILES = 64 }; /* in a ring */
+enum { MOST_TILES = 64 }; /* in a pipeline */
 
 static const char *const by_default = "the default beside a named mma_shape";
 
@@ -65,38 +64,37 @@ static Status resolve_schedule(Planning *p)
     return SM100EMIT_OK;
 }
 
-static Status resolve_overlap(Planning *p)
+static Status resolve_pdl(Planning *p)
 {
     Config *c = p->config;
     Gemm *g = p->gemm;
     TRY(require_pdl(p));
     settle(p, FIELD_PDL_LEVEL, PDL_OFF, by_default);
-    g->overlap.level = c->pdl_level;
+    g->pdl.level = c->pdl_level;
 
     /* Which expert's weights a tile needs is seldom known before the wait. */
     bool waits = c->pdl_level == PDL_AT_END || c->pdl_level == PDL_AT_BEGINNING;
-    g->overlap.early_offsets = waits && p->offsets_ready;
+    g->pdl.early_offsets = waits && p->offsets_ready;
     bool knows_weights = !g->schedule.groups || p->offsets_ready;
     if (waits && knows_weights && g->operands[weight_side(g)].loader == LOADER_TMA) {
         settle(p, FIELD_NUM_PREFETCH_TILES, 0, by_default);
-        g->overlap.prefetch_tiles = c->num_prefetch_tiles;
+        g->pdl.prefetch_tiles = c->num_prefetch_tiles;
         if (c->weights_constant && c->repack_b != true)
-            g->overlap.early_stages = c->num_early_tiles == AUTO
-                                          ? MOST_TILES
-                                          : CEIL_DIV(c->num_early_tiles, g->ring.k_group);
+            g->pdl.early_stages =
+                c->num_early_tiles == AUTO ? MOST_TILES : CEIL_DIV(c->num_early_tiles, g->k_group);
     } else {
         TRY(not_applicable(p, FIELD_NUM_PREFETCH_TILES, 0,
                            "only dense, aligned weights are prefetched, and only in a launch that "
                            "waits (pdl_level 1 or 2)"));
     }
 
-    if (!g->overlap.early_stages)
+    if (!g->pdl.early_stages)
         TRY(not_applicable(p, FIELD_NUM_EARLY_TILES, AUTO,
                            "it needs weights_constant, and a launch that could prefetch them"));
-    if (!g->overlap.prefetch_tiles)
+    if (!g->pdl.prefetch_tiles)
         return not_applicable(p, FIELD_KEEP_PREFETCHING, false, "it needs num_prefetch_tiles");
     settle(p, FIELD_KEEP_PREFETCHING, false, by_default);
-    g->overlap.keeps_prefetching = c->keep_prefetching;
+    g->pdl.keeps_prefetching = c->keep_prefetching;
     return SM100EMIT_OK;
 }
 
@@ -112,41 +110,42 @@ static void place_partial_sums(Gemm *g)
     enum { SMALL = 16 * 1024 };
     SplitK *split = &g->split;
     split->buffer_bytes = ROUND_UP(split_units(g), split->ways) * split_unit_bytes(g);
-    split->reuses_ring = split->buffer_bytes > SMALL;
-    if (!split->reuses_ring)
+    split->reuses_stages = split->buffer_bytes > SMALL;
+    if (!split->reuses_stages)
         split->buffer = reserve_shared(g, split->buffer_bytes, 16);
     split->landed = reserve_shared(g, BARRIER_BYTES, BARRIER_BYTES);
     split->vacant = reserve_shared(g, BARRIER_BYTES, BARRIER_BYTES);
 }
 
-/* In a dense product all elastic tiles are about as wide, so narrow ones make room for more. */
-static void stretch_ring(Gemm *g, int left_bytes, int bytes_a_stage, bool takes_all)
+/* In a dense GEMM all elastic tiles are about as wide, so narrow ones make room for more. */
+static void stretch_pipeline(Gemm *g, int left_bytes, int bytes_a_stage, bool takes_all)
 {
     enum { MOST_STAGES = 10, PATTERN_BYTES = 1024 };
-    RingPlan *ring = &g->ring;
+    PipelinePlan *pipeline = &g->pipeline;
     const Operand *tokens = &g->operands[token_side(g)];
-    ring->most_stages = ring->stages;
-    if (!tokens->elastic || g->schedule.groups || ring->k_group > 1 || ring->scale_bytes ||
-        ring->unrolled || tokens->panels > 1)
+    pipeline->most_stages = pipeline->stages;
+    if (!tokens->elastic || g->schedule.groups || g->k_group > 1 || pipeline->scale_bytes ||
+        pipeline->unrolled || tokens->panels > 1)
         return;
-    int more = MIN(MAX(MOST_STAGES - ring->stages, 0), left_bytes / bytes_a_stage);
-    ring->most_stages += more;
+    int more = MIN(MAX(MOST_STAGES - pipeline->stages, 0), left_bytes / bytes_a_stage);
+    pipeline->most_stages += more;
     if (more && takes_all)
-        ring->spare_bytes = (left_bytes - more * bytes_a_stage) / PATTERN_BYTES * PATTERN_BYTES;
+        pipeline->spare_bytes = (left_bytes - more * bytes_a_stage) / PATTERN_BYTES * PATTERN_BYTES;
 }
 
-static Status resolve_ring(Planning *p)
+static Status resolve_pipeline(Planning *p)
 {
     enum { SCALE_ALIGNMENT = 128 };
     Config *c = p->config;
     Gemm *g = p->gemm;
-    RingPlan *ring = &g->ring;
-    int group = ring->k_group;
-    if (ring->scale_bytes)
+    PipelinePlan *pipeline = &g->pipeline;
+    int group = g->k_group;
+    if (pipeline->scale_bytes)
         reserve_shared(g, 0, SCALE_ALIGNMENT);
-    int note = ring->has_notes ? NOTE_BYTES : 0;
-    int room = shared_budget(p) - ROUND_UP(g->reserved_bytes, NOTE_BYTES);
-    int stage = group * (ring->tile_bytes + ring->scale_bytes) + 2 * BARRIER_BYTES + note;
+    int info_bytes = pipeline->has_tile_info ? TILE_INFO_BYTES : 0;
+    int room = shared_budget(p) - ROUND_UP(g->reserved_bytes, TILE_INFO_BYTES);
+    int stage =
+        group * (pipeline->tile_bytes + pipeline->scale_bytes) + 2 * BARRIER_BYTES + info_bytes;
     int fit = MIN(room / stage, MOST_TILES / group) * group;
     if (fit < 2 * group && (c->num_pipeline_stages == AUTO || fit < group))
         return REFUSE(p, group > 1 ? FIELD_K_GROUP_SIZE : FIELD_MMA_SHAPE,
@@ -154,33 +153,33 @@ static Status resolve_ring(Planning *p)
                       "try a smaller tile or k_group_size",
                       stage, MAX(room, 0));
 
-    int wanted = p->family->ring_depth ? MAX(p->family->ring_depth(p), 2 * group) : fit;
+    int wanted = p->family->pipeline_depth ? MAX(p->family->pipeline_depth(p), 2 * group) : fit;
     settle(p, FIELD_NUM_PIPELINE_STAGES, MIN(fit, wanted / group * group),
            "what shared memory has room for");
     if (c->num_pipeline_stages > fit)
         return REFUSE(p, FIELD_NUM_PIPELINE_STAGES,
-                      "at %d bytes each, shared memory has room for %d; try that", ring->tile_bytes,
-                      fit);
+                      "at %d bytes each, shared memory has room for %d; try that",
+                      pipeline->tile_bytes, fit);
     if (c->num_pipeline_stages % group)
         return REFUSE(p, FIELD_NUM_PIPELINE_STAGES, "k_group_size (%d) must divide it; try %d",
                       group, MIN(ROUND_UP(c->num_pipeline_stages, group), fit));
-    ring->stages = c->num_pipeline_stages / group;
-    g->overlap.early_stages = MIN(g->overlap.early_stages, ring->stages);
-    if (g->split.reuses_ring && ring_bytes(g) < g->split.buffer_bytes)
+    pipeline->stages = c->num_pipeline_stages / group;
+    g->pdl.early_stages = MIN(g->pdl.early_stages, pipeline->stages);
+    if (g->split.reuses_stages && pipeline_bytes(g) < g->split.buffer_bytes)
         return REFUSE(p, FIELD_NUM_SPLIT_K,
-                      "the partial sums (%d bytes) do not fit in the ring (%d); try more stages "
+                      "the partial sums (%d bytes) do not fit in the stages (%d); try more stages "
                       "or a smaller tile",
-                      g->split.buffer_bytes, ring_bytes(g));
+                      g->split.buffer_bytes, pipeline_bytes(g));
 
-    settle(p, FIELD_UNROLL_STAGES, false, "a rolled ring compiles sooner");
-    ring->unrolled = c->unroll_stages;
-    stretch_ring(g, room - ring->stages * stage, 2 * BARRIER_BYTES + note,
-                 c->num_pipeline_stages == fit);
+    settle(p, FIELD_UNROLL_STAGES, false, "a rolled pipeline compiles sooner");
+    pipeline->unrolled = c->unroll_stages;
+    stretch_pipeline(g, room - pipeline->stages * stage, 2 * BARRIER_BYTES + info_bytes,
+                     c->num_pipeline_stages == fit);
 
-    ring->scales = reserve_shared(g, c->num_pipeline_stages * ring->scale_bytes, 1);
-    ring->notes = reserve_shared(g, ring->most_stages * note, NOTE_BYTES);
-    ring->full = reserve_shared(g, ring->most_stages * BARRIER_BYTES, BARRIER_BYTES);
-    ring->empty = reserve_shared(g, ring->most_stages * BARRIER_BYTES, BARRIER_BYTES);
+    pipeline->scales = reserve_shared(g, c->num_pipeline_stages * pipeline->scale_bytes, 1);
+    pipeline->tile_info = reserve_shared(g, pipeline->most_stages * info_bytes, TILE_INFO_BYTES);
+    pipeline->full = reserve_shared(g, pipeline->most_stages * BARRIER_BYTES, BARRIER_BYTES);
+    pipeline->empty = reserve_shared(g, pipeline->most_stages * BARRIER_BYTES, BARRIER_BYTES);
     return SM100EMIT_OK;
 }
 
@@ -197,7 +196,7 @@ Status resolve_kernel(Planning *p)
         .c.type = c->c_type,
         .epilogue.terms = p->terms,
         .ctas_per_sm = c->ctas_per_sm,
-        .ring.k_group = c->k_group_size,
+        .k_group = c->k_group_size,
     };
 
     TRY(refuse_other_families_keys(p));
@@ -210,11 +209,11 @@ Status resolve_kernel(Planning *p)
     TRY(resolve_schedule(p));
     TRY(resolve_operands(p));
     TRY(resolve_epilogue(p));
-    TRY(resolve_overlap(p));
+    TRY(resolve_pdl(p));
     if (g->split.reduction == IN_CLUSTER)
         place_partial_sums(g);
     if (g->schedule.groups)
         g->schedule.group_table = reserve_shared(g, (g->schedule.groups + 1) * 8, 8);
     TRY(p->family->roles(p));
-    return resolve_ring(p);
+    return resolve_pipeline(p);
 }

@@ -5,7 +5,7 @@
 #include "src/plan/gemm/repack.h"
 #include "src/plan/gemm/tensor_map.h"
 
-static void pass_operand(Planning *p, Launch *launch, Tensor tensor, const Operand *o, Term rows)
+static void pass_operand(Planning *p, Launch *launch, Tensor tensor, const Operand *o, Formula rows)
 {
     if (o->loader == LOADER_TMA)
         pass_operand_map(p, launch, tensor, o, rows);
@@ -60,10 +60,10 @@ static void pass_outputs(Planning *p, Launch *launch)
     const Gemm *g = p->gemm;
     const EpiloguePlan *ep = &g->epilogue;
     if (ep->path == STORE_TMA)
-        add_output_map(p, launch, "c_map", ep->step);
-    if (ep->path == STORE_TMA && ep->tail.width && ep->crew == 1)
+        add_output_map(p, launch, "c_map", ep->subtile);
+    if (ep->path == STORE_TMA && ep->tail.width && ep->store_warps == 1)
         add_output_map(p, launch, "c_tail_map", ep->tail);
-    /* Threads store the steps at an edge where TMA cannot stop. */
+    /* Threads store the subtiles at an edge where TMA cannot stop. */
     if (ep->path == STORE_REGISTER || has_inner_edges(g) || ep->ragged_rows)
         pass_tensor(p, launch, TENSOR_C, BY_ROW | by_batch(p, TENSOR_C));
     pass_terms(p, launch, true);
@@ -75,13 +75,13 @@ static void pass_outputs(Planning *p, Launch *launch)
     if (p->config->use_alpha)
         pass_param(p, launch, "alpha", PARAM_F32, argument(p, ARG_ALPHA));
     if (g->operands[weight_side(g)].joined) {
-        Term lead =
+        Formula lead =
             f_sub(p, tensor_arg(p, TENSOR_B, PART_DATA), tensor_arg(p, TENSOR_B_PART2, PART_DATA));
         pass_param(p, launch, "ups_first", PARAM_S32, f_min_int(p, f_max_int(p, lead, 0), 1));
     }
 }
 
-/* What both a product and its reducing launch need to find their tiles. */
+/* What both a GEMM and its reducing launch need to find their tiles. */
 static void pass_problem(Planning *p, Launch *launch)
 {
     const Gemm *g = p->gemm;
@@ -100,19 +100,19 @@ static void pass_problem(Planning *p, Launch *launch)
             pass_tensor(p, launch, term->tensor, 0);
 }
 
-Term slice_count(Planning *p, int tiles)
+Formula slice_count(Planning *p, int tiles)
 {
-    Term depth = f_max_int(p, argument(p, ARG_K), 1);
+    Formula depth = f_max_int(p, argument(p, ARG_K), 1);
     return tiles ? f_cdiv_int(p, depth, tiles * k_tile_depth(p)) : ONE;
 }
 
 /* For groups this is a bound: each may end in a partial tile, but no tile is empty. */
-static Term cluster_tiles(Planning *p, int token_span)
+static Formula cluster_tiles(Planning *p, int token_span)
 {
     const Gemm *g = p->gemm;
-    Term m = argument(p, ARG_M);
-    Term tokens = f_cdiv_int(p, m, token_span);
-    Term weights = f_cdiv_int(p, argument(p, ARG_N), cluster_span(g, weight_side(g)));
+    Formula m = argument(p, ARG_M);
+    Formula tokens = f_cdiv_int(p, m, token_span);
+    Formula weights = f_cdiv_int(p, argument(p, ARG_N), cluster_span(g, weight_side(g)));
     weights = f_mul(p, weights, slice_count(p, p->slice_tiles));
     if (g->schedule.groups)
         tokens = f_min(p, m, f_add_int(p, tokens, g->schedule.groups - 1));
@@ -120,11 +120,11 @@ static Term cluster_tiles(Planning *p, int token_span)
 }
 
 /* Elastic tiles narrow until every cluster has one, so there is work for as many as can run. */
-static Term elastic_clusters(Planning *p, Term widest_tiles)
+static Formula elastic_clusters(Planning *p, Formula widest_tiles)
 {
     enum { MOST_SMS = 1024 };
     const Gemm *g = p->gemm;
-    Term narrowest_tiles = cluster_tiles(p, ELASTIC_GRAIN * g->cluster.n);
+    Formula narrowest_tiles = cluster_tiles(p, ELASTIC_GRAIN * g->cluster.n);
     return f_min(p, narrowest_tiles, f_max_int(p, widest_tiles, MOST_SMS));
 }
 
@@ -149,21 +149,21 @@ static void name_launch(const Planning *p, Launch *launch, const char *what)
              g->schedule.elastic ? "_elastic" : "");
 }
 
-static Launch *add_launch(Planning *p, StepKind kind)
+static Launch *add_launch(Planning *p, KernelKind kind)
 {
-    Step *step;
-    Launch *launch = add_step(p, kind, &step);
-    step->gemm = *p->gemm;
-    name_launch(p, launch, kind == STEP_GEMM ? "" : "_reduce");
-    launch->dependent = p->gemm->overlap.level != PDL_OFF;
+    KernelSpec *spec;
+    Launch *launch = add_kernel(p, kind, &spec);
+    spec->gemm = *p->gemm;
+    name_launch(p, launch, kind == KERNEL_GEMM ? "" : "_reduce");
+    launch->dependent = p->gemm->pdl.level != PDL_OFF;
     return launch;
 }
 
 /* Each warp sums one unit at a time, over all the slices of K. */
-static void add_reducing_launch(Planning *p, Term ctas, Term partials)
+static void add_reducing_launch(Planning *p, Formula ctas, Formula partials)
 {
     const Gemm *g = p->gemm;
-    Launch *launch = add_launch(p, STEP_SPLIT_REDUCE);
+    Launch *launch = add_launch(p, KERNEL_SPLIT_REDUCE);
     pass_outputs(p, launch);
     pass_problem(p, launch);
     pass_param(p, launch, "partials", PARAM_U64, partials);
@@ -177,7 +177,7 @@ void add_gemm_launches(Planning *p)
 {
     const Gemm *g = p->gemm;
     bool through_workspace = g->split.reduction == IN_WORKSPACE;
-    Term tiles = cluster_tiles(p, cluster_span(g, token_side(g)));
+    Formula tiles = cluster_tiles(p, cluster_span(g, token_side(g)));
     if (g->schedule.elastic && !g->schedule.groups)
         tiles = elastic_clusters(p, tiles);
 
@@ -188,7 +188,7 @@ void add_gemm_launches(Planning *p)
     Launch *repacking = add_repacking_launch(p);
     if (repacking)
         name_launch(p, repacking, "_repack");
-    Launch *launch = add_launch(p, STEP_GEMM);
+    Launch *launch = add_launch(p, KERNEL_GEMM);
     pass_operands(p, launch);
     if (!through_workspace)
         pass_outputs(p, launch);
@@ -196,17 +196,17 @@ void add_gemm_launches(Planning *p)
     if (p->family->parameters)
         p->family->parameters(p, launch);
     launch->threads = g->warps.count * WARP;
-    int padded = (g->ring.least_shared_bytes - g->reserved_bytes) / 1024 * 1024;
-    launch->shared_bytes = MAX(ring_bytes(g), padded) + g->reserved_bytes;
+    int padded = (g->pipeline.least_shared_bytes - g->reserved_bytes) / 1024 * 1024;
+    launch->shared_bytes = MAX(pipeline_bytes(g), padded) + g->reserved_bytes;
     launch->cluster = g->cluster;
     launch->resident_ctas = g->ctas_per_sm;
     launch->clusters = f_mul_int(p, tiles, through_workspace ? g->split.ways : 1);
     launch->ctas_per_sm = g->schedule.kind == PERSISTENT ? g->ctas_per_sm : 0;
 
     if (through_workspace) {
-        Term ctas = f_mul_int(p, tiles, cluster_size(g));
+        Formula ctas = f_mul_int(p, tiles, cluster_size(g));
         int bytes_each = g->split.ways * split_units(g) * split_unit_bytes(g);
-        Term partials = contract_reserve(p->contract, f_mul_int(p, ctas, bytes_each));
+        Formula partials = contract_reserve(p->contract, f_mul_int(p, ctas, bytes_each));
         pass_param(p, launch, "partials", PARAM_U64, partials);
         add_reducing_launch(p, ctas, partials);
     }

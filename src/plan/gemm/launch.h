@@ -6,4 +6,4 @@
 void add_gemm_launches(Planning *p);
 
 /* Slices of so many K tiles that K has; 1 if `tiles` is 0. */
-Term slice_count(Planning *p, int tiles);
+Formula slice_count(Planning *p, int tiles);

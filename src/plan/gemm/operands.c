@@ -1,12 +1,11 @@
 #include "src/plan/gemm/operands.h"
-
 #include "src/plan/gemm/problem.h"
 
 enum { MAX_BOX_SIDE = 256, SWIZZLE_LINES = 8, FEW_ROWS = 32 };
 
 /*
  * With gates and ups in blocks of eight, a thread holds both, and its outputs lie as a plain
- * product's do. Pairs suit any size, but their outputs leave one at a time.
+ * GEMM's do. Pairs suit any size, but their outputs leave one at a time.
  */
 static Status order_gates(Planning *p)
 {
@@ -23,8 +22,9 @@ static Status order_gates(Planning *p)
     bool can_reorder = c->transpose_b || c->gate_up_layout == LAYOUT_HALVES;
     /* Block scales stay with the rows' order in memory, where the tile can keep it. */
     bool keeps_pairs = c->gate_up_layout == LAYOUT_PAIRS && is_microscaled(p->b);
-    bool narrow_step = !g->swapped && c->output_tile_shape.m != AUTO && c->output_tile_shape.n % 16;
-    bool blocks = tile_suits && whole_blocks && can_reorder && !keeps_pairs && !narrow_step;
+    bool narrow_subtile =
+        !g->swapped && c->output_tile_shape.m != AUTO && c->output_tile_shape.n % 16;
+    bool blocks = tile_suits && whole_blocks && can_reorder && !keeps_pairs && !narrow_subtile;
     g->epilogue.pair_distance = blocks || c->gate_up_layout == LAYOUT_BLOCKS8 ? 8 : 1;
     g->epilogue.halves_outputs = true;
     g->operands[weight_side(g)].reordered =
@@ -48,21 +48,21 @@ static Status lay_out(Planning *p, Side side)
     } else {
         /* Each MMA's rows begin a panel. A last panel that is too wide loads rows to spare. */
         int per_mma = along(g->mma, side) / g->cta_group;
-        int step = g->op->descriptor_version == NO_DESCRIPTORS ? o->rows : per_mma;
-        int widest = MAX(power_of_two_in((int64_t)step * bytes, 128), 32);
+        int panel_rows = g->op->descriptor_version == NO_DESCRIPTORS ? o->rows : per_mma;
+        int widest = MAX(power_of_two_in((int64_t)panel_rows * bytes, 128), 32);
         settle(p, field, widest, "the widest that divides one MMA's rows");
-        if (step < o->rows && step * bytes % *swizzle)
+        if (panel_rows < o->rows && panel_rows * bytes % *swizzle)
             return REFUSE(p, field,
                           "this operand's rows are contiguous, so the swizzle must divide one "
                           "MMA's %d bytes; try a smaller one, or one MMA a tile",
-                          step * bytes);
+                          panel_rows * bytes);
         o->panels = CEIL_DIV(o->rows * bytes, *swizzle);
         o->lines = g->tile.k;
     }
     o->swizzle = *swizzle;
-    o->offset = g->ring.tile_bytes;
+    o->offset = g->pipeline.tile_bytes;
     o->bytes = o->panels * o->lines * o->swizzle;
-    g->ring.tile_bytes += o->bytes;
+    g->pipeline.tile_bytes += o->bytes;
     return SM100EMIT_OK;
 }
 
@@ -81,7 +81,7 @@ static void share_out(const Planning *p, Side side)
     o->box_lines = MIN(share, o->elastic ? ELASTIC_BOX : MAX_BOX_SIDE);
     while (share % o->box_lines || (o->in_parts && parts_grain(p->config) % o->box_lines))
         o->box_lines -= grain;
-    g->ring.tma_bytes += o->bytes;
+    g->pipeline.tma_bytes += o->bytes;
     o->has_edge_map = p->family->has_edge_maps && side == token_side(g) && !has_inner_edges(g) &&
                       o->k_major && o->rows > FEW_ROWS && o->box_lines == share;
 }
@@ -101,7 +101,7 @@ Status resolve_operands(Planning *p)
     if (epilogue_is_gated(c->epilogue))
         TRY(order_gates(p));
     g->parts = parts_of(c, c->n);
-    bool by_tma = target_has(p, HAS_TMA) && !needs_copier(p, TENSOR_B);
+    bool by_tma = target_has(p, HAS_TMA) && !needs_cp_async(p, TENSOR_B);
     weights->joined = g->parts.count > 1 && weights->reordered && by_tma;
     weights->in_parts = g->parts.count > 1 && !weights->joined;
 
@@ -112,8 +112,8 @@ Status resolve_operands(Planning *p)
         o->sharers = 1;
         if (o == tokens && c->norm_in_loads == true)
             o->loader = LOADER_NORM;
-        else if (!target_has(p, HAS_TMA) || needs_copier(p, o->tensor))
-            o->loader = LOADER_COPY;
+        else if (!target_has(p, HAS_TMA) || needs_cp_async(p, o->tensor))
+            o->loader = LOADER_CP_ASYNC;
         else
             share_out(p, side);
     }
@@ -125,8 +125,8 @@ void plan_block_scales(Gemm *g)
     /* Reordered gates and ups alternate between blocks that may lie far apart. */
     const Operand *o = &g->operands[weight_side(g)];
     int weights = along(g->tile, weight_side(g));
-    g->ring.scale_rows =
+    g->pipeline.scale_rows =
         o->reordered ? g->epilogue.pair_distance : power_of_two_in(weights, o->format.block_rows);
-    int count = along(g->tile, token_side(g)) + weights / g->ring.scale_rows;
-    g->ring.scale_bytes = ROUND_UP(count * (int)sizeof(float), 16);
+    int count = along(g->tile, token_side(g)) + weights / g->pipeline.scale_rows;
+    g->pipeline.scale_bytes = ROUND_UP(count * (int)sizeof(float), 16);
 }

@@ -1,5 +1,4 @@
 #include "src/plan/gemm/problem.h"
-
 #include "src/plan/gemm/terms.h"
 
 static const char *const by_default = "the default";
@@ -136,7 +135,7 @@ Status resolve_problem(Planning *p)
     if (c->m_end != AUTO && c->m_end <= MAX(c->m, 0))
         return REFUSE(p, FIELD_M_END, "the range [M, M_end) is empty; try %d", MAX(c->m, 0) + 1);
     if (c->kind == KIND_GROUPED && c->num_experts == AUTO)
-        return REFUSE(p, FIELD_NUM_EXPERTS, "a grouped product must say how many groups");
+        return REFUSE(p, FIELD_NUM_EXPERTS, "a grouped GEMM must say how many groups");
 
     int features = c->n != AUTO && epilogue_is_gated(c->epilogue) ? c->n / 2 : c->n;
     settle_alignment(p, FIELD_A_ALIGNMENT, c->a_type, c->transpose_a ? AUTO : c->k);
@@ -171,7 +170,7 @@ int loaded_alignment(const Config *c, Tensor operand)
     return repacked == true ? FULL_ALIGNMENT : callers_alignment(c, operand);
 }
 
-bool needs_copier(const Planning *p, Tensor operand)
+bool needs_cp_async(const Planning *p, Tensor operand)
 {
     const Config *c = p->config;
     if (operand == TENSOR_A)

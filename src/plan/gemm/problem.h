@@ -1,4 +1,4 @@
-/* What a product computes: its types, layouts and alignments. */
+/* What a GEMM computes: its types, layouts and alignments. */
 #pragma once
 
 #include "src/plan/builder/planning.h"
@@ -21,4 +21,4 @@ int callers_alignment(const Config *c, Tensor operand);
 int loaded_alignment(const Config *c, Tensor operand);
 
 /* Whether an operand, TENSOR_A or TENSOR_B, is one that TMA cannot load. */
-bool needs_copier(const Planning *p, Tensor operand);
+bool needs_cp_async(const Planning *p, Tensor operand);

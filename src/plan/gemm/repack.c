@@ -1,5 +1,4 @@
 #include "src/plan/gemm/repack.h"
-
 #include "src/plan/builder/buffers.h"
 #include "src/plan/gemm/problem.h"
 
@@ -18,7 +17,7 @@ static const char *obstacle(const Planning *p, Tensor operand)
     if (operand == TENSOR_B && p->config->b_part2_rows != AUTO)
         return "weights in parts are read where they lie";
     if (p->config->pdl_level == PDL_NO_WAIT_AT_END)
-        return "the product would not wait for the copy";
+        return "the GEMM would not wait for the copy";
     return NULL;
 }
 
@@ -52,33 +51,34 @@ Status resolve_repacks(Planning *p)
         if (obstacle(p, t))
             TRY(not_applicable(p, field, false, obstacle(p, t)));
         else
-            settle(p, field, false, "the product reads it where it lies");
+            settle(p, field, false, "the GEMM reads it where it lies");
     }
     return SM100EMIT_OK;
 }
 
 /* A matrix as it lies in memory, and its place in the workspace. */
 typedef struct {
-    Term lines, length, batches;
+    Formula lines, length, batches;
     Buffer packed;
-} Matrix;
+} PackedMatrix;
 
-static Matrix place_matrix(Planning *p, Tensor t, const Operand *o)
+static PackedMatrix place_matrix(Planning *p, Tensor t, const Operand *o)
 {
-    Term rows = argument(p, t == TENSOR_A ? ARG_M : ARG_N), depth = argument(p, ARG_K);
-    Term batches = argument(p, ARG_BATCH);
-    Matrix m = {.lines = o->k_major ? rows : depth, .length = o->k_major ? depth : rows};
+    Formula rows = argument(p, t == TENSOR_A ? ARG_M : ARG_N), depth = argument(p, ARG_K);
+    Formula batches = argument(p, ARG_BATCH);
+    PackedMatrix m = {.lines = o->k_major ? rows : depth, .length = o->k_major ? depth : rows};
     m.packed = scratch_matrix(p, o->format.type, f_mul(p, batches, m.lines), m.length);
 
     /* The workspace depends on sizes alone, but a matrix that all batches share is copied once. */
-    Term step = f_min_int(p, tensor_arg(p, t, PART_BATCH_STRIDE), 1);
+    Formula step = f_min_int(p, tensor_arg(p, t, PART_BATCH_STRIDE), 1);
     m.batches = f_min(p, batches, f_max_int(p, f_mul(p, batches, step), 1));
-    Term elements = f_mul(p, m.lines, m.packed.parts[PART_ROW_STRIDE]);
+    Formula elements = f_mul(p, m.lines, m.packed.parts[PART_ROW_STRIDE]);
     m.packed.parts[PART_BATCH_STRIDE] = f_mul(p, elements, step);
     return m;
 }
 
-static void pass_matrix(Planning *p, Launch *launch, Tensor t, const Matrix *m, Term segments)
+static void pass_matrix(Planning *p, Launch *launch, Tensor t, const PackedMatrix *m,
+                        Formula segments)
 {
     bool is_a = t == TENSOR_A;
     pass_tensor(p, launch, t, BY_ROW | BY_BATCH);
@@ -98,22 +98,22 @@ Launch *add_repacking_launch(Planning *p)
         return NULL;
     Planning worker = *p;
     worker.role = "repack";
-    Launch *launch = add_worker(&worker, &(Step){.kind = STEP_REPACK}, WARPS * WARP, 0);
-    Repack *plan = &p->plan->steps[launch - p->contract->launches].repack;
+    Launch *launch = add_worker(&worker, &(KernelSpec){.kind = KERNEL_REPACK}, WARPS * WARP, 0);
+    Repack *plan = &p->plan->kernels[launch - p->contract->launches].repack;
 
-    Term all_segments = 0;
+    Formula all_segments = 0;
     for (Tensor t = TENSOR_A; t <= TENSOR_B; t++) {
         const Operand *o = &g->operands[t == TENSOR_A ? token_side(g) : weight_side(g)];
         if (*choice_for(p->config, t) != true)
             continue;
-        Matrix m = place_matrix(p, t, o);
+        PackedMatrix m = place_matrix(p, t, o);
         int bits = bits_of(o), length, grain = MAX(bits / 8, 1);
-        if (term_is_constant(p->contract, m.length, &length))
+        if (is_constant_formula(p->contract, m.length, &length))
             grain = power_of_two_in((int64_t)length * bits / 8, callers_alignment(p->config, t));
-        plan->operands[t] = (RowFormat){o->format.type, grain};
+        plan->operands[t] = (RowAccess){o->format.type, grain};
 
-        Term in_line = f_cdiv_int(p, m.length, SEGMENT_BYTES * 8 / bits);
-        Term segments = f_mul(p, f_mul(p, m.batches, m.lines), in_line);
+        Formula in_line = f_cdiv_int(p, m.length, SEGMENT_BYTES * 8 / bits);
+        Formula segments = f_mul(p, f_mul(p, m.batches, m.lines), in_line);
         pass_matrix(p, launch, t, &m, segments);
         bind_tensor(p, t, m.packed);
         all_segments = f_add(p, all_segments, segments);

@@ -1,8 +1,6 @@
 #include "src/plan/gemm/tensors.h"
 
-#include "src/plan/gemm/problem.h"
-
-static TensorSpec tensor_spec(DataType type, Term batches, Term rows, Term columns)
+static TensorSpec tensor_spec(DataType type, Formula batches, Formula rows, Formula columns)
 {
     TensorSpec spec = {.used = true, .type = type, .alignment = MAX(type_bits(type) / 8, 1)};
     spec.batches = batches;
@@ -11,23 +9,23 @@ static TensorSpec tensor_spec(DataType type, Term batches, Term rows, Term colum
     return spec;
 }
 
-TensorSpec *declare_tensor(Planning *p, Tensor tensor, DataType type, Term batches, Term rows,
-                           Term columns)
+TensorSpec *declare_tensor(Planning *p, Tensor tensor, DataType type, Formula batches, Formula rows,
+                           Formula columns)
 {
     TensorSpec *spec = &p->contract->tensors[tensor];
     *spec = tensor_spec(type, batches, rows, columns);
     return spec;
 }
 
-TensorSpec scale_spec(Planning *p, Format format, Term batches, Term rows, Term depth)
+TensorSpec scale_spec(Planning *p, Format format, Formula batches, Formula rows, Formula depth)
 {
-    Term columns = format.scales == PER_BLOCK ? f_cdiv_int(p, depth, format.block_k) : ONE;
+    Formula columns = format.scales == PER_BLOCK ? f_cdiv_int(p, depth, format.block_k) : ONE;
     rows = format.scales == PER_TENSOR ? ONE : f_cdiv_int(p, rows, MAX(format.block_rows, 1));
     if (format.scales == PER_TENSOR && p->config->kind == KIND_GEMM)
         batches = ONE;
     if (format.tiled) {
-        Term tiles = f_mul(p, f_cdiv_int(p, rows, SCALE_TILE_ROWS),
-                           f_cdiv_int(p, columns, SCALE_TILE_COLUMNS));
+        Formula tiles = f_mul(p, f_cdiv_int(p, rows, SCALE_TILE_ROWS),
+                              f_cdiv_int(p, columns, SCALE_TILE_COLUMNS));
         rows = ONE;
         columns = f_mul_int(p, tiles, SCALE_TILE_BYTES);
     }
@@ -53,10 +51,10 @@ void declare_gemm_tensors(Planning *p)
 {
     const Config *c = p->config;
     bool grouped = c->kind == KIND_GROUPED, gated = epilogue_is_gated(c->epilogue);
-    Term m = argument(p, ARG_M), n = argument(p, ARG_N), k = argument(p, ARG_K);
-    Term features = f_cdiv_int(p, n, gated ? 2 : 1);
-    Term batches = grouped ? ONE : argument(p, ARG_BATCH);
-    Term weight_batches = grouped ? f_int(p, c->num_experts) : batches;
+    Formula m = argument(p, ARG_M), n = argument(p, ARG_N), k = argument(p, ARG_K);
+    Formula features = f_cdiv_int(p, n, gated ? 2 : 1);
+    Formula batches = grouped ? ONE : argument(p, ARG_BATCH);
+    Formula weight_batches = grouped ? f_int(p, c->num_experts) : batches;
 
     p->contract->batched = !grouped;
     p->contract->uses_alpha = c->use_alpha;
@@ -78,11 +76,11 @@ void declare_gemm_tensors(Planning *p)
     if (p->b.scales != UNSCALED)
         t[TENSOR_SCALE_B] = scale_spec(p, p->b, weight_batches, n, k);
     FOR_TERMS(term, p->terms) {
-        const Term shapes[][3] = {[AXIS_SCALAR] = {ONE, ONE, ONE},
-                                  [AXIS_TOKEN] = {batches, ONE, m},
-                                  [AXIS_WEIGHT] = {grouped ? weight_batches : ONE, ONE, n},
-                                  [AXIS_ELEMENT] = {batches, m, features}};
-        const Term *shape = shapes[term->axis];
+        const Formula shapes[][3] = {[AXIS_SCALAR] = {ONE, ONE, ONE},
+                                     [AXIS_TOKEN] = {batches, ONE, m},
+                                     [AXIS_WEIGHT] = {grouped ? weight_batches : ONE, ONE, n},
+                                     [AXIS_ELEMENT] = {batches, m, features}};
+        const Formula *shape = shapes[term->axis];
         if (term->tensor == NO_TENSOR || t[term->tensor].used)
             continue;
         TensorSpec *spec =
@@ -97,4 +95,17 @@ void declare_gemm_tensors(Planning *p)
         declare_tensor(p, TENSOR_OFFSETS, c->index_type, ONE, ONE, weight_batches);
         t[TENSOR_B].per_expert = t[TENSOR_SCALE_B].per_expert = true;
     }
+}
+
+void declare_rows(Planning *p, Formula a_rows, Formula c_columns)
+{
+    const Config *c = p->config;
+    Formula m = argument(p, ARG_M), k = argument(p, ARG_K);
+    declare_tensor(p, TENSOR_A, c->a_type, ONE, a_rows, k)->alignment = c->a_alignment;
+    declare_tensor(p, TENSOR_C, c->c_type, ONE, m, c_columns)->alignment = c->c_alignment;
+    p->contract->tensors[TENSOR_C].written = true;
+    if (c->use_residual)
+        declare_tensor(p, TENSOR_RESIDUAL, c->c_type, ONE, m, k)->alignment = c->c_alignment;
+    if (c->use_norm)
+        declare_tensor(p, TENSOR_NORM_WEIGHT, c->a_type, ONE, ONE, k)->alignment = c->a_alignment;
 }

@@ -1,15 +1,17 @@
 /* The tensors that the caller must pass. */
 #pragma once
 
-#include "src/plan/builder/planning.h"
+#include "src/plan/gemm/problem.h"
 
 void declare_gemm_tensors(Planning *p);
+/* A layer's A and C, and its residual and norm weights if it has them. */
+void declare_rows(Planning *p, Formula a_rows, Formula c_columns);
 
-TensorSpec *declare_tensor(Planning *p, Tensor tensor, DataType type, Term batches, Term rows,
-                           Term columns);
+TensorSpec *declare_tensor(Planning *p, Tensor tensor, DataType type, Formula batches, Formula rows,
+                           Formula columns);
 
 /* Cuts B and the bias, which are declared whole with so many rows, into the config's parts. */
 void declare_parts(Planning *p, int rows);
 
 /* The scales of a tensor of [batches][rows][depth]. */
-TensorSpec scale_spec(Planning *p, Format format, Term batches, Term rows, Term depth);
+TensorSpec scale_spec(Planning *p, Format format, Formula batches, Formula rows, Formula depth);

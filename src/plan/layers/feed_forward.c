@@ -1,7 +1,4 @@
 #include "src/plan/layers/feed_forward.h"
-
-#include "src/plan/gemm/problem.h"
-#include "src/plan/gemm/tensors.h"
 #include "src/plan/layers/rowwise.h"
 
 static Status resolve_layer_types(Planning *p)
@@ -30,7 +27,7 @@ static Status resolve_sizes(Planning *p)
     settle(p, FIELD_EPILOGUE, EPILOGUE_SWIGLU, "the default");
     if (!epilogue_is_gated(c->epilogue))
         return REFUSE(p, FIELD_EPILOGUE, "a layer is gated; try swiglu or geglu");
-    if (c->swap_ab != true) /* if it is, the product explains why the layout must be named */
+    if (c->swap_ab != true) /* if it is, the GEMM explains why the layout must be named */
         settle(p, FIELD_GATE_UP_LAYOUT, LAYOUT_PAIRS, "the default");
 
     p->contract->k_multiple = CEIL_DIV(8, type_bits(c->b_type));
@@ -52,11 +49,11 @@ static Status resolve_sizes(Planning *p)
     return SM100EMIT_OK;
 }
 
-void declare_weights(Planning *p, Weights w, Term rows, Term depth)
+void declare_weights(Planning *p, Weights w, Formula rows, Formula depth)
 {
     const Config *c = p->config;
     TensorSpec *t = p->contract->tensors;
-    Term experts = f_int(p, MAX(c->num_experts, 1));
+    Formula experts = f_int(p, MAX(c->num_experts, 1));
     declare_tensor(p, w.values, c->b_type, experts, c->transpose_b ? rows : depth,
                    c->transpose_b ? depth : rows);
     t[w.values].alignment = c->b_alignment;
@@ -71,21 +68,14 @@ void declare_weights(Planning *p, Weights w, Term rows, Term depth)
 
 Status resolve_feed_forward(Planning *p)
 {
-    const Config *c = p->config;
     TRY(require_order(p));
     TRY(resolve_layer_types(p));
     TRY(resolve_sizes(p));
 
-    Term m = argument(p, ARG_M), n = argument(p, ARG_N), k = argument(p, ARG_K);
-    declare_tensor(p, TENSOR_A, c->a_type, ONE, m, k)->alignment = c->a_alignment;
-    declare_tensor(p, TENSOR_C, c->c_type, ONE, m, k)->alignment = c->c_alignment;
-    p->contract->tensors[TENSOR_C].written = true;
-    if (c->use_residual)
-        declare_tensor(p, TENSOR_RESIDUAL, c->c_type, ONE, m, k)->alignment = c->c_alignment;
-    if (c->use_norm)
-        declare_tensor(p, TENSOR_NORM_WEIGHT, c->a_type, ONE, ONE, k)->alignment = c->a_alignment;
+    Formula m = argument(p, ARG_M), n = argument(p, ARG_N), k = argument(p, ARG_K);
+    declare_rows(p, m, k);
     declare_weights(p, (Weights){TENSOR_B, TENSOR_BIAS, TENSOR_SCALE_B}, f_mul_int(p, n, 2), k);
-    declare_parts(p, 2 * c->n);
+    declare_parts(p, 2 * p->config->n);
     declare_weights(p, (Weights){TENSOR_B2, TENSOR_BIAS2, TENSOR_SCALE_B2}, k, n);
     return SM100EMIT_OK;
 }
@@ -94,9 +84,9 @@ Planning *open_gate_and_up(Inner *inner, Planning *layer, Activations *x)
 {
     const Config *c = layer->config;
     Size width = size_of(layer, ARG_N);
-    Buffer hidden = scratch_matrix(layer, c->a_type, x->rows.term, width.term);
-    Planning *p = open_product(inner, layer, c->kind == KIND_MLP ? "mlp_up" : "moe_up", x,
-                               size_times(layer, width, 2), hidden);
+    Buffer hidden = scratch_matrix(layer, c->a_type, x->rows.formula, width.formula);
+    Planning *p = open_gemm(inner, layer, c->kind == KIND_MLP ? "mlp_up" : "moe_up", x,
+                            size_times(layer, width, 2), hidden);
     *x = (Activations){x->rows, width, hidden, .offsets = x->offsets};
     return p;
 }
@@ -111,7 +101,7 @@ void quantize_hidden(Planning *layer, Activations *hidden)
 Planning *open_down(Inner *inner, Planning *layer, const Activations *hidden, Buffer out)
 {
     const char *role = layer->config->kind == KIND_MLP ? "mlp_down" : "moe_down";
-    Planning *p = open_product(inner, layer, role, hidden, size_of(layer, ARG_K), out);
+    Planning *p = open_gemm(inner, layer, role, hidden, size_of(layer, ARG_K), out);
     static const Field of_gates[] = {
         FIELD_EPILOGUE,     FIELD_GATE_UP_LAYOUT,   FIELD_BIAS_LAYOUT,   FIELD_SWIGLU_LIMIT,
         FIELD_SWIGLU_ALPHA, FIELD_SWIGLU_UP_OFFSET, FIELD_NORM_IN_LOADS, FIELD_B_PART2_ROWS};
@@ -121,7 +111,7 @@ Planning *open_down(Inner *inner, Planning *layer, const Activations *hidden, Bu
     bind_tensor(p, TENSOR_BIAS, callers_buffer(layer, TENSOR_BIAS2));
     bind_tensor(p, TENSOR_SCALE_B, callers_buffer(layer, TENSOR_SCALE_B2));
 
-    /* It starts after the first product's wait, so whatever came before that one is done. */
+    /* It starts after the first GEMM's wait, so whatever came before that one is done. */
     p->config->weights_constant = true;
     p->offsets_ready = hidden->offsets && layer->config->n > 0; /* else that one may not run */
     return p;

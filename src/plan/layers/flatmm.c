@@ -1,12 +1,9 @@
 #include "src/plan/layers/flatmm.h"
-
 #include "src/plan/gemm/launch.h"
-#include "src/plan/gemm/problem.h"
-#include "src/plan/gemm/tensors.h"
 #include "src/plan/layers/feed_forward.h"
 #include "src/plan/layers/moe.h"
 
-static const Shape usual_block = {.m = 32, .n = 128, .k = 512}; /* tokens, step, slice */
+static const Shape usual_block = {.m = 32, .n = 128, .k = 512}; /* tokens, columns, slice */
 
 static Status resolve_flatmm(Planning *p)
 {
@@ -24,28 +21,24 @@ static Status resolve_flatmm(Planning *p)
     settle_alignment(p, FIELD_C_ALIGNMENT, c->c_type, c->n);
 
     settle_shape(p, FIELD_BLOCK_TILE_SHAPE, usual_block,
-                 "tokens, columns of a step, and width of a slice");
+                 "tokens, columns at a time, and width of a slice");
     Shape block = c->block_tile_shape;
     int depth = k_tile_depth(p);
     bool fits = (block.m + block.n) * (int64_t)block.k * 2 <= p->target->shared_bytes - 2048;
     if (block.m % 8 || block.m > 256 || (block.n != 64 && block.n != 128) || block.k % depth ||
         block.k < 2 * depth || !fits)
         return REFUSE(p, FIELD_BLOCK_TILE_SHAPE,
-                      "a block is 8 to 256 tokens in eights, a step 64 or 128 columns and a slice "
+                      "a block is 8 to 256 tokens in eights, 64 or 128 columns and a slice "
                       "a multiple of 64 from 128, all within shared memory; try 32x128x512");
     return SM100EMIT_OK;
 }
 
-static void declare_flatmm_tensors(Planning *p, Term rows)
+static void declare_flatmm_tensors(Planning *p, Formula rows)
 {
-    const Config *c = p->config;
-    TensorSpec *t = p->contract->tensors;
-    Term experts = f_int(p, c->num_experts);
-    Term n = argument(p, ARG_N), k = argument(p, ARG_K);
-    declare_tensor(p, TENSOR_A, c->a_type, ONE, rows, k)->alignment = c->a_alignment;
+    Formula experts = f_int(p, p->config->num_experts);
+    Formula n = argument(p, ARG_N), k = argument(p, ARG_K);
+    declare_rows(p, rows, n);
     declare_weights(p, (Weights){TENSOR_B, TENSOR_BIAS, TENSOR_SCALE_B}, n, k);
-    declare_tensor(p, TENSOR_C, c->c_type, ONE, argument(p, ARG_M), n)->alignment = c->c_alignment;
-    t[TENSOR_C].written = true;
     declare_tensor(p, TENSOR_OFFSETS, TYPE_I32, ONE, ONE, experts);
     declare_tensor(p, TENSOR_ROW_INDEX, TYPE_I32, ONE, ONE, rows);
     declare_tensor(p, TENSOR_TOPK_WEIGHTS, TYPE_F32, ONE, ONE, rows);
@@ -61,7 +54,7 @@ static int slice_tiles(const Planning *p)
 
 static Planning *open_stream(Inner *inner, Planning *layer, const Activations *y, Buffer out)
 {
-    Planning *p = open_product(inner, layer, "flatmm_sn", y, size_of(layer, ARG_N), out);
+    Planning *p = open_gemm(inner, layer, "flatmm_sn", y, size_of(layer, ARG_N), out);
     Config *c = p->config;
     Shape block = c->block_tile_shape;
     c->swap_ab = true;
@@ -84,19 +77,18 @@ static Status add_in_order(Planning *layer, const Activations *y)
     Sorted lists =
         add_sort(layer, (Sort){.key_type = TYPE_I32}, tokens, y->rows, 1, argument(layer, ARG_M));
 
-    Term n = argument(layer, ARG_N), slices = slice_count(layer, slice_tiles(layer));
-    Buffer sums = scratch_matrix(layer, TYPE_F32, f_mul(layer, slices, y->rows.term), n);
+    Formula n = argument(layer, ARG_N), slices = slice_count(layer, slice_tiles(layer));
+    Buffer sums = scratch_matrix(layer, TYPE_F32, f_mul(layer, slices, y->rows.formula), n);
     Inner inner;
-    TRY(plan_inner_product(open_stream(&inner, layer, y, sums)));
+    TRY(plan_inner_gemm(open_stream(&inner, layer, y, sums)));
 
     Planning *p = inner_open(&inner, layer, KIND_FLATMM_SN, "flatmm_sn_combine");
     bind_tensor(p, TENSOR_A, sums);
     bind_tensor(p, TENSOR_RESIDUAL, callers_buffer(p, TENSOR_C));
-    Launch *launch = add_combine(
-        p, (Combine){sums.format, .weight_type = TYPE_F32, .listed = true, .use_residual = true},
-        n);
+    Combine combine = {sums.format, .weight_type = TYPE_F32, .listed = true, .use_residual = true};
+    Launch *launch = add_combine(p, combine, n);
     pass_tensor(p, launch, TENSOR_TOPK_WEIGHTS, 0);
-    pass_param(layer, launch, "rows", PARAM_S32, y->rows.term);
+    pass_param(layer, launch, "rows", PARAM_S32, y->rows.formula);
     pass_param(layer, launch, "slices", PARAM_S32, slices);
     pass_param(layer, launch, "last_offset", PARAM_U64, last_offset(p, y));
     pass_param(layer, launch, "lists", PARAM_U64, lists.row_index.parts[PART_DATA]);
@@ -108,7 +100,7 @@ Status plan_flatmm_sn(Planning *p)
 {
     TRY(resolve_flatmm(p));
     Size rows = size_times(p, size_of(p, ARG_M), p->config->top_k);
-    declare_flatmm_tensors(p, rows.term);
+    declare_flatmm_tensors(p, rows.formula);
     Buffer offsets = callers_buffer(p, TENSOR_OFFSETS);
     Activations y = {rows, size_of(p, ARG_K), callers_buffer(p, TENSOR_A), .offsets = &offsets};
     if (!p->config->atomics)
@@ -118,5 +110,5 @@ Status plan_flatmm_sn(Planning *p)
     Planning *stream = open_stream(&inner, p, &y, callers_buffer(p, TENSOR_C));
     scatter_outputs(stream, callers_buffer(p, TENSOR_ROW_INDEX),
                     callers_buffer(p, TENSOR_TOPK_WEIGHTS));
-    return plan_inner_product(stream);
+    return plan_inner_gemm(stream);
 }

@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 
-#include "src/plan/gemm/problem.h"
 #include "src/plan/select/choose.h"
 
 Planning *inner_open(Inner *inner, const Planning *layer, Kind kind, const char *role)
@@ -28,7 +27,7 @@ Size size_of(Planning *p, Arg arg)
 
 Size size_times(Planning *p, Size size, int factor)
 {
-    size.term = f_mul_int(p, size.term, factor);
+    size.formula = f_mul_int(p, size.formula, factor);
     if (size.given != AUTO)
         size.given = (int)MIN((int64_t)size.given * factor, MAX_SIZE);
     return size;
@@ -36,11 +35,11 @@ Size size_times(Planning *p, Size size, int factor)
 
 void bind_size(Planning *p, Arg arg, Size size)
 {
-    p->bindings[arg] = size.term;
+    p->bindings[arg] = size.formula;
     *given_size(p, arg) = size.given;
 }
 
-Term last_offset(Planning *p, const Activations *x)
+Formula last_offset(Planning *p, const Activations *x)
 {
     return f_add_int(p, x->offsets->parts[PART_DATA],
                      (p->config->num_experts - 1) * (int)sizeof(int32_t));
@@ -48,16 +47,17 @@ Term last_offset(Planning *p, const Activations *x)
 
 void unset_layer_fields(Config *config)
 {
-    static const Field of_layers[] = {
-        FIELD_M_END,    FIELD_TOP_K,           FIELD_ID_TYPE,      FIELD_TOPK_WEIGHT_TYPE,
-        FIELD_USE_NORM, FIELD_NORM_OFFSET,     FIELD_USE_RESIDUAL, FIELD_USE_EXPERT_MAP,
-        FIELD_ATOMICS,  FIELD_GATHER_IN_LOADS, FIELD_INDEX_TYPE};
-    for (int i = 0; i < COUNT_OF(of_layers); i++)
-        config_unset(config, of_layers[i]);
+    for (Field field = 0; field < FIELD_COUNT; field++)
+        if (!(field_info[field].kinds & (1 << KIND_GEMM | 1 << KIND_GROUPED)) &&
+            field != FIELD_NORM_IN_LOADS)
+            config_unset(config, field);
+    config->m_end = AUTO;
+    config->use_residual = false;
+    config->index_type = TYPE_I32;
 }
 
-Planning *open_product(Inner *inner, Planning *layer, const char *role, const Activations *x,
-                       Size weight_rows, Buffer out)
+Planning *open_gemm(Inner *inner, Planning *layer, const char *role, const Activations *x,
+                    Size weight_rows, Buffer out)
 {
     Planning *p = inner_open(inner, layer, x->offsets ? KIND_GROUPED : KIND_GEMM, role);
     Config *c = p->config;
@@ -75,7 +75,7 @@ Planning *open_product(Inner *inner, Planning *layer, const char *role, const Ac
     if (x->offsets)
         bind_tensor(p, TENSOR_OFFSETS, *x->offsets);
 
-    /* A product moves its bias in pairs where it moves its output so. */
+    /* A GEMM moves its bias in pairs where it moves its output so. */
     bool odd_bias = c->use_bias && c->c_alignment < type_bits(c->c_type) / 4;
     c->a_type = x->values.format.type;
     c->a_alignment = x->values.format.alignment;
@@ -92,7 +92,7 @@ void scatter_outputs(Planning *p, Buffer tokens, Buffer weights)
     bind_tensor(p, TENSOR_TOPK_WEIGHTS, weights);
 }
 
-Status plan_inner_product(Planning *p)
+Status plan_inner_gemm(Planning *p)
 {
     char *origin = p->plan->origin, earlier[sizeof p->plan->origin], own[sizeof earlier];
     strcpy(earlier, origin);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/plan/builder/buffers.h"
+#include "src/plan/gemm/tensors.h"
 
 /* One kernel of a layer. It has a config of its own, which starts as a copy of the layer's. */
 typedef struct {
@@ -10,11 +11,11 @@ typedef struct {
 } Inner;
 
 Planning *inner_open(Inner *inner, const Planning *layer, Kind kind, const char *role);
-void unset_layer_fields(Config *config); /* those that mean nothing to its products */
+void unset_layer_fields(Config *config); /* those that mean nothing to its GEMMs */
 
 /* A size as the kernels get it, and as the config gives it, which may be AUTO. */
 typedef struct {
-    Term term;
+    Formula formula;
     int given;
 } Size;
 
@@ -32,14 +33,14 @@ typedef struct {
 } Activations;
 
 /* The address of the offset at which grouped rows end. */
-Term last_offset(Planning *p, const Activations *x);
+Formula last_offset(Planning *p, const Activations *x);
 
-/* Opens the product of `x` with the layer's weights; plan_inner_product then plans it. */
-Planning *open_product(Inner *inner, Planning *layer, const char *role, const Activations *x,
-                       Size weight_rows, Buffer out);
-Status plan_inner_product(Planning *p);
+/* Opens the GEMM of `x` with the layer's weights; plan_inner_gemm then plans it. */
+Planning *open_gemm(Inner *inner, Planning *layer, const char *role, const Activations *x,
+                    Size weight_rows, Buffer out);
+Status plan_inner_gemm(Planning *p);
 
-/* Has an open product add each row, times its weight, to the row of C that `tokens` names. */
+/* Has an open GEMM add each row, times its weight, to the row of C that `tokens` names. */
 void scatter_outputs(Planning *p, Buffer tokens, Buffer weights);
 
 /* Refuses what would let a layer's kernels, or its sums, run out of the order that it needs. */

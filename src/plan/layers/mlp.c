@@ -1,5 +1,4 @@
 #include "src/plan/layers/mlp.h"
-
 #include "src/plan/layers/feed_forward.h"
 #include "src/plan/layers/rowwise.h"
 
@@ -43,7 +42,7 @@ static Status plan_advised(Planning *p, bool is_first, const Config *layer)
 {
     if (p->family->advise_mlp)
         p->family->advise_mlp(p, is_first, layer->norm_in_loads == true);
-    return plan_inner_product(p);
+    return plan_inner_gemm(p);
 }
 
 Status plan_mlp(Planning *p)

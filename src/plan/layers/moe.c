@@ -1,16 +1,14 @@
 #include "src/plan/layers/moe.h"
-
-#include "src/plan/gemm/tensors.h"
 #include "src/plan/layers/feed_forward.h"
 #include "src/plan/layers/rowwise.h"
 
-Sorted add_sort(Planning *layer, Sort sort, Buffer keys, Size rows, int columns, Term bins)
+Sorted add_sort(Planning *layer, Sort sort, Buffer keys, Size rows, int columns, Formula bins)
 {
     enum { FEWEST_EACH = 4, MOST_EACH = 16, MOST_THREADS = 1024 };
     Size count = size_times(layer, rows, columns);
     Sorted sorted;
     sorted.offsets = scratch_vector(layer, TYPE_I32, bins);
-    sorted.row_index = scratch_vector(layer, TYPE_I32, count.term);
+    sorted.row_index = scratch_vector(layer, TYPE_I32, count.formula);
 
     Inner inner;
     Planning *p = inner_open(&inner, layer, layer->config->kind, "sort");
@@ -19,14 +17,14 @@ Sorted add_sort(Planning *layer, Sort sort, Buffer keys, Size rows, int columns,
     sort.unroll = size_or_large(count.given) > FEWEST_EACH * MOST_THREADS ? MOST_EACH : FEWEST_EACH;
     p->plan->hash += (uint64_t)sort.unroll; /* which neither config nor contract shows */
     Launch *launch =
-        add_worker(p, &(Step){STEP_SORT, .sort = sort}, threads, f_add_int(layer, bins, 1));
+        add_worker(p, &(KernelSpec){KERNEL_SORT, .sort = sort}, threads, f_add_int(layer, bins, 1));
     bind_tensor(p, TENSOR_TOPK_IDS, keys);
     bind_tensor(p, TENSOR_OFFSETS, sorted.offsets);
     bind_tensor(p, TENSOR_ROW_INDEX, sorted.row_index);
     pass_tensor(p, launch, TENSOR_TOPK_IDS, BY_ROW);
     pass_tensor(p, launch, TENSOR_OFFSETS, 0);
     pass_tensor(p, launch, TENSOR_ROW_INDEX, 0);
-    pass_param(layer, launch, "keys", PARAM_S32, count.term);
+    pass_param(layer, launch, "keys", PARAM_S32, count.formula);
     pass_param(layer, launch, "keys_per_row", PARAM_S32, f_int(layer, columns));
     pass_param(layer, launch, "bins", PARAM_S32, bins);
     if (sort.mapped) {
@@ -34,25 +32,25 @@ Sorted add_sort(Planning *layer, Sort sort, Buffer keys, Size rows, int columns,
         pass_param(layer, launch, "global_experts", PARAM_S32, argument(p, ARG_GLOBAL_EXPERTS));
     }
     if (sort.inverts) {
-        sorted.positions = scratch_vector(p, TYPE_I32, count.term);
+        sorted.positions = scratch_vector(p, TYPE_I32, count.formula);
         pass_param(layer, launch, "positions", PARAM_U64, sorted.positions.parts[PART_DATA]);
     }
     if (sort.carries_weights) {
-        sorted.weights = scratch_vector(p, TYPE_F32, count.term);
+        sorted.weights = scratch_vector(p, TYPE_F32, count.formula);
         pass_tensor(p, launch, TENSOR_TOPK_WEIGHTS, BY_ROW);
         pass_param(layer, launch, "row_weights", PARAM_U64, sorted.weights.parts[PART_DATA]);
     }
     return sorted;
 }
 
-Launch *add_combine(Planning *p, Combine combine, Term columns)
+Launch *add_combine(Planning *p, Combine combine, Formula columns)
 {
     enum { FEW_TOKENS = 32 };
     const Config *config = p->config;
     int threads = size_or_large(config->m) <= FEW_TOKENS ? WARP : 4 * WARP;
-    Term segments = f_cdiv_int(p, columns, threads * CHUNK_VALUES);
-    combine.to = (RowFormat){config->c_type, config->c_alignment};
-    Launch *launch = add_worker(p, &(Step){STEP_COMBINE, .combine = combine}, threads,
+    Formula segments = f_cdiv_int(p, columns, threads * CHUNK_VALUES);
+    combine.to = (RowAccess){config->c_type, config->c_alignment};
+    Launch *launch = add_worker(p, &(KernelSpec){KERNEL_COMBINE, .combine = combine}, threads,
                                 f_mul(p, argument(p, ARG_M), segments));
     pass_param(p, launch, "M", PARAM_S32, argument(p, ARG_M));
     pass_param(p, launch, "columns", PARAM_S32, columns);
@@ -89,7 +87,7 @@ static Status resolve_routing(Planning *p)
            : few    ? "it saves a launch and a copy"
                     : "with many tokens an expert, TMA repays the copy");
 
-    Term picks = f_int(p, c->top_k);
+    Formula picks = f_int(p, c->top_k);
     declare_tensor(p, TENSOR_TOPK_IDS, c->id_type, ONE, argument(p, ARG_M), picks);
     declare_tensor(p, TENSOR_TOPK_WEIGHTS, c->topk_weight_type, ONE, argument(p, ARG_M), picks);
     if (c->use_expert_map)
@@ -104,10 +102,10 @@ static Status resolve_routing(Planning *p)
 static Status add_down_and_combine(Planning *layer, const Activations *hidden, const Sorted *sorted)
 {
     const Config *c = layer->config;
-    Term width = argument(layer, ARG_K);
-    Buffer outputs = scratch_matrix(layer, c->c_type, hidden->rows.term, width);
+    Formula width = argument(layer, ARG_K);
+    Buffer outputs = scratch_matrix(layer, c->c_type, hidden->rows.formula, width);
     Inner inner;
-    TRY(plan_inner_product(open_down(&inner, layer, hidden, outputs)));
+    TRY(plan_inner_gemm(open_down(&inner, layer, hidden, outputs)));
 
     Planning *p = inner_open(&inner, layer, KIND_MOE, "moe_combine");
     bind_tensor(p, TENSOR_A, outputs);
@@ -127,7 +125,7 @@ static Status add_scattering_down(Planning *layer, const Activations *hidden, co
                 (Combine){.use_residual = layer->config->use_residual}, argument(layer, ARG_K));
     Planning *down = open_down(&inner, layer, hidden, callers_buffer(layer, TENSOR_C));
     scatter_outputs(down, sorted->row_index, sorted->weights);
-    return plan_inner_product(down);
+    return plan_inner_gemm(down);
 }
 
 Status plan_moe(Planning *p)
@@ -154,7 +152,7 @@ Status plan_moe(Planning *p)
     if (!c->gather_in_loads)
         add_row_pass(p, "moe_gather", &x, c->use_norm);
     Inner inner;
-    TRY(plan_inner_product(open_gate_and_up(&inner, p, &x)));
+    TRY(plan_inner_gemm(open_gate_and_up(&inner, p, &x)));
     quantize_hidden(p, &x);
     return (c->atomics ? add_scattering_down : add_down_and_combine)(p, &x, &sorted);
 }

@@ -11,7 +11,7 @@ typedef struct {
 
 Status plan_moe(Planning *p);
 
-Sorted add_sort(Planning *layer, Sort sort, Buffer keys, Size rows, int columns, Term bins);
+Sorted add_sort(Planning *layer, Sort sort, Buffer keys, Size rows, int columns, Formula bins);
 
 /* Opens the launch that writes the layer's output. The caller passes what it sums. */
-Launch *add_combine(Planning *p, Combine combine, Term columns);
+Launch *add_combine(Planning *p, Combine combine, Formula columns);

@@ -2,9 +2,6 @@
 
 #include <stdio.h>
 
-#include "src/plan/gemm/problem.h"
-#include "src/plan/gemm/tensors.h"
-
 enum { USUAL_CHUNKS = 2, MOST_CHUNKS = 8, SEGMENT_THREADS = 128, ROW_THREADS = 512 };
 enum { FEWEST_THREADS = 4, TEAMS_THREADS = 384 };
 
@@ -65,12 +62,13 @@ static void add_row_launch(Planning *p)
     pass.resident = pass.whole_rows && c->k != AUTO && needed <= MOST_CHUNKS;
     pass.chunks = pass.resident ? needed : MIN(needed, USUAL_CHUNKS);
 
-    Term segments = f_cdiv_int(p, argument(p, ARG_K), threads * pass.chunks * CHUNK_VALUES);
+    Formula segments = f_cdiv_int(p, argument(p, ARG_K), threads * pass.chunks * CHUNK_VALUES);
     int multiple = out.tiled ? SCALE_TILE_ROWS : 1; /* scales are written to their tiles' ends */
-    Term items = f_mul_int(p, f_cdiv_int(p, argument(p, ARG_M), multiple), multiple);
+    Formula items = f_mul_int(p, f_cdiv_int(p, argument(p, ARG_M), multiple), multiple);
     items = pass.whole_rows ? f_cdiv_int(p, items, pass.teams) : f_mul(p, items, segments);
     pass_rows(p,
-              add_worker(p, &(Step){STEP_ROW_PASS, .row_pass = pass}, pass.teams * threads, items),
+              add_worker(p, &(KernelSpec){KERNEL_ROW_PASS, .row_pass = pass}, pass.teams * threads,
+                         items),
               &pass);
     if (type_bits(c->c_type) == 8 && p->target->capability < 90)
         p->plan->ptx_version = MAX(p->plan->ptx_version, 81);
@@ -94,9 +92,10 @@ void add_row_pass(Planning *layer, const char *role, Activations *x, bool normal
 
     c->c_type = c->b_type == TYPE_E5M2 ? TYPE_E4M3 : c->b_type;
     x->row_index = x->positions = NULL;
-    x->values = scratch_matrix(p, c->c_type, x->rows.term, x->columns.term);
+    x->values = scratch_matrix(p, c->c_type, x->rows.formula, x->columns.formula);
     if (layer->a.scales != UNSCALED)
-        x->scales = scratch_buffer(p, scale_spec(p, layer->a, 0, x->rows.term, x->columns.term));
+        x->scales =
+            scratch_buffer(p, scale_spec(p, layer->a, 0, x->rows.formula, x->columns.formula));
     c->c_alignment = x->values.format.alignment;
     bind_tensor(p, TENSOR_C, x->values);
     bind_tensor(p, TENSOR_SCALE_C, x->scales);
@@ -140,13 +139,9 @@ static void declare_rowwise_tensors(Planning *p)
 {
     const Config *c = p->config;
     TensorSpec *t = p->contract->tensors;
-    Term m = argument(p, ARG_M), k = argument(p, ARG_K);
+    Formula m = argument(p, ARG_M), k = argument(p, ARG_K);
     p->contract->k_multiple = CEIL_DIV(8, type_bits(c->c_type));
-    declare_tensor(p, TENSOR_A, c->a_type, ONE, m, k)->alignment = c->a_alignment;
-    declare_tensor(p, TENSOR_C, c->c_type, ONE, m, k)->alignment = c->c_alignment;
-    t[TENSOR_C].written = true;
-    if (c->use_norm)
-        declare_tensor(p, TENSOR_NORM_WEIGHT, c->a_type, ONE, ONE, k)->alignment = c->a_alignment;
+    declare_rows(p, m, k);
     Format out = output_format(c);
     if (out.scales != UNSCALED) {
         t[TENSOR_SCALE_C] = scale_spec(p, out, ONE, m, k);

@@ -114,8 +114,7 @@ Status plan_gemm(Planning *p)
     Gemm gemm;
     p->gemm = &gemm;
     Status status = resolve_problem(p);
-    if (!status)
-        status = choose_and_resolve(p);
+    status = status ? status : choose_and_resolve(p);
     if (!status)
         add_gemm_launches(p);
     p->gemm = NULL;

@@ -13,10 +13,10 @@ static int likely_cta_group(const Planning *p)
 {
     const Config *c = p->config;
     Shape mma = c->mma_shape;
-    if (mma.m > TENSOR_LANES)
+    if (mma.m > TMEM_LANES)
         return 2;
     bool odd_cluster = c->cluster_shape.m != AUTO && c->cluster_shape.m % 2;
-    bool pair_suits = mma.m == TENSOR_LANES && !is_microscaled(p->a) &&
+    bool pair_suits = mma.m == TMEM_LANES && !is_microscaled(p->a) &&
                       mma.n % sm100_width_grain(c, 2, c->swap_ab) == 0;
     return pair_suits && !odd_cluster && c->max_sms != 1 ? 2 : 1;
 }
@@ -24,7 +24,7 @@ static int likely_cta_group(const Planning *p)
 static Status check_rows(const Planning *p)
 {
     const Config *c = p->config;
-    int most = TENSOR_LANES * c->cta_group, rows = c->mma_shape.m;
+    int most = TMEM_LANES * c->cta_group, rows = c->mma_shape.m;
     if (rows == most || (rows == most / 2 && !is_microscaled(p->a)))
         return SM100EMIT_OK;
     if (is_microscaled(p->a))

@@ -1,5 +1,4 @@
 #include "src/plan/sm100/planner.h"
-
 #include "src/plan/gemm/cp_async.h"
 #include "src/plan/gemm/operands.h"
 #include "src/plan/gemm/tensor_map.h"
@@ -11,13 +10,13 @@ enum {
     USUAL_QUEUE = 2,
     USUAL_ACCUMULATORS = 2,
     FEWEST_COLUMNS = 32,
-    NARROWEST_STEP = 16,
+    NARROWEST_SUBTILE = 16,
     WORKING_REGISTERS = 36,
     PROMOTING_REGISTERS = 16,
     LEAN_COLUMNS = 96,
     LENDER_REGISTERS = 72,
-    SCALE_REGISTERS = 24, /* of a copier, for the addresses of its scales */
-    /* CTAs that take this much do not fit on an SM unless their tensor memory does too. */
+    SCALE_REGISTERS = 24, /* of a cp.async thread, for the addresses of its scales */
+    /* CTAs that take this much do not fit on an SM unless their TMEM does too. */
     SHARED_BYTES_A_COLUMN = 448,
 };
 
@@ -63,16 +62,16 @@ static Status shape(Planning *p)
     TRY(sm100_select_instruction(p));
     TRY(derive_tile(p));
 
-    s->folded = g->cta_group == 2 && g->tile.m < TENSOR_LANES;
+    s->folded = g->cta_group == 2 && g->tile.m < TMEM_LANES;
     g->warps.columns = s->folded ? g->tile.n / 2 : g->tile.n;
-    s->promotes = has_f32_blocks(p->a);
+    g->promotes = has_f32_blocks(p->a);
     if (is_microscaled(p->a)) {
         s->counts_scales = p->target->ptx_version < NAMES_BLOCKS_PTX;
         s->chunks_deep = g->tile.k / g->op->scale_block / CHUNK_SCALES;
         s->chunks_abreast = 1 + CEIL_DIV(g->tile.n, CHUNK_ROWS);
     }
     /* A warp for each 16 lanes that the accumulator fills. */
-    g->warps.epilogue = (s->folded ? TENSOR_LANES : g->tile.m) / FRAGMENT_ROWS;
+    g->warps.epilogue = (s->folded ? TMEM_LANES : g->tile.m) / FRAGMENT_ROWS;
     return settle_launch_control(p);
 }
 
@@ -85,38 +84,35 @@ static void reserve_queue(Gemm *g, Queue *queue, int empty_arrivals)
 
 static int allocation_for(int columns)
 {
-    int allocated = FEWEST_COLUMNS;
-    while (allocated < columns)
-        allocated *= 2;
-    return allocated;
+    return power_of_two_above(MAX(columns, FEWEST_COLUMNS));
 }
 
-static Status plan_tensor_memory(Planning *p)
+static Status plan_tmem(Planning *p)
 {
     Config *c = p->config;
     Gemm *g = p->gemm;
     Sm100 *s = &g->sm100;
-    int room = TENSOR_COLUMNS / (allocation_for(FEWEST_COLUMNS * g->ctas_per_sm) / FEWEST_COLUMNS);
+    int room = TMEM_COLUMNS / (allocation_for(FEWEST_COLUMNS * g->ctas_per_sm) / FEWEST_COLUMNS);
     int scales = s->chunks_deep * s->chunks_abreast * CHUNK_COLUMNS;
     int fit = MAX(room - scales, 0) / g->warps.columns;
     if (!fit)
         return REFUSE(p, FIELD_CTAS_PER_SM,
-                      "each would need %d columns of tensor memory and can have %d; try fewer, or "
+                      "each would need %d columns of TMEM and can have %d; try fewer, or "
                       "a smaller N",
                       g->warps.columns + scales, room);
     settle(p, FIELD_NUM_ACCUM_PIPELINE_STAGES, MIN(fit, USUAL_ACCUMULATORS),
            "two if they fit, so that MMAs overlap the epilogue");
 
-    bool needs_only_one = g->schedule.kind == ONE_TILE && !s->promotes;
+    bool needs_only_one = g->schedule.kind == ONE_TILE && !g->promotes;
     s->accumulators.depth = needs_only_one ? 1 : c->num_accum_pipeline_stages;
     if (s->accumulators.depth > fit)
         return REFUSE(p, FIELD_NUM_ACCUM_PIPELINE_STAGES,
-                      "at %d columns each, tensor memory has room for %d%s; try that",
-                      g->warps.columns, fit, scales ? " beside the scales" : "");
+                      "at %d columns each, TMEM has room for %d%s; try that", g->warps.columns, fit,
+                      scales ? " beside the scales" : "");
     s->columns = allocation_for(s->accumulators.depth * g->warps.columns + scales);
     /* Clusters that each hold some SMs' columns and wait for the others' would wait for ever. */
     if (cluster_size(g) > 1)
-        g->ring.least_shared_bytes = s->columns * SHARED_BYTES_A_COLUMN;
+        g->pipeline.least_shared_bytes = s->columns * SHARED_BYTES_A_COLUMN;
     s->address = reserve_shared(g, sizeof(uint32_t), sizeof(uint32_t));
     reserve_queue(g, &s->accumulators, g->cta_group * g->warps.epilogue);
     return SM100EMIT_OK;
@@ -136,7 +132,7 @@ static void plan_launch_control(Gemm *g)
 
 /*
  * TMA brings whole blocks of 128 rows, and an MMA can begin only at a block or in its middle. It
- * would also bring the padding along K, where a NaN spoils the sums even times zero.
+ * would also bring the padding along K, where a NaN spoils the accumulators even times zero.
  */
 static bool loads_chunks(const Planning *p)
 {
@@ -148,25 +144,25 @@ static bool loads_chunks(const Planning *p)
            !tokens->gathered && !g->schedule.groups;
 }
 
-static int copier_warps(const Gemm *g)
+static int cp_async_warps(const Gemm *g)
 {
     const Operand *rows = &g->operands[ROWS], *columns = &g->operands[COLUMNS];
-    if (uses_copier(g) || (g->op->scale_block && !g->sm100.loads_chunks))
+    if (uses_cp_async(g) || (g->op->scale_block && !g->sm100.loads_chunks))
         return CHUNK_ROWS / WARP;
-    /* A peer that has nothing to load must still arrive somewhere, or the ring could lap it. */
+    /* A peer that has nothing to load must still arrive somewhere, or the pipeline could lap it. */
     bool may_be_idle = rows->senders < rows->sharers && columns->senders < columns->sharers;
-    return g->sm100.promotes || (g->cta_group == 2 && may_be_idle);
+    return g->promotes || (g->cta_group == 2 && may_be_idle);
 }
 
 static int warp_count(const Gemm *g)
 {
-    return g->warps.epilogue + MAX(copier_warps(g), 1) + 1 + (g->sm100.replies.depth > 0);
+    return g->warps.epilogue + MAX(cp_async_warps(g), 1) + 1 + (g->sm100.replies.depth > 0);
 }
 
-/* For a wide tile's sums, the other roles' warpgroups give up registers to the epilogue's two. */
+/* For a wide tile, the other roles' warpgroups give up registers to the epilogue's two. */
 static bool lends_registers(const Gemm *g)
 {
-    return g->sm100.promotes && g->warps.columns > LEAN_COLUMNS && g->ctas_per_sm == 1 &&
+    return g->promotes && g->warps.columns > LEAN_COLUMNS && g->ctas_per_sm == 1 &&
            g->warps.epilogue == 2 * WARPGROUP_WARPS;
 }
 
@@ -178,24 +174,24 @@ static int thread_registers(const Gemm *g)
     return even_share + lenders * (even_share - LENDER_REGISTERS) / 16 * 8;
 }
 
-/* What an epilogue thread needs for steps of this width. */
+/* What an epilogue thread needs for subtiles of this width. */
 static int epilogue_registers(const Planning *p, int width)
 {
     const Gemm *g = p->gemm;
-    int terms = p->terms.vectors[0] + 2 * (p->terms.vectors[1] + p->terms.has_elements);
-    int sums = g->sm100.promotes ? g->warps.columns + 2 * PROMOTING_REGISTERS : width;
+    int terms = p->terms.vectors + 2 * (p->terms.late_vectors + p->terms.has_elements);
+    int acc = g->promotes ? g->warps.columns + 2 * PROMOTING_REGISTERS : width;
     int addresses = g->swapped ? 2 + 2 * p->terms.has_elements : 0;
-    return WORKING_REGISTERS + sums / 2 + (terms + addresses) * width / 4;
+    return WORKING_REGISTERS + acc / 2 + (terms + addresses) * width / 4;
 }
 
 static Status check_registers(const Planning *p)
 {
     const Gemm *g = p->gemm;
-    int needed = epilogue_registers(p, g->epilogue.step.width), each = thread_registers(g);
+    int needed = epilogue_registers(p, g->epilogue.subtile.width), each = thread_registers(g);
     if (needed <= each)
         return SM100EMIT_OK;
     Field why = g->ctas_per_sm > 1 ? FIELD_CTAS_PER_SM : FIELD_MMA_SHAPE;
-    if (epilogue_registers(p, NARROWEST_STEP) <= each)
+    if (epilogue_registers(p, NARROWEST_SUBTILE) <= each)
         why = FIELD_OUTPUT_TILE_SHAPE;
     return REFUSE(p, why, "an epilogue thread would need %d registers and can have %d; try less",
                   needed, each);
@@ -204,12 +200,12 @@ static Status check_registers(const Planning *p)
 static void plan_scales(Gemm *g)
 {
     Sm100 *s = &g->sm100;
-    if (s->promotes) {
+    if (g->promotes) {
         plan_block_scales(g);
-        g->ring.empty_arrivals += g->warps.epilogue;
+        g->pipeline.empty_arrivals += g->warps.epilogue;
     } else if (g->op->scale_block) {
-        g->ring.scale_bytes = s->chunks_deep * s->chunks_abreast * CHUNK_BYTES;
-        g->ring.tma_bytes += s->loads_chunks ? g->ring.scale_bytes : 0;
+        g->pipeline.scale_bytes = s->chunks_deep * s->chunks_abreast * CHUNK_BYTES;
+        g->pipeline.tma_bytes += s->loads_chunks ? g->pipeline.scale_bytes : 0;
     }
 }
 
@@ -217,52 +213,51 @@ static Status roles(Planning *p)
 {
     Gemm *g = p->gemm;
     Sm100 *s = &g->sm100;
-    int copiers = copier_warps(g);
+    int cp_async = cp_async_warps(g);
     TRY(check_registers(p));
-    s->relays = g->cta_group == 2 && copiers;
-    g->warps.producer_threads = MAX(copiers, 1) * WARP; /* a whole warp's loop assembles shorter */
-    g->ring.released_by_commit = true;
-    g->ring.full_arrivals = 1 + s->relays;
-    g->ring.empty_arrivals = g->ring.sharer_arrivals = 1;
+    s->relays = g->cta_group == 2 && cp_async;
+    g->warps.producer_threads = MAX(cp_async, 1) * WARP; /* a whole warp's loop assembles shorter */
+    g->pipeline.released_by_commit = true;
+    g->pipeline.full_arrivals = 1 + s->relays;
+    g->pipeline.empty_arrivals = g->pipeline.sharer_arrivals = 1;
     plan_scales(g);
 
     g->warps.producer = g->warps.epilogue;
     g->warps.count = warp_count(g);
-    s->mma_warp = g->warps.producer + MAX(copiers, 1);
+    s->mma_warp = g->warps.producer + MAX(cp_async, 1);
     if (lends_registers(g)) {
         g->warps.count = ROUND_UP(g->warps.count, WARPGROUP_WARPS);
-        s->epilogue_registers = thread_registers(g);
-        s->other_registers = LENDER_REGISTERS;
+        g->warps.epilogue_registers = thread_registers(g);
+        g->warps.other_registers = LENDER_REGISTERS;
     }
-    int spare = (s->other_registers ? s->other_registers : thread_registers(g)) - COPIER_REGISTERS -
-                (g->ring.scale_bytes ? SCALE_REGISTERS : 0);
-    if (copiers)
-        TRY(plan_copier(p, copiers, MAX(spare, 0)));
+    int spare = (g->warps.other_registers ? g->warps.other_registers : thread_registers(g)) -
+                CP_ASYNC_REGISTERS - (g->pipeline.scale_bytes ? SCALE_REGISTERS : 0);
+    if (cp_async)
+        TRY(plan_cp_async(p, cp_async, MAX(spare, 0)));
     if (s->replies.depth)
         plan_launch_control(g);
-    return plan_tensor_memory(p);
+    return plan_tmem(p);
 }
 
 /* Modular's formula. It charges for staging buffers whichever path the stores take. */
-static int ring_depth(const Planning *p)
+static int pipeline_depth(const Planning *p)
 {
     const Config *c = p->config;
     const Gemm *g = p->gemm;
     int bytes = type_bits(c->c_type) / 8;
-    int step = c->output_tile_shape.m * c->output_tile_shape.n * bytes;
-    int fixed = 2 * step + 12 + 160 * g->sm100.replies.depth + 16 * c->num_accum_pipeline_stages;
+    int subtile = c->output_tile_shape.m * c->output_tile_shape.n * bytes;
+    int fixed = 2 * subtile + 12 + 160 * g->sm100.replies.depth + 16 * c->num_accum_pipeline_stages;
     if (g->epilogue.pair_distance && g->epilogue.path == STORE_TMA)
-        fixed += step + (c->use_bias ? 2 * along(g->tile, weight_side(g)) * bytes + 32 : 0);
-    return (p->target->shared_bytes - fixed) / (g->ring.tile_bytes + 2 * BARRIER_BYTES);
+        fixed += subtile + (c->use_bias ? 2 * along(g->tile, weight_side(g)) * bytes + 32 : 0);
+    return (p->target->shared_bytes - fixed) / (g->pipeline.tile_bytes + 2 * BARRIER_BYTES);
 }
 
-static int step_width(const Planning *p)
+static int subtile_width(const Planning *p)
 {
     const Gemm *g = p->gemm;
-    p->gemm->sm100.loads_chunks =
-        loads_chunks(p); /* which decides the warps, and so the registers */
+    p->gemm->sm100.loads_chunks = loads_chunks(p); /* it decides the warps and their registers */
     int width = power_of_two_in(g->warps.columns, g->swapped ? 32 : 64);
-    while (width > NARROWEST_STEP && epilogue_registers(p, width) > thread_registers(g))
+    while (width > NARROWEST_SUBTILE && epilogue_registers(p, width) > thread_registers(g))
         width /= 2;
     return width;
 }
@@ -274,15 +269,15 @@ static void parameters(Planning *p, Launch *launch)
     for (Side side = 0; side < SIDES && g->sm100.loads_chunks; side++) {
         Tensor scales = g->operands[side].scales;
         bool is_a = side == token_side(g);
-        Term deep = f_cdiv_int(p, argument(p, ARG_K), CHUNK_SCALES * g->op->scale_block);
-        Term down = f_cdiv_int(p, argument(p, is_a ? ARG_M : ARG_N), CHUNK_ROWS);
+        Formula deep = f_cdiv_int(p, argument(p, ARG_K), CHUNK_SCALES * g->op->scale_block);
+        Formula down = f_cdiv_int(p, argument(p, is_a ? ARG_M : ARG_N), CHUNK_ROWS);
         TensorMap map = {TYPE_F32, .address = tensor_arg(p, scales, PART_DATA),
                          .l2_promotion = 256};
         add_side(p, &map, f_int(p, CHUNK_ROWS), 0, CHUNK_ROWS); /* a row's word at a time */
         add_side(p, &map, deep, f_int(p, CHUNK_BYTES), g->sm100.chunks_deep);
         add_side(p, &map, down, f_mul_int(p, deep, CHUNK_BYTES),
                  side == ROWS ? 1 : g->sm100.chunks_abreast - 1);
-        Term step = add_batches(p, &map, scales, TYPE_UE8M0);
+        Formula step = add_batches(p, &map, scales, TYPE_UE8M0);
         contract_add_map(p->contract, launch, is_a ? "scale_a_map" : "scale_b_map", &map);
         pass_param(p, launch, is_a ? "scale_a_batch_step" : "scale_b_batch_step", PARAM_S32, step);
     }
@@ -293,8 +288,7 @@ const FamilyPlanner sm100_planner = {
     .explore = sm100_explore,
     .shape = shape,
     .roles = roles,
-    .store_warps = 1,
-    .ring_depth = ring_depth,
-    .step_width = step_width,
+    .pipeline_depth = pipeline_depth,
+    .subtile_width = subtile_width,
     .parameters = parameters,
 };

@@ -12,7 +12,7 @@ enum {
     MANY_TOKENS = 8192,
 
     BYTES_A_CYCLE = 64,  /* that L2 gives one SM */
-    CYCLES_A_COLUMN = 8, /* that the epilogue takes over a column of tensor memory */
+    CYCLES_A_COLUMN = 8, /* that the epilogue takes over a column of TMEM */
     SHORT_K_TILE = 128,  /* cycles of MMAs, beside which a stage's barriers are felt */
     SHORTEST_SLICE = 16, /* K tiles */
     PREFETCHED_TILES = 4,
@@ -28,7 +28,7 @@ typedef struct {
     double cycles;
     bool is_usual;
     int order; /* settles ties */
-} Tiling;
+} PairTiling;
 
 /* Swapped or not, in a pair or not, 64 rows or 128, and each width. */
 enum { MOST_TILINGS = 2 * 2 * 2 * COUNT_OF(widths) };
@@ -59,13 +59,13 @@ static int k_tiles(const Planning *p)
 }
 
 /* A CTA takes two cycles a column over a K tile, unless a pair folds its 64 rows. */
-static int tensor_columns(const Tiling *t)
+static int tmem_columns(const PairTiling *t)
 {
-    return t->cta_group == 2 && t->rows < TENSOR_LANES ? t->columns / 2 : t->columns;
+    return t->cta_group == 2 && t->rows < TMEM_LANES ? t->columns / 2 : t->columns;
 }
 
 /* Waves of tiles, each as slow as its MMAs or its loads. Two accumulators hide the epilogue. */
-static void estimate(const Planning *p, Tiling *t)
+static void estimate(const Planning *p, PairTiling *t)
 {
     const Config *c = p->config;
     int tokens = token_bucket(c), weights = size_or_large(c->n);
@@ -75,41 +75,41 @@ static void estimate(const Planning *p, Tiling *t)
     t->ctas = down * t->cta_group * across * MAX(batches, 1);
 
     int loading = (t->rows + t->columns / t->cta_group) * K_TILE_BYTES / BYTES_A_CYCLE;
-    int64_t main_loop = (int64_t)k_tiles(p) * MAX(2 * tensor_columns(t), loading);
-    int epilogue = CYCLES_A_COLUMN * tensor_columns(t);
-    bool overlaps = !is_microscaled(p->a) || 2 * t->columns < TENSOR_COLUMNS;
+    int64_t main_loop = (int64_t)k_tiles(p) * MAX(2 * tmem_columns(t), loading);
+    int epilogue = CYCLES_A_COLUMN * tmem_columns(t);
+    bool overlaps = !is_microscaled(p->a) || 2 * t->columns < TMEM_COLUMNS;
     int64_t waves = CEIL_DIV(t->ctas, usable_sms(p));
     t->cycles = (double)waves * (double)(main_loop + (overlaps ? 0 : epilogue)) + epilogue;
 }
 
 /* Weights on the columns come in whole sectors of the output, and in tiles of scales for TMA. */
-static bool suits_weights(const Config *c, const Tiling *t)
+static bool suits_weights(const Config *c, const PairTiling *t)
 {
-    return tensor_columns(t) % (epilogue_is_gated(c->epilogue) ? 32 : 16) == 0 &&
+    return tmem_columns(t) % (epilogue_is_gated(c->epilogue) ? 32 : 16) == 0 &&
            (c->scale_layout != SCALES_TILED || t->columns % (CHUNK_ROWS / 2) == 0);
 }
 
 /* Pairs, unless threads must copy an operand. Few tokens go on the columns, which can be few. */
-static bool is_usual(const Planning *p, const Tiling *t)
+static bool is_usual(const Planning *p, const PairTiling *t)
 {
     const Config *c = p->config;
-    bool copies = needs_copier(p, TENSOR_A) || needs_copier(p, TENSOR_B);
+    bool copies = needs_cp_async(p, TENSOR_A) || needs_cp_async(p, TENSOR_B);
     return (c->cta_group != AUTO || t->cta_group == (copies ? 1 : 2)) &&
            (c->swap_ab != AUTO || t->swapped == (token_bucket(c) <= FEW_TOKENS)) &&
            (t->swapped || suits_weights(c, t));
 }
 
-static bool is_allowed(const Planning *p, const Tiling *t)
+static bool is_allowed(const Planning *p, const PairTiling *t)
 {
     const Config *c = p->config;
     return allows(c->cta_group, t->cta_group) && allows(c->swap_ab, t->swapped) &&
-           (t->rows == TENSOR_LANES || !is_microscaled(p->a)) &&
+           (t->rows == TMEM_LANES || !is_microscaled(p->a)) &&
            t->columns % sm100_width_grain(c, t->cta_group, t->swapped) == 0;
 }
 
 static int by_merit(const void *left, const void *right)
 {
-    const Tiling *a = left, *b = right;
+    const PairTiling *a = left, *b = right;
     if (a->is_usual != b->is_usual)
         return b->is_usual - a->is_usual;
     if (a->cycles != b->cycles)
@@ -117,15 +117,15 @@ static int by_merit(const void *left, const void *right)
     return a->order - b->order;
 }
 
-static int list_tilings(const Planning *p, Tiling *out)
+static int list_tilings(const Planning *p, PairTiling *out)
 {
     Shape named = p->config->block_tile_shape;
     int count = 0;
     for (int i = 0; i < (named.m == AUTO ? MOST_TILINGS : 4); i++) {
-        Tiling t = {.swapped = i & 1, .cta_group = i & 2 ? 1 : 2, .order = i};
-        t.rows = named.m != AUTO ? named.m : i & 4 ? TENSOR_LANES / 2 : TENSOR_LANES;
+        PairTiling t = {.swapped = i & 1, .cta_group = i & 2 ? 1 : 2, .order = i};
+        t.rows = named.m != AUTO ? named.m : i & 4 ? TMEM_LANES / 2 : TMEM_LANES;
         t.columns = named.m != AUTO ? MIN(named.n, WIDEST_MMA) * t.cta_group : widths[i / 8];
-        if (!is_allowed(p, &t) || t.rows > TENSOR_LANES)
+        if (!is_allowed(p, &t) || t.rows > TMEM_LANES)
             continue;
         t.is_usual = is_usual(p, &t);
         estimate(p, &t);
@@ -136,7 +136,7 @@ static int list_tilings(const Planning *p, Tiling *out)
 }
 
 /* Idle SMs take slices of K, as many as fit in clusters that all run at once. */
-static int slices(const Planning *p, const Tiling *t)
+static int slices(const Planning *p, const PairTiling *t)
 {
     const Config *c = p->config;
     if (c->batch_invariant || c->max_sms != AUTO || c->num_clc_pipeline_stages > 0 ||
@@ -148,7 +148,7 @@ static int slices(const Planning *p, const Tiling *t)
     return ways;
 }
 
-static Config with_tiling(const Planning *p, const Tiling *t)
+static Config with_tiling(const Planning *p, const PairTiling *t)
 {
     Config c = *p->config;
     c.mma_shape = (Shape){t->rows * t->cta_group, t->columns, p->mma->k};
@@ -170,17 +170,17 @@ static void stream_weights(const Config *asked, Config *c)
         prefer(&c->num_prefetch_tiles, PREFETCHED_TILES);
 }
 
-static Config with_all_rules(const Planning *p, const Tiling *t)
+static Config with_all_rules(const Planning *p, const PairTiling *t)
 {
     Config c = with_tiling(p, t);
     prefer(&c.num_split_k, slices(p, t));
     if (t->ctas <= usable_sms(p) && c.max_sms == AUTO && c.kind != KIND_GROUPED)
         prefer(&c.num_clc_pipeline_stages, 0);
-    if (2 * tensor_columns(t) <= SHORT_K_TILE && k_tiles(p) % 2 == 0)
+    if (2 * tmem_columns(t) <= SHORT_K_TILE && k_tiles(p) % 2 == 0)
         prefer(&c.k_group_size, 2);
     if (token_bucket(&c) > 2048)
         prefer(&c.block_swizzle_size, 8); /* a wave is then about square, and shares the most */
-    if (t->swapped && c.kind != KIND_GROUPED && !needs_copier(p, TENSOR_B))
+    if (t->swapped && c.kind != KIND_GROUPED && !needs_cp_async(p, TENSOR_B))
         stream_weights(p->config, &c);
     return c;
 }
@@ -200,7 +200,7 @@ static bool resolves(const Planning *p, Config c)
 }
 
 /* The rules' other choices give way to the user's. False if even the bare tile cannot. */
-static bool complete(const Planning *p, const Tiling *t, Config *out)
+static bool complete(const Planning *p, const PairTiling *t, Config *out)
 {
     *out = with_all_rules(p, t);
     if (resolves(p, *out))
@@ -212,7 +212,7 @@ static bool complete(const Planning *p, const Tiling *t, Config *out)
 /* If nothing runs, the best tile is proposed all the same, for its refusal to say why. */
 int sm100_propose(const Planning *p, Config *out, int capacity)
 {
-    Tiling tilings[MOST_TILINGS];
+    PairTiling tilings[MOST_TILINGS];
     int count = capacity ? list_tilings(p, tilings) : 0;
     for (int i = 0; i < count; i++)
         if (complete(p, &tilings[i], out))
@@ -257,7 +257,7 @@ static int add_variations(const Planning *p, Config *out, int capacity)
 int sm100_explore(const Planning *p, Config *out, int capacity)
 {
     enum { VARIED_TILES = 3 };
-    Tiling tilings[MOST_TILINGS];
+    PairTiling tilings[MOST_TILINGS];
     int listed = list_tilings(p, tilings), varied = MIN(listed, VARIED_TILES), count = 0;
     for (int i = varied; i < listed; i++)
         tilings[i].is_usual = true;

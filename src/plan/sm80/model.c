@@ -8,9 +8,9 @@ typedef struct {
     int rows, columns;
     bool swapped;
     int consumers, ctas_per_sm;
-} Tiling;
+} WarpTiling;
 
-static const Tiling tilings[] = {
+static const WarpTiling tilings[] = {
     {128, 256, false, 2, 1}, {128, 128, false, 1, 2}, {128, 128, false, 2, 1},
     {64, 128, false, 1, 2},  {128, 128, true, 2, 1},  {64, 8, true, 1, 2},
     {64, 16, true, 1, 2},    {64, 32, true, 1, 2},    {64, 64, true, 1, 2},
@@ -19,22 +19,22 @@ static const Tiling tilings[] = {
 static const int splits[] = {1, 2, 4, 8, 16};
 
 typedef struct {
-    const Tiling *tiling;
+    const WarpTiling *tiling;
     int split;
     double clocks;
 } Candidate;
 
 /* Rates are for one SM and one clock. */
 enum {
-    SUMS_A_CLOCK = 16, /* each over a whole K tile */
+    ACC_A_CLOCK = 16, /* each over a whole K tile */
     MEMORY_BYTES_A_CLOCK = 12,
     CTA_BYTES_A_CLOCK = 24, /* that one CTA can keep coming */
-    TILE_CLOCKS = 2000,     /* to fill the ring and to store */
+    TILE_CLOCKS = 2000,     /* to fill the pipeline and to store */
     LAUNCH_CLOCKS = 4000,
 };
 
 /* One choice serves each power of two, so a sweep over M needs few kernels. */
-static int tokens_of_one_product(const Config *c)
+static int tokens_of_one_gemm(const Config *c)
 {
     enum { FEWEST = 8, MOST = 8192 };
     int m = CEIL_DIV(MIN(size_or_large(c->m), MAX_SIZE), MAX(c->num_experts, 1));
@@ -49,28 +49,28 @@ int sm80_grain(const Config *c)
     return MIN(loaded_alignment(c, TENSOR_A), loaded_alignment(c, TENSOR_B));
 }
 
-static double estimate(const Planning *p, const Tiling *t, int split)
+static double estimate(const Planning *p, const WarpTiling *t, int split)
 {
     const Config *c = p->config;
     int sms = c->max_sms == AUTO ? p->options.device->sm_count : c->max_sms;
-    int64_t m = tokens_of_one_product(c), n = size_or_large(c->n);
+    int64_t m = tokens_of_one_gemm(c), n = size_or_large(c->n);
     int k_tiles = CEIL_DIV(size_or_large(c->k), k_tile_depth(p));
-    int64_t products = c->kind == KIND_GROUPED ? c->num_experts : MAX(c->batch_size, 1);
+    int64_t gemms = c->kind == KIND_GROUPED ? c->num_experts : MAX(c->batch_size, 1);
     int64_t tiles = CEIL_DIV(m, t->swapped ? t->columns : t->rows) *
                     CEIL_DIV(n, t->swapped ? t->rows : t->columns);
-    double ctas = MIN((double)tiles * (double)products * split, MAX_CLUSTERS);
+    double ctas = MIN((double)tiles * (double)gemms * split, MAX_CLUSTERS);
     int each = CEIL_DIV((int)ctas, sms), own_k_tiles = CEIL_DIV(k_tiles, split);
 
     /* Every row costs issue slots, and narrow copies cost more. */
     int lines = t->rows + t->columns, grain = sm80_grain(c);
-    double math = (double)t->rows * t->columns / SUMS_A_CLOCK + lines * (1 + 16.0 / grain);
+    double math = (double)t->rows * t->columns / ACC_A_CLOCK + lines * (1 + 16.0 / grain);
     double together = MIN(each, t->ctas_per_sm);
     if (together * t->consumers < 2)
         math *= 1.5; /* a scheduler's only warp cannot hide its own waits */
     double loads = (double)lines * K_TILE_BYTES / CTA_BYTES_A_CLOCK / together;
     double tile = own_k_tiles * MAX(math, loads) + TILE_CLOCKS / together;
 
-    double bytes = (double)(m + n) * k_tiles * K_TILE_BYTES * (double)products;
+    double bytes = (double)(m + n) * k_tiles * K_TILE_BYTES * (double)gemms;
     double partials = split > 1 ? 2 * ctas * t->rows * t->columns * sizeof(float) : 0;
     double memory = 1.0 / sms / MEMORY_BYTES_A_CLOCK;
     double on_chip = each * tile, off_chip = bytes * memory;
@@ -78,7 +78,7 @@ static double estimate(const Planning *p, const Tiling *t, int split)
     return overlapped + partials * memory + (split > 1) * LAUNCH_CLOCKS;
 }
 
-static bool suits(const Planning *p, const Tiling *t)
+static bool suits(const Planning *p, const WarpTiling *t)
 {
     const Config *c = p->config;
     int stage = (t->rows + t->columns) * K_TILE_BYTES;
@@ -103,7 +103,7 @@ static int rank_candidates(const Planning *p, Candidate *out)
     const Config *c = p->config;
     bool may_split = c->num_split_k == AUTO && !p->options.no_workspace && !c->batch_invariant;
     int count = 0;
-    for (const Tiling *t = tilings; t < tilings + COUNT_OF(tilings); t++)
+    for (const WarpTiling *t = tilings; t < tilings + COUNT_OF(tilings); t++)
         for (int i = 0; suits(p, t) && i < (may_split ? COUNT_OF(splits) : 1); i++) {
             int split = MAX(c->num_split_k, splits[i]);
             out[count++] = (Candidate){t, split, estimate(p, t, split)};
@@ -125,7 +125,7 @@ static Config plain_config(const Planning *p)
 
 static Config config_of(const Planning *p, const Candidate *candidate)
 {
-    const Tiling *t = candidate->tiling;
+    const WarpTiling *t = candidate->tiling;
     Config c = plain_config(p);
     c.block_tile_shape = (Shape){t->rows, t->columns, k_tile_depth(p)};
     c.swap_ab = t->swapped;

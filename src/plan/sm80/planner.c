@@ -1,13 +1,12 @@
 #include "src/plan/sm80/planner.h"
-
 #include "src/plan/gemm/cp_async.h"
 #include "src/plan/gemm/operands.h"
 #include "src/plan/sm80/model.h"
 
 enum {
-    WORKING_REGISTERS = 56, /* beside sums and fragments: addresses, edges and the tile's place */
+    WORKING_REGISTERS = 56, /* for addresses, edges and the tile's place */
     MOST_FOR_COPIES = 48,
-    MOST_FOR_FOUR_WARPS = 128 * 96, /* sums, unless num_consumer says otherwise */
+    MOST_FOR_FOUR_WARPS = 128 * 96, /* accumulators, unless num_consumer says otherwise */
     USUAL_STAGES = 4,
 };
 
@@ -22,7 +21,7 @@ static Status select_instruction(Planning *p)
                       type_name(c->a_type), mma.m, mma.n, mma.k);
     p->gemm->mma = mma;
     p->gemm->cta_group = 1;
-    p->gemm->sm80.promotes = promotes_fp8(p);
+    p->gemm->promotes = promotes_fp8(p);
     return SM100EMIT_OK;
 }
 
@@ -54,10 +53,10 @@ static Status shape(Planning *p)
     settle_shape(p, FIELD_BLOCK_TILE_SHAPE, (Shape){128, 128, depth},
                  "the default beside a named mma_shape");
     g->tile = c->block_tile_shape;
-    int64_t sums = (int64_t)g->tile.m * g->tile.n * (1 + g->sm80.promotes);
+    int64_t acc = (int64_t)g->tile.m * g->tile.n * (1 + g->promotes);
     if (sm80_grain(c) < 4 && g->tile.n % 32 == 0)
-        sums *= 2; /* loads through registers take about as many */
-    settle(p, FIELD_NUM_CONSUMER, sums > MOST_FOR_FOUR_WARPS ? 2 : 1,
+        acc *= 2; /* loads through registers take about as many */
+    settle(p, FIELD_NUM_CONSUMER, acc > MOST_FOR_FOUR_WARPS ? 2 : 1,
            "groups of four warps that share the tile");
     if (!is_power_of_two(c->num_consumer))
         return REFUSE(p, FIELD_NUM_CONSUMER, "warps share a tile by halves; try 2 or 4");
@@ -76,9 +75,9 @@ static Status roles(Planning *p)
 {
     Gemm *g = p->gemm;
     const Sm80 *s = &g->sm80;
-    int64_t sums = (int64_t)s->rows * g->warps.columns / WARP,
+    int64_t acc = (int64_t)s->rows * g->warps.columns / WARP,
             fragments = (s->rows + g->warps.columns) / 4;
-    int64_t needed = (1 + s->promotes) * sums + 2 * fragments + WORKING_REGISTERS;
+    int64_t needed = (1 + g->promotes) * acc + 2 * fragments + WORKING_REGISTERS;
     if (promotion_scales(g)) {
         plan_block_scales(g);
         needed += s->rows / 8 + g->warps.columns / 4;
@@ -89,23 +88,23 @@ static Status roles(Planning *p)
                       "a thread would need %lld registers and can have %d; try a smaller tile%s",
                       (long long)needed, available,
                       g->ctas_per_sm > 1 ? ", or fewer ctas_per_sm" : "");
-    if (p->config->num_pipeline_stages == g->ring.k_group)
+    if (p->config->num_pipeline_stages == g->k_group)
         return REFUSE(p, FIELD_NUM_PIPELINE_STAGES,
-                      "one stage is filled while another is read; try %d", 2 * g->ring.k_group);
-    return plan_copier(p, g->warps.count, MIN(available - (int)needed, MOST_FOR_COPIES));
+                      "one stage is filled while another is read; try %d", 2 * g->k_group);
+    return plan_cp_async(p, g->warps.count, MIN(available - (int)needed, MOST_FOR_COPIES));
 }
 
 /* Small tiles need more stages to keep as many bytes on their way. */
-static int ring_depth(const Planning *p)
+static int pipeline_depth(const Planning *p)
 {
     enum { IN_FLIGHT = 128 * 1024, MOST = 8 };
     const Gemm *g = p->gemm;
-    int tiles = IN_FLIGHT / g->ctas_per_sm / g->ring.tile_bytes + 1;
+    int tiles = IN_FLIGHT / g->ctas_per_sm / g->pipeline.tile_bytes + 1;
     return MAX(MIN(tiles, MOST), USUAL_STAGES);
 }
 
-/* The reducing launch loads all slices of a step at once. */
-static int step_width(const Planning *p)
+/* The reducing launch loads all slices of a subtile at once. */
+static int subtile_width(const Planning *p)
 {
     int ways = p->gemm->split.ways;
     return ways > 8 ? 16 : ways > 1 ? 32 : 64;
@@ -115,7 +114,6 @@ const FamilyPlanner sm80_planner = {
     .propose = sm80_propose,
     .shape = shape,
     .roles = roles,
-    .store_warps = 1,
-    .ring_depth = ring_depth,
-    .step_width = step_width,
+    .pipeline_depth = pipeline_depth,
+    .subtile_width = subtile_width,
 };

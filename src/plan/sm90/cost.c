@@ -1,5 +1,4 @@
 #include "src/plan/sm90/cost.h"
-
 #include "src/plan/gemm/epilogue.h"
 #include "src/plan/gemm/problem.h"
 
@@ -18,7 +17,7 @@ static const float NEIGHBOURS = 11.3F;     /* SMs whose requests for the same ro
 /* For each byte: */
 static const float WEIGHT_BYTE = 3.03e-7F, WEIGHTS_READ_AGAIN = 0.0879F;
 /* What DRAM loses when few SMs draw on it, and when its readers can drift apart: */
-static const float IDLE_SMS = 0.192F, DEEP_RING = 0.0440F, UNEVEN_SMS = 0.1F;
+static const float IDLE_SMS = 0.192F, DEEP_PIPELINE = 0.0440F, UNEVEN_SMS = 0.1F;
 /* For each area of output: */
 static const float LAST_EPILOGUE = 3.02F, LAST_ACTIVATION = 0.678F;
 static const float EPILOGUE = 3.19F, DEFERRED_EPILOGUE = 1.26F, HIDDEN_EPILOGUE = 1.0F;
@@ -37,7 +36,7 @@ static float epilogue_work(const Planning *p)
     const Config *c = p->config;
     bool is_cheap = c->epilogue == EPILOGUE_NONE || c->epilogue == EPILOGUE_RELU;
     int activation = is_cheap ? 0 : epilogue_is_gated(c->epilogue) ? 1 : 2;
-    int loads = p->terms.vectors[0] + p->terms.has_elements;
+    int loads = p->terms.vectors + p->terms.has_elements;
     int unaligned_stores = c->c_alignment < 16 ? 4 : 0;
     return (float)(activation + unaligned_stores) + 0.5F * (float)loads;
 }
@@ -61,23 +60,23 @@ Workload workload_of(const Planning *p, int m)
         .sm_count = device->sm_count,
         .tokens = m,
         .weights = size_or_large(c->n),
-        .products = MAX(c->batch_size, 1),
+        .gemms = MAX(c->batch_size, 1),
         .k_tiles = CEIL_DIV(size_or_large(c->k), k_tile_depth(p)),
         .promotes = promotes_fp8(p),
         .gated = epilogue_is_gated(c->epilogue),
-        .token_copier = needs_copier(p, TENSOR_A),
-        .weight_copier = needs_copier(p, TENSOR_B),
+        .copies_tokens = needs_cp_async(p, TENSOR_A),
+        .copies_weights = needs_cp_async(p, TENSOR_B),
         .token_alignment = loaded_alignment(c, TENSOR_A),
         .weight_alignment = loaded_alignment(c, TENSOR_B),
         .knows_weights = c->kind == KIND_GEMM || p->offsets_ready,
         .may_split = !c->batch_invariant && c->max_sms == AUTO &&
                      (may_split_in_cluster(c) || !p->options.no_workspace),
-        .rows_suit_crews = rows_suit_crews(c) && c->c_alignment == 16,
+        .can_pool_stores = can_pool_stores(c) && c->c_alignment == 16,
         .epilogue_work = epilogue_work(p),
     };
     if (c->kind == KIND_GROUPED) {
-        w.products = MIN(m, c->num_experts);
-        w.tokens = CEIL_DIV(m, w.products);
+        w.gemms = MIN(m, c->num_experts);
+        w.tokens = CEIL_DIV(m, w.gemms);
         /* A uniform spread with the variance of random routing. */
         w.spread = square_root(3 * (int64_t)w.tokens);
     }
@@ -108,7 +107,7 @@ float spans_along(const Workload *w, const Tiling *t, Side side)
 
 int64_t cluster_tiles_of(const Workload *w, const Tiling *t)
 {
-    double tiles = (double)spans_along(w, t, ROWS) * spans_along(w, t, COLUMNS) * w->products;
+    double tiles = (double)spans_along(w, t, ROWS) * spans_along(w, t, COLUMNS) * w->gemms;
     return (int64_t)MIN(tiles + 0.5, 1e15);
 }
 
@@ -139,7 +138,7 @@ static float slowest_of(const float *limits, int count)
     return most * (1 + others / (8 + 3.1F * others));
 }
 
-/* What copier warps take for one row of a K tile. */
+/* What cp.async warps take for one row of a K tile. */
 static float copied_row(bool is_copied, int alignment)
 {
     static const float by_alignment[] = {
@@ -155,18 +154,19 @@ static float filling_time(const Workload *w, const Tiling *t, const float reques
     int fit = (target_info(TARGET_SM90A)->shared_bytes / K_TILE_BYTES - staging_rows) /
               (t->tile[ROWS] + MAX(t->tile[COLUMNS], t->stage_columns));
     /* The stages that consumers are reading have no load in flight. */
-    float in_flight = has_small_tiles(t) ? SMALL_TILE_RING - 3 : MAX((float)fit - 1.5F, 0.5F);
+    float in_flight = has_small_tiles(t) ? SMALL_TILE_PIPELINE - 3 : MAX((float)fit - 1.5F, 0.5F);
     float boxes = !t->elastic ? 0 : t->cluster[ROWS] > 1 ? MULTICAST_BOXES : ELASTIC_BOXES;
     float by_tma =
         (float)rows * ROW_RECEIVED + (requested[ROWS] + requested[COLUMNS]) * ROW_REQUESTED + boxes;
-    float by_copiers = (float)t->tile[tokens] * copied_row(w->token_copier, w->token_alignment) +
-                       (float)t->tile[!tokens] * copied_row(w->weight_copier, w->weight_alignment);
-    return MAX(LOAD_LATENCY / in_flight, MAX(by_tma, by_copiers));
+    float by_cp_async =
+        (float)t->tile[tokens] * copied_row(w->copies_tokens, w->token_alignment) +
+        (float)t->tile[!tokens] * copied_row(w->copies_weights, w->weight_alignment);
+    return MAX(LOAD_LATENCY / in_flight, MAX(by_tma, by_cp_async));
 }
 
 static float memory_time(const Workload *w, bool reads_weights_again)
 {
-    float bytes = (float)w->products * (float)w->weights * (float)w->k_tiles * K_TILE_BYTES;
+    float bytes = (float)w->gemms * (float)w->weights * (float)w->k_tiles * K_TILE_BYTES;
     return bytes * WEIGHT_BYTE * (reads_weights_again ? 1 + WEIGHTS_READ_AGAIN : 1);
 }
 
@@ -177,7 +177,7 @@ static float distinct_rows(const Workload *w, const Tiling *t, int clusters,
     Side tokens = t->swapped ? COLUMNS : ROWS;
     float passes = spans_along(w, t, tokens), slices = (float)t->split;
     float of_weights = MAX((float)clusters * slices / passes, 1);
-    float of_tokens = w->products > 1
+    float of_tokens = w->gemms > 1
                           ? MAX((float)clusters / spans_along(w, t, !tokens), passes) * slices
                           : passes * slices;
     of_tokens = MIN(of_tokens, (float)clusters);
@@ -204,7 +204,7 @@ static float wave_time(const Workload *w, const Tiling *t, int clusters, int64_t
     /* A wave that leaves SMs idle crowds some GPCs, unless its clusters are large. */
     int size = ctas / clusters;
     float uneven = size <= 2 && busy > 0.45F && busy < 0.85F ? UNEVEN_SMS / (float)size : 0;
-    float drift = uneven + (has_small_tiles(t) ? 0 : DEEP_RING);
+    float drift = uneven + (has_small_tiles(t) ? 0 : DEEP_PIPELINE);
     int lone_promotions = promotes_alone ? blocks * t->tile[COLUMNS] / mma_width(w, t) : 0;
 
     float limits[] = {
@@ -240,8 +240,7 @@ static int group_share(const Workload *w, const Tiling *t, int64_t tiles)
     return (int)mean + square_root((int64_t)(4 * variance / (float)waves));
 }
 
-/* The fixed tiling that an elastic one runs like, and how many tiles it has. See
- * emit/scheduler/elastic.h. */
+/* The fixed tiling that an elastic one runs like, and how many tiles it has. */
 static Tiling as_stretched(const Workload *w, Tiling t, int64_t *tiles)
 {
     t.stage_columns = t.tile[COLUMNS];
@@ -250,7 +249,7 @@ static Tiling as_stretched(const Workload *w, Tiling t, int64_t *tiles)
         return t;
     }
     int resident = resident_clusters(w, &t), grains = CEIL_DIV(w->tokens, ELASTIC_GRAIN);
-    int64_t across = (int64_t)spans_along(w, &t, ROWS) * w->products;
+    int64_t across = (int64_t)spans_along(w, &t, ROWS) * w->gemms;
     int64_t waves = CEIL_DIV(*tiles, resident), room = waves * resident;
     int64_t shares = MAX(MIN(room / across, CEIL_DIV(grains, t.cluster[COLUMNS])), 1);
     bool is_uneven = room / across == shares && room % across * (shares + 1) >= resident;
@@ -270,8 +269,8 @@ static float awkward_stores(const Workload *w, const Tiling *t)
     bool is_whole = t->elastic || t->tile[COLUMNS] % FRAGMENT_ROWS == 0;
     if (!t->swapped)
         return is_whole ? 0 : HALF_SECTOR_STORES;
-    bool has_crews = is_whole && t->split == 1 && w->rows_suit_crews;
-    return (has_crews ? 0 : SWAPPED_STORES) + (w->p->terms.has_elements ? TURNED_RESIDUAL : 0);
+    bool pools_stores = is_whole && t->split == 1 && w->can_pool_stores;
+    return (pools_stores ? 0 : SWAPPED_STORES) + (w->p->terms.has_elements ? TURNED_RESIDUAL : 0);
 }
 
 static float time_of(const Workload *w, const Tiling *t, int64_t tiles)
@@ -308,7 +307,7 @@ float estimate_time(const Workload *w, const Tiling *t)
 
 float least_time(const Workload *w, int sms)
 {
-    float area = (float)w->tokens * (float)w->weights * (float)w->products / FULL_TILE;
+    float area = (float)w->tokens * (float)w->weights * (float)w->gemms / FULL_TILE;
     float math =
         area * (float)w->k_tiles * (MMA / (float)sms + MMA_AT_FULL_POWER / (float)w->sm_count);
     return LAUNCH + MAX(math, memory_time(w, false));

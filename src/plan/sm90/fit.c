@@ -1,18 +1,52 @@
 #include "src/plan/sm90/fit.h"
 
-#include "src/plan/sm90/registers.h"
+enum { WORKING_REGISTERS = 32 }; /* beside its accumulators */
+
+int sm90_registers(const Planning *p, bool swapped, int consumer_rows, int columns, int mma_columns,
+                   bool defers)
+{
+    const Config *c = p->config;
+    bool has_elements = p->terms.has_elements;
+    int acc = consumer_rows / WGMMA_ROWS * columns / 2;
+    int partial = promotes_fp8(p) ? mma_columns / 2 : 0;
+    int held = acc * type_bits(c->c_type) / (epilogue_is_gated(c->epilogue) ? 64 : 32);
+    /* Along the columns, block scales vary with each token, and with weights now and then. */
+    bool few_scales = columns % 32 == 0 && !epilogue_is_gated(c->epilogue);
+    if (has_f32_blocks(p->a) && (swapped || !few_scales))
+        partial += mma_columns / 4;
+    /* The epilogue's loads take over the registers that the main loop has finished with. */
+    int loaded = 16 * (p->terms.vectors + (has_elements && !defers));
+    if (c->atomics) /* each token has a weight and an address of its own */
+        acc += swapped ? 72 : 40;
+    if (defers && has_elements) /* which waits in the registers of the held outputs */
+        return acc + held + MAX(partial, 2 * loaded) + WORKING_REGISTERS;
+    return acc + MAX(partial + (defers ? held : 0), loaded) + WORKING_REGISTERS;
+}
+
+/* ptxas wants each MMA to fit in the registers that a thread has before setmaxnreg. */
+bool sm90_mma_fits(int mma_columns, int consumers, int ctas_per_sm)
+{
+    int at_entry = registers_each((consumers + 1) * WARPGROUP_WARPS, ctas_per_sm);
+    return mma_columns / 2 + WORKING_REGISTERS <= at_entry;
+}
+
+int sm90_register_limit(int consumers, int ctas_per_sm, int producer_registers)
+{
+    int groups = consumers + 1, each = registers_each(groups * WARPGROUP_WARPS, ctas_per_sm);
+    return MIN((each / 8 * 8 * groups - producer_registers) / consumers / 8 * 8, 256);
+}
 
 static bool fits_registers(const Workload *w, const Tiling *t)
 {
     const Config *c = w->config;
-    bool shares_warpgroup = w->token_copier || w->weight_copier || has_f32_blocks(w->p->a);
+    bool shares_warpgroup = w->copies_tokens || w->copies_weights || has_f32_blocks(w->p->a);
     int rows = t->tile[ROWS] / (t->ping_pong ? 1 : t->consumers);
     int for_stores = c->c_alignment < 16 && !t->swapped ? ROW_STORE_REGISTERS : 0;
     /* A swapped group needs more at an edge or in a gather. */
-    bool is_awkward = w->token_copier || c->n % t->tile[ROWS];
+    bool is_awkward = w->copies_tokens || c->n % t->tile[ROWS];
     int for_groups = c->kind == KIND_GROUPED && t->swapped && is_awkward ? 32 : 0;
     /* An edge that may lie anywhere takes tests, and a second way out for whatever is computed. */
-    bool is_plain = c->epilogue == EPILOGUE_NONE && !w->p->terms.vectors[0];
+    bool is_plain = c->epilogue == EPILOGUE_NONE && !w->p->terms.vectors;
     bool is_ragged = c->n == AUTO || c->n % 8;
     int for_edges = !is_ragged ? 0 : w->p->terms.has_elements ? 40 : is_plain ? 0 : 16;
     return sm90_mma_fits(mma_width(w, t), t->consumers, MAX(c->ctas_per_sm, 1)) &&
@@ -23,7 +57,7 @@ static bool fits_registers(const Workload *w, const Tiling *t)
                                    shares_warpgroup ? 56 : 24);
 }
 
-static bool fits_ring(const Config *c, const Tiling *t)
+static bool fits_pipeline(const Config *c, const Tiling *t)
 {
     int k_tiles = MAX(c->num_pipeline_stages, MAX(3 * c->k_group_size, 3));
     int room = 208 * 1024 / MAX(c->ctas_per_sm, 1);
@@ -53,7 +87,7 @@ bool tiling_fits(const Workload *w, const Tiling *t)
         return false;
     if (t->elastic && mma_width(w, t) != t->tile[COLUMNS])
         return false;
-    return mma_width(w, t) % 8 == 0 && fits_registers(w, t) && fits_ring(w->config, t);
+    return mma_width(w, t) % 8 == 0 && fits_registers(w, t) && fits_pipeline(w->config, t);
 }
 
 void settle_deferral(const Workload *w, Tiling *t, bool one_wave)

@@ -18,7 +18,7 @@ static bool is_left_to_model(const Planning *p)
 }
 
 /*
- * Behind a long first product, the second gains by starting at once, if it has a CTA for about
+ * Behind a long first GEMM, the second gains by starting at once, if it has a CTA for about
  * every SM: a power of two of hidden values gives that. Other sizes lose up to 5%.
  */
 static void suggest_early_release(Planning *p)
@@ -32,8 +32,8 @@ static void suggest_early_release(Planning *p)
         settle(p, FIELD_PDL_LEVEL, PDL_AT_BEGINNING, NULL);
 }
 
-/* The tokens arrive all at once, so the ring holds all of K. */
-static void suggest_whole_ring(Planning *p)
+/* The tokens arrive all at once, so the pipeline holds all of K. */
+static void suggest_whole_pipeline(Planning *p)
 {
     enum { PREFETCHED = 6 };
     Config *c = p->config;
@@ -46,7 +46,7 @@ static void suggest_whole_ring(Planning *p)
         settle(p, FIELD_NUM_PREFETCH_TILES, PREFETCHED, NULL);
 }
 
-/* Such a ring leaves no room beside it, so the next product starts with fewer, fuller CTAs. */
+/* Such a pipeline leaves no room beside it, so the next GEMM starts with fewer, fuller CTAs. */
 static void suggest_few_slices(Planning *p)
 {
     enum { SLICE_TILES = 12, FEWEST = 4 };
@@ -62,7 +62,7 @@ static void suggest_few_slices(Planning *p)
 void sm90_advise_mlp(Planning *p, bool is_first, bool norm_in_loads)
 {
     if (norm_in_loads)
-        (is_first ? suggest_whole_ring : suggest_few_slices)(p);
+        (is_first ? suggest_whole_pipeline : suggest_few_slices)(p);
     if (is_first)
         suggest_early_release(p);
 }

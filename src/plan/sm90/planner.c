@@ -1,10 +1,9 @@
 #include "src/plan/sm90/planner.h"
-
 #include "src/plan/gemm/cp_async.h"
 #include "src/plan/gemm/operands.h"
+#include "src/plan/sm90/fit.h"
 #include "src/plan/sm90/mlp.h"
 #include "src/plan/sm90/proposals.h"
-#include "src/plan/sm90/registers.h"
 
 enum { COMFORT = 24, NORM_REGISTERS = 128 };
 
@@ -23,7 +22,7 @@ static Status select_instruction(Planning *p)
                       MIN(MAX(mma.n / 8 * 8, 8), 248), MIN(mma.n / 8 * 8 + 8, 256));
     p->gemm->mma = mma;
     p->gemm->cta_group = 1;
-    p->gemm->sm90.promotes = promotes_fp8(p);
+    p->gemm->promotes = promotes_fp8(p);
     return SM100EMIT_OK;
 }
 
@@ -90,7 +89,7 @@ static int consumer_needs(const Planning *p)
 
 static int producer_needs(const Gemm *g)
 {
-    return promotion_scales(g) ? 56 : g->warps.copiers ? COPIER_REGISTERS : 40;
+    return promotion_scales(g) ? 56 : g->warps.cp_async ? CP_ASYNC_REGISTERS : 40;
 }
 
 /* A second product lets the tensor cores run on while the first is added. */
@@ -98,16 +97,16 @@ static void count_products(Planning *p)
 {
     Gemm *g = p->gemm;
     Sm90 *s = &g->sm90;
-    s->parts = g->ring.k_group * (s->rows / WGMMA_ROWS) * (g->tile.n / g->mma.n);
+    s->parts = g->k_group * (s->rows / WGMMA_ROWS) * (g->tile.n / g->mma.n);
     s->products = 1;
     int spare =
         sm90_register_limit(s->consumers, g->ctas_per_sm, producer_needs(g)) - consumer_needs(p);
-    if (s->promotes && !uses_copier(g) && s->parts > 1 && spare >= g->mma.n / 2)
+    if (g->promotes && !uses_cp_async(g) && s->parts > 1 && spare >= g->mma.n / 2)
         s->products = 2;
 }
 
 /* Narrow copies are many, so they get a second warpgroup if the registers allow it. */
-static int copier_warps(const Planning *p)
+static int cp_async_warps(const Planning *p)
 {
     const Gemm *g = p->gemm;
     int even_share = registers_each(g->warps.epilogue + 2 * WARPGROUP_WARPS, g->ctas_per_sm);
@@ -127,27 +126,29 @@ static Status share_registers(Planning *p)
 
     bool only_tma = g->warps.count == g->warps.epilogue + 1;
     g->warps.count = g->warps.epilogue + WARPGROUP_WARPS;
-    s->producer_registers = producer_needs(g);
-    if (g->warps.copiers) {
-        int wanted = s->producer_registers + MAX(copier_registers(p, g->warps.copiers), 16);
+    g->warps.other_registers = producer_needs(g);
+    if (g->warps.cp_async) {
+        int wanted = g->warps.other_registers + MAX(cp_async_registers(p, g->warps.cp_async), 16);
         /* A gather that cannot keep its rows' addresses looks them up in every K tile. */
         int comfort = g->operands[token_side(g)].gathered ? 0 : COMFORT;
-        while (s->producer_registers < MIN(wanted, even_share) &&
+        while (g->warps.other_registers < MIN(wanted, even_share) &&
                needed + comfort <=
-                   sm90_register_limit(s->consumers, g->ctas_per_sm, s->producer_registers + 8))
-            s->producer_registers += 8;
+                   sm90_register_limit(s->consumers, g->ctas_per_sm, g->warps.other_registers + 8))
+            g->warps.other_registers += 8;
     }
     if (only_tma && needed > sm90_register_limit(s->consumers, g->ctas_per_sm, 40))
-        s->producer_registers = 24;
-    s->consumer_registers =
-        sm90_register_limit(s->consumers, g->ctas_per_sm, s->producer_registers);
+        g->warps.other_registers = 24;
+    g->warps.epilogue_registers =
+        sm90_register_limit(s->consumers, g->ctas_per_sm, g->warps.other_registers);
     int at_entry = registers_each(g->warps.count, g->ctas_per_sm);
-    if (needed > s->consumer_registers || !sm90_mma_fits(g->mma.n, s->consumers, g->ctas_per_sm) ||
-        s->producer_registers > at_entry)
+    if (needed > g->warps.epilogue_registers ||
+        !sm90_mma_fits(g->mma.n, s->consumers, g->ctas_per_sm) ||
+        g->warps.other_registers > at_entry)
         return REFUSE(p, FIELD_MMA_SHAPE,
                       "a consumer would need %d registers and can have %d; try a smaller tile%s",
-                      needed, needed > s->consumer_registers ? s->consumer_registers : at_entry,
-                      s->promotes        ? " or MMA, or without block scales fast_accum"
+                      needed,
+                      needed > g->warps.epilogue_registers ? g->warps.epilogue_registers : at_entry,
+                      g->promotes        ? " or MMA, or without block scales fast_accum"
                       : s->defers_stores ? ", or defer_stores = false"
                                          : "");
     return SM100EMIT_OK;
@@ -159,7 +160,7 @@ static void fit_stores(Planning *p)
     Gemm *g = p->gemm;
     int *widest = &g->epilogue.widest_store, n = p->config->n;
     int spare =
-        g->sm90.consumer_registers ? g->sm90.consumer_registers - consumer_needs(p) : COMFORT;
+        g->warps.epilogue_registers ? g->warps.epilogue_registers - consumer_needs(p) : COMFORT;
     if (spare < COMFORT && (n == AUTO || n % 16))
         *widest = MIN(*widest, 1);
     if (spare < ROW_STORE_REGISTERS && *widest == 1)
@@ -186,16 +187,15 @@ static Status add_norm_warps(Planning *p)
     g->sm90.norm_offset = p->config->norm_offset;
     g->sm90.first_norm_warp = g->warps.count;
     g->warps.count += NORM_WARPS;
-    g->ring.full_arrivals += NORM_WARPS;
+    g->pipeline.full_arrivals += NORM_WARPS;
     bool is_held = sm90_norm_holds(p->config, g->swapped, g->tile.n, g->split.ways);
     bool has_registers = MAX(consumer_needs(p) + COMFORT, NORM_REGISTERS) <=
                          registers_each(g->warps.count, g->ctas_per_sm);
-    if (!is_held || !has_registers || g->ring.k_group != NORM_K_GROUP || g->schedule.elastic)
-        return REFUSE(
-            p, FIELD_NORM_IN_LOADS,
-            "it needs a small swapped tile with at most %d values of tokens, k_group_size "
-            "= %d and no split; leave the choices to the planner",
-            NORM_MOST_VALUES, NORM_K_GROUP);
+    if (!is_held || !has_registers || g->k_group != NORM_K_GROUP || g->schedule.elastic)
+        return REFUSE(p, FIELD_NORM_IN_LOADS,
+                      "it needs a swapped tile with at most %d values of tokens, k_group_size "
+                      "= %d and no split; leave the choices to the planner",
+                      NORM_MOST_VALUES, NORM_K_GROUP);
     return SM100EMIT_OK;
 }
 
@@ -209,38 +209,38 @@ static Status roles(Planning *p)
         return REFUSE(p, FIELD_PING_PONG, "a CTA that computes one tile has no turns to take");
     if (g->schedule.elastic && (g->split.ways > 1 || g->schedule.kind != PERSISTENT))
         return REFUSE(p, FIELD_ELASTIC_TILES, "they are for persistent CTAs that do not split K");
-    if (!g->sm90.promotes && c->num_pipeline_stages == g->ring.k_group)
+    if (!g->promotes && c->num_pipeline_stages == g->k_group)
         return REFUSE(p, FIELD_NUM_PIPELINE_STAGES,
-                      "MMAs of two stages are in flight at once; try %d", 2 * g->ring.k_group);
+                      "MMAs of two stages are in flight at once; try %d", 2 * g->k_group);
 
     count_products(p);
     g->warps.producer = g->warps.epilogue;
-    g->warps.copiers = uses_copier(g) ? copier_warps(p) : 0;
-    g->warps.count = g->warps.producer + MAX(g->warps.copiers, 1);
-    g->warps.producer_threads = MAX(g->warps.copiers * WARP, 1);
+    g->warps.cp_async = uses_cp_async(g) ? cp_async_warps(p) : 0;
+    g->warps.count = g->warps.producer + MAX(g->warps.cp_async, 1);
+    g->warps.producer_threads = MAX(g->warps.cp_async * WARP, 1);
     g->warps.per_tile = g->sm90.ping_pong ? WARPGROUP_WARPS : g->warps.epilogue;
-    g->ring.full_arrivals = 1;
-    if (promotion_scales(g) && !g->warps.copiers) {
+    g->pipeline.full_arrivals = 1;
+    if (promotion_scales(g) && !g->warps.cp_async) {
         g->sm90.scale_warp = g->warps.count++;
-        g->ring.full_arrivals += WARP;
+        g->pipeline.full_arrivals += WARP;
     }
     if (promotion_scales(g))
         plan_block_scales(g);
     if (c->norm_in_loads == true)
         TRY(add_norm_warps(p));
-    g->ring.has_notes = g->schedule.kind == PERSISTENT && g->ring.tma_bytes;
-    g->ring.empty_arrivals = g->ring.sharer_arrivals = g->warps.per_tile;
+    g->pipeline.has_tile_info = g->schedule.kind == PERSISTENT && g->pipeline.tma_bytes;
+    g->pipeline.empty_arrivals = g->pipeline.sharer_arrivals = g->warps.per_tile;
     TRY(share_registers(p));
     fit_stores(p);
     time_residual(g);
-    if (!g->warps.copiers)
+    if (!g->warps.cp_async)
         return SM100EMIT_OK;
-    int registers = g->sm90.producer_registers ? g->sm90.producer_registers
-                                               : registers_each(g->warps.count, g->ctas_per_sm);
-    return plan_copier(p, g->warps.copiers, registers - producer_needs(g));
+    int registers = g->warps.other_registers ? g->warps.other_registers
+                                             : registers_each(g->warps.count, g->ctas_per_sm);
+    return plan_cp_async(p, g->warps.cp_async, registers - producer_needs(g));
 }
 
-static int step_width(const Planning *p)
+static int subtile_width(const Planning *p)
 {
     const Gemm *g = p->gemm;
     if (g->split.ways == 1)
@@ -255,7 +255,7 @@ const FamilyPlanner sm90_planner = {
     .explore = sm90_explore,
     .shape = shape,
     .roles = roles,
-    .step_width = step_width,
+    .subtile_width = subtile_width,
     .store_warps = WARPGROUP_WARPS,
     .has_edge_maps = true,
     .norm_obstacle = sm90_norm_obstacle,

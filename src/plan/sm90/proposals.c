@@ -1,5 +1,4 @@
 #include "src/plan/sm90/proposals.h"
-
 #include "src/plan/sm90/cost.h"
 #include "src/plan/sm90/search.h"
 
@@ -29,19 +28,20 @@ static void set_tiling(Config *c, const Workload *w, const Tiling *t)
     c->num_split_k = t->split;
 }
 
-/* A ring that holds all of a short K leaves room for the next kernel to start beside it. */
-static void set_ring(Config *c, const Workload *w, const Tiling *t, bool one_wave)
+/* A pipeline that holds all of a short K leaves room for the next kernel to start beside it. */
+static void set_pipeline(Config *c, const Workload *w, const Tiling *t, bool one_wave)
 {
-    enum { ROOM = 200 * 1024, EARLY_RING = 20 };
+    enum { ROOM = 200 * 1024, EARLY_PIPELINE = 20 };
     int k_tiles = CEIL_DIV(w->k_tiles, t->split);
     if (!has_small_tiles(t) || c->num_pipeline_stages != AUTO || c->ctas_per_sm > 1)
         return;
     /* Copies through registers keep only one stage in flight. */
-    if (w->weight_copier && w->weight_alignment < 4 && k_tiles >= 8)
+    if (w->copies_weights && w->weight_alignment < 4 && k_tiles >= 8)
         prefer(&c->k_group_size, 4);
     prefer(&c->k_group_size, k_tiles % 2 && k_tiles < 8 ? 1 : 2);
     int group = c->k_group_size, fit = ROOM / K_TILE_BYTES / (t->tile[ROWS] + t->tile[COLUMNS]);
-    int depth = c->weights_constant && k_tiles > EARLY_RING ? EARLY_RING : SMALL_TILE_RING;
+    int depth =
+        c->weights_constant && k_tiles > EARLY_PIPELINE ? EARLY_PIPELINE : SMALL_TILE_PIPELINE;
     if (one_wave)
         depth = MIN(depth, ROUND_UP(k_tiles, group));
     /* Groups seldom fill the last wave, and its few CTAs must keep memory busy alone. */
@@ -57,7 +57,7 @@ static void pair_products(Config *c, const Workload *w, const Tiling *t)
     bool has_one = t->consumers == 2 && t->tile[ROWS] == 2 * WGMMA_ROWS && !t->ping_pong;
     bool is_open = c->k_group_size == AUTO && c->num_pipeline_stages == AUTO && c->ctas_per_sm <= 1;
     if (!w->promotes || !has_one || !is_open || t->tile[COLUMNS] > WIDEST || t->elastic ||
-        w->k_tiles < LONG_K * t->split || w->token_copier || w->weight_copier)
+        w->k_tiles < LONG_K * t->split || w->copies_tokens || w->copies_weights)
         return;
     /* Beside block scales and the widest tile's staging, only two such stages would fit. */
     bool is_tight = has_f32_blocks(w->p->a) && t->tile[COLUMNS] == WIDEST && t->split == 1;
@@ -70,7 +70,7 @@ static void pair_products(Config *c, const Workload *w, const Tiling *t)
 
 /*
  * The first tokens queue behind whatever loaded early, so only few tokens and a long K gain by a
- * whole ring of weights. Returns the K tiles to prefetch after those.
+ * whole pipeline of weights. Returns the K tiles to prefetch after those.
  */
 static int set_early_loads(Config *c, const Workload *w, const Tiling *t)
 {
@@ -81,18 +81,18 @@ static int set_early_loads(Config *c, const Workload *w, const Tiling *t)
     return w->tokens <= 128 ? 2 : 0;
 }
 
-static void set_overlap(Config *c, const Workload *w, const Tiling *t, bool one_wave)
+static void set_pdl(Config *c, const Workload *w, const Tiling *t, bool one_wave)
 {
     Side tokens = t->swapped ? COLUMNS : ROWS;
     bool streams = spans_along(w, t, tokens) < 1.5F; /* each weight is loaded once */
     bool early = c->weights_constant && has_small_tiles(t) && c->kind != KIND_GROUPED;
     prefer(&c->pdl_level, early ? PDL_AT_BEGINNING : PDL_AT_END);
-    prefer(&c->evict_weights, !w->weight_copier && (streams || one_wave));
+    prefer(&c->evict_weights, !w->copies_weights && (streams || one_wave));
 
     bool waits = c->pdl_level == PDL_AT_END || c->pdl_level == PDL_AT_BEGINNING;
-    if (!waits || !w->knows_weights || w->weight_copier)
+    if (!waits || !w->knows_weights || w->copies_weights)
         return;
-    /* With narrow weights beside many tokens, the ring alone is too short to hide DRAM. */
+    /* With narrow weights beside many tokens, the pipeline alone is too short to hide DRAM. */
     bool starves = streams && one_wave && t->split == 1 && t->cluster[tokens] > 1 &&
                    t->tile[tokens] >= 128 && t->tile[!tokens] <= 112 && w->k_tiles >= 32;
     int usual = has_small_tiles(t) ? 4 : streams ? 2 : 0;
@@ -111,9 +111,9 @@ static Config config_of(const Workload *w, const Tiling *t)
     /* The last anchor's kernel serves every larger M too. */
     bool one_wave = cluster_tiles_of(w, t) <= resident_clusters(w, t) && w->tokens < LARGE_M;
     set_tiling(&c, w, t);
-    set_ring(&c, w, t, one_wave);
+    set_pipeline(&c, w, t, one_wave);
     pair_products(&c, w, t);
-    set_overlap(&c, w, t, one_wave);
+    set_pdl(&c, w, t, one_wave);
     prefer(&c.raster_order, t->swapped ? RASTER_ALONG_N : RASTER_ALONG_M);
     prefer(&c.block_swizzle_size, !one_wave && w->tokens > TOKENS_THAT_STAY_IN_L2 ? 8 : 0);
     if (t->swapped && t->tile[COLUMNS] <= FEW_TOKENS)
@@ -189,7 +189,7 @@ int sm90_propose(const Planning *p, Config *out, int capacity)
     enum { MOST_GROUPED_ROWS = 1 << 20 };
     int m = size_or_large(p->config->m);
     Contest contest = {workload_of(p, m), .winner = out};
-    /* What counts in a grouped product is the rows of one group, and whether all have some. */
+    /* What counts in a grouped GEMM is the rows of one group, and whether all have some. */
     if (capacity > 1 && p->config->kind == KIND_GROUPED)
         enter_best_at(&contest, p, power_of_two_above(MIN(m, MOST_GROUPED_ROWS)));
     else if (capacity > 1)
@@ -215,7 +215,7 @@ static int add_variants(const Config *asked, Config best, Config *out)
         out[count].num_prefetch_tiles = 4;
         out[count++].keep_prefetching = best.keep_prefetching != true;
     }
-    if (asked->num_pipeline_stages == AUTO && best.num_pipeline_stages >= SMALL_TILE_RING) {
+    if (asked->num_pipeline_stages == AUTO && best.num_pipeline_stages >= SMALL_TILE_PIPELINE) {
         out[count] = best;
         out[count++].num_pipeline_stages = 8;
     }

@@ -1,5 +1,4 @@
 #include "src/plan/sm90/search.h"
-
 #include "src/plan/sm90/cost.h"
 #include "src/plan/sm90/fit.h"
 
@@ -45,7 +44,7 @@ static void consider(Search *s, Tiling t)
     rank_tiling(s->best, &s->count, s->capacity, &t);
 }
 
-/* A dense product's tile narrows by itself, and its ring deepens. A group's ring cannot. */
+/* A dense GEMM's tile narrows by itself, and its pipeline deepens. A group's pipeline cannot. */
 static void search_elastic_widths(Search *s, Tiling t)
 {
     enum { STREAMING_TOKENS = 1024, STREAMING_ROWS = 320, NARROWEST = 128 };
@@ -86,7 +85,7 @@ static void search_widths(Search *s, Tiling t, int widest)
     }
 
     int64_t fewest_waves = CEIL_DIV(cluster_tiles_of(w, &t), resident);
-    int64_t down = (int64_t)(spans_along(w, &t, ROWS) * (float)w->products);
+    int64_t down = (int64_t)(spans_along(w, &t, ROWS) * (float)w->gemms);
     int64_t most_waves =
         t.split > 1 && w->config->num_split_k == AUTO ? 1 : fewest_waves + MORE_WAVES;
     for (int64_t waves = fewest_waves; waves <= most_waves; waves++) {
@@ -111,8 +110,8 @@ static bool suits_cluster(const Workload *w, const Tiling *t)
         (area > 2 || t->cluster[tokens] > 1 || w->tokens < LARGE_GROUP))
         return false;
     /* Only TMA multicasts. A cluster along the tokens shares the weights. */
-    if ((t->cluster[tokens] > 1 && w->weight_copier) ||
-        (t->cluster[!tokens] > 1 && (w->token_copier || w->config->norm_in_loads == true)))
+    if ((t->cluster[tokens] > 1 && w->copies_weights) ||
+        (t->cluster[!tokens] > 1 && (w->copies_tokens || w->config->norm_in_loads == true)))
         return false;
     return (t->cluster[ROWS] - 1) * t->tile[ROWS] < (t->swapped ? w->weights : w->tokens) &&
            (t->cluster[COLUMNS] - 1) * 16 < (t->swapped ? w->tokens : w->weights);
@@ -175,7 +174,7 @@ static void search_forms(Search *s, bool swapped, bool elastic)
         /* Rows that the tokens leave mostly empty are wasted. */
         bool too_tall = !swapped && f->rows > s->w->tokens + s->w->tokens / 2;
         bool is_asked = (!swapped && c->swap_ab == false) || c->block_tile_shape.m == f->rows;
-        /* The ring of so tall a tile is too short for a group. */
+        /* The pipeline of so tall a tile is too short for a group. */
         too_tall |=
             elastic && c->kind == KIND_GROUPED && f->rows == 256 && c->elastic_tiles != true;
         if (allows(c->swap_ab, swapped) && allows_form(c, *f) && (!too_tall || is_asked))
@@ -187,8 +186,8 @@ static void search_forms(Search *s, bool swapped, bool elastic)
 static bool suits_elastic(const Workload *w)
 {
     const Config *c = w->config;
-    bool all_by_tma = MIN(c->a_alignment, c->b_alignment) == 16 && !w->token_copier &&
-                      !w->weight_copier && !c->transpose_a && !c->atomics && w->rows_suit_crews &&
+    bool all_by_tma = MIN(c->a_alignment, c->b_alignment) == 16 && !w->copies_tokens &&
+                      !w->copies_weights && !c->transpose_a && !c->atomics && w->can_pool_stores &&
                       c->store_path != STORE_REGISTER;
     bool is_open = c->block_tile_shape.m == AUTO && c->cluster_shape.m == AUTO &&
                    c->num_split_k <= 1 && c->num_clc_pipeline_stages == AUTO;

@@ -1,5 +1,4 @@
 #include "src/plan/sm90/small_m.h"
-
 #include "src/plan/spec/gemm.h"
 
 static int width_by_rule(const Config *c, int tile_rows, int sm_count)

@@ -9,15 +9,15 @@ typedef struct {
     const Config *config;
     int resident[MAX_CLUSTER_SIZE + 1]; /* clusters of each size that may run at once */
     int sm_count;
-    int tokens, weights; /* of one product */
+    int tokens, weights; /* of one GEMM */
     int spread;          /* how many tokens more or fewer a group may have */
-    int products;        /* batches, or groups that have tokens */
+    int gemms;           /* batches, or groups that have tokens */
     int k_tiles;
     bool promotes, gated;
-    bool token_copier, weight_copier;
+    bool copies_tokens, copies_weights;
     int token_alignment, weight_alignment;
     bool knows_weights; /* before the kernel before it has ended */
-    bool may_split, rows_suit_crews;
+    bool may_split, can_pool_stores;
     float epilogue_work; /* beyond a plain one, in gated activations */
 } Workload;
 
@@ -30,8 +30,8 @@ typedef struct {
     float microseconds;
 } Tiling;
 
-/* Small K tiles go two to a stage, in a ring that is no deeper than pays. */
-enum { SMALL_TILE_ROWS = 136, SMALL_TILE_RING = 12 };
+/* Small K tiles go two to a stage, in a pipeline that is no deeper than pays. */
+enum { SMALL_TILE_ROWS = 136, SMALL_TILE_PIPELINE = 12 };
 static inline bool has_small_tiles(const Tiling *t)
 {
     return t->tile[ROWS] + t->tile[COLUMNS] <= SMALL_TILE_ROWS;

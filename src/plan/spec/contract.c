@@ -3,14 +3,15 @@
 #include <limits.h>
 #include <string.h>
 
-void contract_evaluate(const Contract *c, const int64_t args[ARG_COUNT], int64_t values[MAX_TERMS])
+void contract_evaluate(const Contract *c, const int64_t args[ARG_COUNT],
+                       int64_t values[MAX_FORMULAS])
 {
     for (int i = 0; i < c->node_count; i++) {
-        TermNode node = c->nodes[i];
-        values[i] = node.op == TERM_CONSTANT ? node.left
-                    : node.op == TERM_ARG
+        FormulaNode node = c->nodes[i];
+        values[i] = node.op == F_CONSTANT ? node.left
+                    : node.op == F_ARG
                         ? args[node.left]
-                        : term_apply(node.op, values[node.left], values[node.right]);
+                        : formula_fold(node.op, values[node.left], values[node.right]);
     }
 }
 
@@ -31,45 +32,46 @@ static int append(Contract *c, int *count, int capacity)
     return *count - 1;
 }
 
-static Term intern(Contract *c, TermNode node)
+static Formula intern(Contract *c, FormulaNode node)
 {
-    for (Term term = 0; term < c->node_count; term++)
-        if (!memcmp(&c->nodes[term], &node, sizeof node))
-            return term;
-    Term term = append(c, &c->node_count, MAX_TERMS);
-    c->nodes[term] = node;
-    return term;
+    for (Formula f = 0; f < c->node_count; f++)
+        if (!memcmp(&c->nodes[f], &node, sizeof node))
+            return f;
+    Formula f = append(c, &c->node_count, MAX_FORMULAS);
+    c->nodes[f] = node;
+    return f;
 }
 
-Term term_constant(Contract *c, int value)
+Formula formula_constant(Contract *c, int value)
 {
-    return intern(c, (TermNode){TERM_CONSTANT, value, 0});
+    return intern(c, (FormulaNode){F_CONSTANT, value, 0});
 }
 
-Term term_arg(Contract *c, Arg arg)
+Formula formula_arg(Contract *c, Arg arg)
 {
-    return intern(c, (TermNode){TERM_ARG, (int)arg, 0});
+    return intern(c, (FormulaNode){F_ARG, (int)arg, 0});
 }
 
-bool term_is_constant(const Contract *c, Term term, int *value)
+bool is_constant_formula(const Contract *c, Formula f, int *value)
 {
-    *value = c->nodes[term].left;
-    return c->nodes[term].op == TERM_CONSTANT;
+    *value = c->nodes[f].left;
+    return c->nodes[f].op == F_CONSTANT;
 }
 
-Term term_op(Contract *c, TermOp op, Term left, Term right)
+Formula formula_op(Contract *c, FormulaOp op, Formula left, Formula right)
 {
     int a, b;
-    bool left_known = term_is_constant(c, left, &a), right_known = term_is_constant(c, right, &b);
-    if (left_known && right_known && term_apply(op, a, b) <= INT_MAX)
-        return term_constant(c, (int)term_apply(op, a, b));
-    if (left_known && !right_known && op != TERM_CEIL_DIV && op != TERM_SUB)
-        return term_op(c, op, right, left);
-    if (right_known && b == 0 && op == TERM_MUL)
+    bool left_known = is_constant_formula(c, left, &a),
+         right_known = is_constant_formula(c, right, &b);
+    if (left_known && right_known && formula_fold(op, a, b) <= INT_MAX)
+        return formula_constant(c, (int)formula_fold(op, a, b));
+    if (left_known && !right_known && op != F_CDIV && op != F_SUB)
+        return formula_op(c, op, right, left);
+    if (right_known && b == 0 && op == F_MUL)
         return right;
-    if (right_known && (op <= TERM_SUB ? b == 0 : b == 1 && op <= TERM_CEIL_DIV))
+    if (right_known && (op <= F_SUB ? b == 0 : b == 1 && op <= F_CDIV))
         return left;
-    return intern(c, (TermNode){op, left, right});
+    return intern(c, (FormulaNode){op, left, right});
 }
 
 Launch *contract_add_launch(Contract *c)
@@ -80,14 +82,15 @@ Launch *contract_add_launch(Contract *c)
     return launch;
 }
 
-void contract_add_param(Contract *c, Launch *launch, const char *name, ParamType type, Term value)
+void contract_add_param(Contract *c, Launch *launch, const char *name, ParamType type,
+                        Formula value)
 {
     int constant;
     Param *param = &launch->params[append(c, &launch->param_count, MAX_PARAMS)];
     c->overflowed |= !memccpy(param->name, name, '\0', sizeof param->name - 1);
     param->type = type;
     param->value = value;
-    param->baked = type != PARAM_TENSOR_MAP && term_is_constant(c, value, &constant);
+    param->baked = type != PARAM_TENSOR_MAP && is_constant_formula(c, value, &constant);
 }
 
 void contract_add_map(Contract *c, Launch *launch, const char *name, const TensorMap *map)
@@ -97,11 +100,11 @@ void contract_add_map(Contract *c, Launch *launch, const char *name, const Tenso
     contract_add_param(c, launch, name, PARAM_TENSOR_MAP, index);
 }
 
-Term contract_reserve(Contract *c, Term bytes)
+Formula contract_reserve(Contract *c, Formula bytes)
 {
-    Term alignment = term_constant(c, 256);
-    Term address = term_op(c, TERM_ADD, term_arg(c, ARG_WORKSPACE), c->workspace_bytes);
-    Term rounded = term_op(c, TERM_MUL, term_op(c, TERM_CEIL_DIV, bytes, alignment), alignment);
-    c->workspace_bytes = term_op(c, TERM_ADD, c->workspace_bytes, rounded);
+    Formula alignment = formula_constant(c, 256);
+    Formula address = formula_op(c, F_ADD, formula_arg(c, ARG_WORKSPACE), c->workspace_bytes);
+    Formula rounded = formula_op(c, F_MUL, formula_op(c, F_CDIV, bytes, alignment), alignment);
+    c->workspace_bytes = formula_op(c, F_ADD, c->workspace_bytes, rounded);
     return address;
 }

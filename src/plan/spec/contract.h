@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "src/base/math.h"
 #include "src/config/field.h"
 
 /* In the order of sm100emit_problem's members. */
@@ -49,24 +48,15 @@ typedef enum {
 #define TENSOR_ARG(tensor, part) ((Arg)(ARG_TENSORS + (tensor)*PART_COUNT + (part)))
 
 /* An index into Contract.nodes. The first two are the constants 0 and 1. */
-typedef int Term;
+typedef int Formula;
 enum { ONE = 1 };
 
-typedef enum {
-    TERM_CONSTANT,
-    TERM_ARG,
-    TERM_ADD,
-    TERM_SUB,
-    TERM_MUL,
-    TERM_CEIL_DIV,
-    TERM_MIN,
-    TERM_MAX,
-} TermOp;
+typedef enum { F_CONSTANT, F_ARG, F_ADD, F_SUB, F_MUL, F_CDIV, F_MIN, F_MAX } FormulaOp;
 
 typedef struct {
-    TermOp op;
-    int left, right; /* earlier terms; or the constant, or the Arg, in `left` */
-} TermNode;
+    FormulaOp op;
+    int left, right; /* earlier formulas; or the constant, or the Arg, in `left` */
+} FormulaNode;
 
 enum { FULL_ALIGNMENT = 16 }; /* bytes: the most that any kernel has use for */
 
@@ -80,7 +70,7 @@ typedef struct {
     bool constant;   /* the caller promised that no kernel in flight writes it */
     DataType type;
     int alignment; /* bytes that the address and the strides are multiples of */
-    Term batches, rows, columns;
+    Formula batches, rows, columns;
 } TensorSpec;
 
 enum { MAX_RANK = 5 };
@@ -89,10 +79,10 @@ enum { MAX_RANK = 5 };
 typedef struct {
     DataType type; /* types under 8 bits are described as bytes, TYPE_UE8M0 */
     int rank;
-    Term address;           /* of no consequence if the tensor is empty: it is never read then */
-    Term dims[MAX_RANK];    /* innermost first */
-    Term strides[MAX_RANK]; /* in bytes; strides[0] is unused */
-    Term box[MAX_RANK];
+    Formula address;           /* of no consequence if the tensor is empty: it is never read then */
+    Formula dims[MAX_RANK];    /* innermost first */
+    Formula strides[MAX_RANK]; /* in bytes; strides[0] is unused */
+    Formula box[MAX_RANK];
     int spanning_side; /* if not 0, this side's stride is the distance between two tensors */
     int swizzle;       /* bytes: 0, 32, 64 or 128 */
     int l2_promotion;  /* bytes: 0, 64, 128 or 256 */
@@ -103,11 +93,11 @@ typedef enum { PARAM_S32, PARAM_U64, PARAM_F32, PARAM_TENSOR_MAP } ParamType;
 typedef struct {
     char name[32];
     ParamType type;
-    bool baked; /* a constant in the PTX, and so not in the kernel's parameter list */
-    Term value; /* for a tensor map, an index into Launch.maps */
+    bool baked;    /* a constant in the PTX, and so not in the kernel's parameter list */
+    Formula value; /* for a tensor map, an index into Launch.maps */
 } Param;
 
-enum { MAX_TERMS = 512, MAX_PARAMS = 48, MAX_MAPS = 7, MAX_LAUNCHES = 8 };
+enum { MAX_FORMULAS = 512, MAX_PARAMS = 48, MAX_MAPS = 7, MAX_LAUNCHES = 8 };
 
 /* The grid is (clusters × cluster.m, cluster.n, cluster.k). With no clusters, skip the launch. */
 typedef struct {
@@ -120,7 +110,7 @@ typedef struct {
     int shared_bytes;  /* dynamic */
     int resident_ctas; /* that must fit in an SM's registers */
     Shape cluster;     /* compiled into the kernel */
-    Term clusters;
+    Formula clusters;
     /*
      * If not 0, the kernel is persistent: any number of clusters from 1 up computes everything.
      * Launch no more than are resident at once, than this many CTAs an SM, or than max_sms CTAs.
@@ -130,7 +120,7 @@ typedef struct {
 } Launch;
 
 typedef struct {
-    TermNode nodes[MAX_TERMS];
+    FormulaNode nodes[MAX_FORMULAS];
     int node_count;
     TensorSpec tensors[TENSOR_COUNT];
     int n, k;                   /* what the caller must pass, or AUTO for any */
@@ -139,7 +129,7 @@ typedef struct {
     bool uses_alpha;            /* otherwise alpha must be 1 */
     bool joins_parts; /* one map spans b and b_part2, which so need like strides and a distance */
     int max_sms;      /* or AUTO */
-    Term workspace_bytes; /* 256-byte aligned; need not be cleared */
+    Formula workspace_bytes; /* 256-byte aligned; need not be cleared */
     Launch launches[MAX_LAUNCHES];
     int launch_count;
     bool overflowed; /* a table above was too small: a fault in the planner */
@@ -149,38 +139,40 @@ typedef struct {
 enum { MAX_SIZE = 1 << 30, MAX_CLUSTERS = 1 << 30 };
 
 /* Results saturate at INT64_MAX. */
-static inline int64_t term_apply(TermOp op, int64_t a, int64_t b)
+static inline int64_t formula_fold(FormulaOp op, int64_t a, int64_t b)
 {
     int64_t result;
     switch (op) {
-    case TERM_ADD:
+    case F_ADD:
         return __builtin_add_overflow(a, b, &result) ? INT64_MAX : result;
-    case TERM_SUB:
+    case F_SUB:
         return a - b;
-    case TERM_MUL:
+    case F_MUL:
         return __builtin_mul_overflow(a, b, &result) ? INT64_MAX : result;
-    case TERM_CEIL_DIV:
+    case F_CDIV:
         return a > 0 ? (a - 1) / b + 1 : 0;
-    case TERM_MIN:
+    case F_MIN:
         return MIN(a, b);
     default:
         return MAX(a, b);
     }
 }
 
-/* Sets values[term] for every term. */
-void contract_evaluate(const Contract *c, const int64_t args[ARG_COUNT], int64_t values[MAX_TERMS]);
+/* Sets values[formula] for every formula. */
+void contract_evaluate(const Contract *c, const int64_t args[ARG_COUNT],
+                       int64_t values[MAX_FORMULAS]);
 
-/* Building one. Terms fold constants and are shared. */
+/* Building one. Formulas fold constants and are shared. */
 void contract_init(Contract *c);
-Term term_constant(Contract *c, int value);
-Term term_arg(Contract *c, Arg arg);
-Term term_op(Contract *c, TermOp op, Term left, Term right);
-bool term_is_constant(const Contract *c, Term term, int *value);
+Formula formula_constant(Contract *c, int value);
+Formula formula_arg(Contract *c, Arg arg);
+Formula formula_op(Contract *c, FormulaOp op, Formula left, Formula right);
+bool is_constant_formula(const Contract *c, Formula f, int *value);
 
 Launch *contract_add_launch(Contract *c);
-void contract_add_param(Contract *c, Launch *launch, const char *name, ParamType type, Term value);
+void contract_add_param(Contract *c, Launch *launch, const char *name, ParamType type,
+                        Formula value);
 void contract_add_map(Contract *c, Launch *launch, const char *name, const TensorMap *map);
 
 /* Sets `bytes` of the workspace aside and returns their address. */
-Term contract_reserve(Contract *c, Term bytes);
+Formula contract_reserve(Contract *c, Formula bytes);

@@ -27,40 +27,34 @@ static void write_arg(int arg, Text *out)
     text_add(out, part_suffix((arg - ARG_TENSORS) % PART_COUNT));
 }
 
-static void write_term(const Contract *c, Term term, bool is_factor, Text *out)
+static void write_formula(const Contract *c, Formula f, bool is_factor, Text *out)
 {
-    static const char *const opening[] = {
-        [TERM_CEIL_DIV] = "cdiv(", [TERM_MIN] = "min(", [TERM_MAX] = "max("};
-    TermNode node = c->nodes[term];
-    if (node.op == TERM_CONSTANT) {
+    static const char *const opening[] = {[F_CDIV] = "cdiv(", [F_MIN] = "min(", [F_MAX] = "max("};
+    FormulaNode node = c->nodes[f];
+    if (node.op == F_CONSTANT) {
         text_int(out, node.left);
-    } else if (node.op == TERM_ARG) {
+    } else if (node.op == F_ARG) {
         write_arg(node.left, out);
     } else {
-        bool is_call = node.op >= TERM_CEIL_DIV, is_product = node.op == TERM_MUL;
+        bool is_call = node.op >= F_CDIV, is_product = node.op == F_MUL;
         bool enclosed = is_call || (is_factor && !is_product);
         text_add(out, is_call ? opening[node.op] : enclosed ? "(" : "");
-        write_term(c, node.left, is_product, out);
-        text_add(out, is_call ? ", " : is_product ? " * " : node.op == TERM_SUB ? " - " : " + ");
-        write_term(c, node.right, is_product || node.op == TERM_SUB, out);
+        write_formula(c, node.left, is_product, out);
+        text_add(out, is_call ? ", " : is_product ? " * " : node.op == F_SUB ? " - " : " + ");
+        write_formula(c, node.right, is_product || node.op == F_SUB, out);
         text_add(out, enclosed ? ")" : "");
     }
 }
 
-void contract_write_term(const Contract *c, Term term, Text *out)
-{
-    write_term(c, term, false, out);
-}
-
-/* Writes `before`, then the terms between `quote`s and with commas between them. */
-static void write_terms(const Contract *c, const char *before, const Term *terms, int count,
-                        const char *quote, Text *out)
+/* Writes `before`, then the formulas between `quote`s and with commas between them. */
+static void write_list(const Contract *c, const char *before, const Formula *list, int count,
+                       const char *quote, Text *out)
 {
     text_add(out, before);
     for (int i = 0; i < count; i++) {
         text_add(out, i ? ", " : "");
         text_add(out, quote);
-        contract_write_term(c, terms[i], out);
+        write_formula(c, list[i], false, out);
         text_add(out, quote);
     }
 }
@@ -85,7 +79,7 @@ static void json_tensors(const Contract *c, Text *out)
             continue;
         text_printf(out, "%s\n    {\"name\": \"%s\", \"type\": \"%s\", ", separator,
                     tensor_name(tensor), type_name(t->type));
-        write_terms(c, "\"shape\": [", (Term[]){t->batches, t->rows, t->columns}, 3, "\"", out);
+        write_list(c, "\"shape\": [", (Formula[]){t->batches, t->rows, t->columns}, 3, "\"", out);
         text_printf(out, "], \"alignment\": %d, \"written\": %s, \"optional\": %s}", t->alignment,
                     json_bool(t->written), json_bool(t->optional));
         separator = ",";
@@ -103,7 +97,7 @@ static void json_params(const Contract *c, const Launch *launch, Text *out)
         text_printf(out, "%s\n        {\"name\": \"%s\", \"type\": \"%s\"", separator, p->name,
                     param_types[p->type]);
         if (p->type != PARAM_TENSOR_MAP)
-            write_terms(c, ", \"value\": ", &p->value, 1, "\"", out);
+            write_list(c, ", \"value\": ", &p->value, 1, "\"", out);
         text_add(out, "}");
         separator = ",";
     }
@@ -119,10 +113,10 @@ static void json_maps(const Contract *c, const Launch *launch, Text *out)
         const TensorMap *map = &launch->maps[p->value];
         text_printf(out, "%s\n        {\"name\": \"%s\", \"type\": \"%s\"", p->value ? "," : "",
                     p->name, map_type(map));
-        write_terms(c, ", \"address\": ", &map->address, 1, "\"", out);
-        write_terms(c, ",\n         \"dims\": [", map->dims, map->rank, "\"", out);
-        write_terms(c, "],\n         \"strides\": [", map->strides + 1, map->rank - 1, "\"", out);
-        write_terms(c, "],\n         \"box\": [", map->box, map->rank, "\"", out);
+        write_list(c, ", \"address\": ", &map->address, 1, "\"", out);
+        write_list(c, ",\n         \"dims\": [", map->dims, map->rank, "\"", out);
+        write_list(c, "],\n         \"strides\": [", map->strides + 1, map->rank - 1, "\"", out);
+        write_list(c, "],\n         \"box\": [", map->box, map->rank, "\"", out);
         text_printf(out, "], \"swizzle\": %d, \"l2_promotion\": %d}", map->swizzle,
                     map->l2_promotion);
     }
@@ -137,7 +131,7 @@ static void json_launch(const Contract *c, const Launch *launch, Text *out)
     json_maps(c, launch, out);
     text_printf(out, "      \"block\": [%d, 1, 1],\n      \"cluster\": [%d, %d, %d],\n",
                 launch->threads, cluster.m, cluster.n, cluster.k);
-    write_terms(c, "      \"clusters\": ", &launch->clusters, 1, "\"", out);
+    write_list(c, "      \"clusters\": ", &launch->clusters, 1, "\"", out);
     text_printf(out, ",\n      \"grid\": [\"clusters * %d\", \"%d\", \"%d\"],\n", cluster.m,
                 cluster.n, cluster.k);
     text_printf(out, "      \"persistent\": %s,\n      \"ctas_per_sm\": %d,\n",
@@ -151,7 +145,7 @@ void contract_write_json(const Contract *c, Text *out)
     text_printf(out, "  \"n_multiple\": %d,\n  \"k_multiple\": %d,\n", c->n_multiple,
                 c->k_multiple);
     json_tensors(c, out);
-    write_terms(c, "  \"workspace_bytes\": ", &c->workspace_bytes, 1, "\"", out);
+    write_list(c, "  \"workspace_bytes\": ", &c->workspace_bytes, 1, "\"", out);
     text_add(out, ",\n  \"launches\": [\n");
     for (int i = 0; i < c->launch_count; i++) {
         json_launch(c, &c->launches[i], out);
@@ -164,17 +158,17 @@ static void comment_param(const Contract *c, const Launch *launch, const Param *
 {
     text_printf(out, "//   %-23s ", p->name);
     if (p->type != PARAM_TENSOR_MAP) {
-        write_terms(c, "= ", &p->value, 1, "", out);
+        write_list(c, "= ", &p->value, 1, "", out);
         text_add(out, "\n");
         return;
     }
     const TensorMap *map = &launch->maps[p->value];
     text_printf(out, "%s map, swizzle %d, L2 promotion %d", map_type(map), map->swizzle,
                 map->l2_promotion);
-    write_terms(c, ", box [", map->box, map->rank, "", out);
-    write_terms(c, "], at ", &map->address, 1, "", out);
-    write_terms(c, "\n//       dims    ", map->dims, map->rank, "", out);
-    write_terms(c, "\n//       strides ", map->strides + 1, map->rank - 1, "", out);
+    write_list(c, ", box [", map->box, map->rank, "", out);
+    write_list(c, "], at ", &map->address, 1, "", out);
+    write_list(c, "\n//       dims    ", map->dims, map->rank, "", out);
+    write_list(c, "\n//       strides ", map->strides + 1, map->rank - 1, "", out);
     text_add(out, "\n");
 }
 
@@ -186,7 +180,7 @@ static void comment_launch(const Contract *c, const Launch *launch, Text *out)
                 launch->dependent ? ", as a dependent launch" : "");
     text_printf(out, "//   on a grid of (%d * clusters, %d, %d), where clusters = ", cluster.m,
                 cluster.n, cluster.k);
-    contract_write_term(c, launch->clusters, out);
+    write_formula(c, launch->clusters, false, out);
     if (launch->ctas_per_sm)
         text_printf(out, "\n//   or fewer: it is persistent, and best at %d CTA%s an SM",
                     launch->ctas_per_sm, launch->ctas_per_sm > 1 ? "s" : "");
@@ -204,13 +198,13 @@ void contract_write_comment(const Contract *c, Text *out)
         if (!t->used)
             continue;
         text_printf(out, "//   %-23s %s ", tensor_name(tensor), type_name(t->type));
-        write_terms(c, "[", (Term[]){t->batches, t->rows, t->columns}, 3, "", out);
+        write_list(c, "[", (Formula[]){t->batches, t->rows, t->columns}, 3, "", out);
         text_printf(out, "], aligned to %d bytes\n", t->alignment);
     }
     if (c->n_multiple > 1 || c->k_multiple > 1)
         text_printf(out, "// N is a multiple of %d, and K of %d.\n", c->n_multiple, c->k_multiple);
     if (c->workspace_bytes) {
-        write_terms(c, "// The workspace has ", &c->workspace_bytes, 1, "", out);
+        write_list(c, "// The workspace has ", &c->workspace_bytes, 1, "", out);
         text_add(out, " bytes.\n");
     }
     for (int i = 0; i < c->launch_count; i++)

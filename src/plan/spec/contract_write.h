@@ -3,8 +3,6 @@
 
 #include "src/plan/spec/contract.h"
 
-/* A formula as text, such as "cdiv(M, 128) * 16". */
-void contract_write_term(const Contract *c, Term term, Text *out);
 void contract_write_json(const Contract *c, Text *out);
 void contract_write_comment(const Contract *c, Text *out);
 const char *tensor_name(Tensor tensor);

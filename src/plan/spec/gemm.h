@@ -19,7 +19,7 @@ enum {
     WARPGROUP_WARPS = 4,
     FRAGMENT_ROWS = 16, /* of the accumulators that a warp hands to the epilogue at a time */
     BARRIER_BYTES = 8,
-    NOTE_BYTES = 16,
+    TILE_INFO_BYTES = 16,
     ELASTIC_GRAIN = 16, /* tokens by which an elastic tile narrows */
     ELASTIC_BOX = 32,   /* and that one of its loads brings, at most */
 };
@@ -30,9 +30,9 @@ typedef struct {
     int begin[MAX_B_PARTS + 1];
 } Parts;
 
-typedef enum { LOADER_TMA, LOADER_COPY, LOADER_NORM } Loader;
+typedef enum { LOADER_TMA, LOADER_CP_ASYNC, LOADER_NORM } Loader;
 
-/* Copying threads cover a K tile in rounds of `down` lines, and a line in strips of `across`. */
+/* cp.async threads cover a K tile in rounds of `down` lines, and a line in strips of `across`. */
 typedef struct {
     int piece, grain; /* bytes that a thread writes at a time, and that it reads */
     int across, down;
@@ -73,32 +73,32 @@ typedef struct {
 
 /* Stages of `k_group` K tiles each, at the start of shared memory. Other offsets follow them. */
 typedef struct {
-    int stages, k_group;
-    int most_stages; /* more than `stages` if narrow elastic tiles divide the ring more finely */
+    int stages;
+    int most_stages; /* more than `stages` if narrow elastic tiles need smaller ones */
     int spare_bytes; /* that only they can use */
     int tile_bytes;  /* of one K tile of both operands */
     int scale_bytes; /* that go with one K tile, kept apart at `scales` */
     int scale_rows;  /* block128: a scale for each token, then one for each so many weight rows */
     int tma_bytes;   /* that one K tile adds to a full barrier's count, in each CTA */
     int full, empty, scales;
-    int notes; /* if `has_notes`: for each stage, where the tile that begins in it lies */
-    bool has_notes;
+    int tile_info; /* if `has_tile_info`: for each stage, where the tile that begins in it lies */
+    bool has_tile_info;
     int full_arrivals;
     int empty_arrivals, sharer_arrivals; /* from this CTA, and from each other that it sends to */
-    int least_shared_bytes;  /* the ring is padded until the CTA takes about this much */
-    int transit_registers;   /* in which each copier keeps grains on their way to the ring */
+    int least_shared_bytes;  /* the pipeline is padded until the CTA takes about this much */
+    int staged_registers;    /* in which a thread keeps grains too small for cp.async */
     bool released_by_commit; /* which orders no writes, and may arrive after its CTA has left */
     bool unrolled;
-} RingPlan;
+} PipelinePlan;
 
 typedef struct {
     int count;
-    int epilogue;         /* so many warps, from warp 0, hold accumulators */
-    int producer;         /* the one that issues TMA loads */
-    int copiers;          /* so many, from the producer on, copy what TMA does not load */
-    int columns;          /* of the accumulators, that each of those has */
-    int per_tile;         /* of the epilogue's, so many share one tile */
-    int producer_threads; /* that walk the tiles as the producer */
+    int epilogue;          /* so many warps, from warp 0, hold accumulators */
+    int columns, per_tile; /* that each of those has, and how many share one tile */
+    int producer;          /* the one that issues TMA loads */
+    int cp_async;          /* so many, from the producer on, copy what TMA does not load */
+    int producer_threads;  /* that walk the tiles as the producer */
+    int epilogue_registers, other_registers; /* for setmaxnreg; 0 if it is not needed */
 } Warps;
 
 typedef struct {
@@ -115,7 +115,7 @@ typedef struct {
     DataType offset_type;
     bool clears_tail; /* it writes the rows that no group has */
     /*
-     * If not 0, K is cut into slices of so many stages, one lap of the ring, each with its own
+     * If not 0, K is cut into slices of so many stages, one lap of the pipeline, each with its own
      * rows of C. A CTA then takes runs of tiles along the weights, which share their tokens.
      */
     int slice_stages;
@@ -124,12 +124,12 @@ typedef struct {
 typedef struct {
     int ways;
     enum { UNSPLIT, IN_CLUSTER, IN_WORKSPACE /* by a second launch */ } reduction;
-    bool reuses_ring;
+    bool reuses_stages;
     int buffer, buffer_bytes;
     int landed, vacant; /* barriers */
 } SplitK;
 
-/* What one warp stores by one TMA instruction, in a step that is `width` columns wide. */
+/* What one warp stores by one TMA instruction, in a subtile that is `width` columns wide. */
 typedef struct {
     int width;
     int tokens, features;
@@ -153,8 +153,8 @@ enum { MAX_EPILOGUE_TERMS = 10 };
 typedef struct {
     EpilogueTerm list[MAX_EPILOGUE_TERMS];
     int count;
-    int early;      /* terms before the activation */
-    int vectors[2]; /* before it, where the two scales count once, and after it */
+    int early;                 /* terms before the activation */
+    int vectors, late_vectors; /* before it, where the two scales count once, and after it */
     bool has_elements;
 } EpilogueTerms;
 
@@ -169,48 +169,49 @@ typedef struct {
     int pair_distance;   /* from a gate to its up in a tile: 8, 1, or 0 for none */
     bool halves_outputs; /* each pair makes one */
     int residual_lead;   /* if not 0, it is prefetched so many stages before the main loop ends */
-    bool fetches_ahead;  /* later steps' residual is read before a step is stored */
+    bool fetches_ahead;  /* later subtiles' residual is read before a subtile is stored */
     int alignment;
     bool scatters;    /* each row is weighted, and added atomically to the row that it names */
     int widest_store; /* words of a row that a lane may collect from others and store as one */
-    bool turns_pairs; /* swapped outputs change lanes, so that neighbours in a row move as one */
+    bool transposes;  /* swapped outputs change lanes, so that neighbours in a row move as one */
     bool paired;      /* a thread's two neighbouring outputs move as one */
 
     StorePath path;
     bool ragged_rows; /* a row of C may end within a 16-byte piece, all of which TMA would write */
-    StoreBox step, tail; /* the tail, if it has a width, follows the last whole step */
+    StoreBox subtile, tail; /* the tail, if it has a width, follows the last whole subtile */
     /* Swapped, a warp has only 16 outputs of a row, so neighbours pool theirs for longer rows. */
-    int crew;
-    int staging, staging_bytes, buffers; /* each crew has `buffers` of `staging_bytes` */
+    int store_warps;
+    int staging, staging_bytes, buffers; /* each such group has `buffers` of `staging_bytes` */
 } EpiloguePlan;
 
 typedef struct {
     PdlLevel level;
     bool early_offsets;     /* groups are counted before the wait */
-    int early_stages;       /* of the ring, whose weights load before the wait */
+    int early_stages;       /* of the pipeline, whose weights load before the wait */
     int prefetch_tiles;     /* K tiles of weights that go to L2 before the wait, after those */
-    bool keeps_prefetching; /* so far ahead of the ring, all the way */
-} Overlap;
+    bool keeps_prefetching; /* so far ahead of the pipeline, all the way */
+} Pdl;
 
 typedef struct {
     const MmaOp *op;
     Shape mma;
-    int cta_group;
+    int cta_group, k_group;
     Shape tile;    /* one CTA's accumulators, and the depth of a K tile */
     Shape cluster; /* k counts the split within it */
     bool swapped;
+    bool promotes; /* each K tile's product starts from zero, and registers add it in true fp32 */
     int ctas_per_sm;
 
     Operand operands[SIDES];
     Format c;
     Parts parts;
-    RingPlan ring;
+    PipelinePlan pipeline;
     Warps warps;
     Schedule schedule;
     SplitK split;
     EpiloguePlan epilogue;
-    Overlap overlap;
-    int reserved_bytes; /* of shared memory after the ring */
+    Pdl pdl;
+    int reserved_bytes; /* of shared memory after the pipeline */
 
     union {
         Sm80 sm80;
@@ -273,28 +274,29 @@ static inline bool promotion_scales(const Gemm *g)
     return has_f32_blocks(g->operands[ROWS].format);
 }
 
-static inline bool uses_copier(const Gemm *g)
+static inline bool uses_cp_async(const Gemm *g)
 {
-    return g->operands[ROWS].loader == LOADER_COPY || g->operands[COLUMNS].loader == LOADER_COPY;
+    return g->operands[ROWS].loader == LOADER_CP_ASYNC ||
+           g->operands[COLUMNS].loader == LOADER_CP_ASYNC;
 }
 
 static inline int stage_bytes(const Gemm *g)
 {
-    return g->ring.k_group * g->ring.tile_bytes;
+    return g->k_group * g->pipeline.tile_bytes;
 }
 
-static inline int ring_bytes(const Gemm *g)
+static inline int pipeline_bytes(const Gemm *g)
 {
-    return g->ring.stages * stage_bytes(g) + g->ring.spare_bytes;
+    return g->pipeline.stages * stage_bytes(g) + g->pipeline.spare_bytes;
 }
 
-/* Split-K sums a tile in units of one epilogue step. */
+/* Split-K sums a tile in units of one subtile. */
 static inline int split_units(const Gemm *g)
 {
-    return g->tile.m / FRAGMENT_ROWS * (g->tile.n / g->epilogue.step.width);
+    return g->tile.m / FRAGMENT_ROWS * (g->tile.n / g->epilogue.subtile.width);
 }
 
 static inline int split_unit_bytes(const Gemm *g)
 {
-    return FRAGMENT_ROWS * g->epilogue.step.width * (int)sizeof(float);
+    return FRAGMENT_ROWS * g->epilogue.subtile.width * (int)sizeof(float);
 }

@@ -1,13 +1,8 @@
 #include "src/plan/spec/mma.h"
-
 #include "src/base/math.h"
 
-enum {
-    BF16 = 1 << TYPE_BF16,
-    F16 = 1 << TYPE_F16,
-    FP8 = 1 << TYPE_E4M3 | 1 << TYPE_E5M2,
-    FP4 = 1 << TYPE_E2M1,
-};
+enum { BF16 = 1 << TYPE_BF16, F16 = 1 << TYPE_F16, FP4 = 1 << TYPE_E2M1 };
+enum { FP8 = 1 << TYPE_E4M3 | 1 << TYPE_E5M2 };
 
 /* clang-format off */
 static const MmaOp instructions[] = {

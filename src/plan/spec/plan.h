@@ -11,18 +11,18 @@ typedef struct {
 } PlanOptions;
 
 typedef enum {
-    STEP_GEMM,
-    STEP_SPLIT_REDUCE,
-    STEP_REPACK,
-    STEP_ROW_PASS,
-    STEP_SORT,
-    STEP_COMBINE
-} StepKind;
+    KERNEL_GEMM,
+    KERNEL_SPLIT_REDUCE,
+    KERNEL_REPACK,
+    KERNEL_ROW_PASS,
+    KERNEL_SORT,
+    KERNEL_COMBINE
+} KernelKind;
 
 /* The kernel behind one launch. */
 typedef struct {
-    StepKind kind;
-    PdlLevel overlap; /* of a kernel that is not a Gemm */
+    KernelKind kind;
+    PdlLevel pdl; /* of a kernel that is not a Gemm */
     union {
         Gemm gemm;
         Repack repack;
@@ -30,7 +30,7 @@ typedef struct {
         Sort sort;
         Combine combine;
     };
-} Step;
+} KernelSpec;
 
 /* Plain data: it owns no memory. */
 struct sm100emit_plan {
@@ -40,6 +40,6 @@ struct sm100emit_plan {
     int ptx_version;                  /* 10 × major + minor */
     uint64_t hash;                    /* equal hashes mean equal PTX and an equal contract */
     Contract contract;
-    Step steps[MAX_LAUNCHES];
+    KernelSpec kernels[MAX_LAUNCHES];
 };
 typedef struct sm100emit_plan Plan;

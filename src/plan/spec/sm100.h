@@ -4,15 +4,15 @@
 #include "src/plan/spec/workers.h"
 
 enum {
-    TENSOR_LANES = 128,
-    TENSOR_COLUMNS = 512,
+    TMEM_LANES = 128,
+    TMEM_COLUMNS = 512,
     REPLY_BYTES = 16, /* of cluster launch control */
 
     /* Scale factors move in chunks, one tile each: a word of scales along K for each row. */
     CHUNK_ROWS = SCALE_TILE_ROWS,
     CHUNK_SCALES = SCALE_TILE_COLUMNS,
     CHUNK_BYTES = SCALE_TILE_BYTES,
-    CHUNK_COLUMNS = 4, /* of tensor memory */
+    CHUNK_COLUMNS = 4, /* of TMEM */
 };
 
 /* Slots that are filled and emptied in turn. `full` and `empty` are the offsets of barriers. */
@@ -24,11 +24,9 @@ typedef struct {
 
 typedef struct {
     int mma_warp, scheduler_warp;
-    int epilogue_registers, other_registers; /* for setmaxnreg; 0 if it is not needed */
-    bool relays;   /* threads copy into a pair's stages, so the peer must tell its leader */
-    bool promotes; /* each K tile gets an accumulator, which registers scale and add up */
+    bool relays; /* threads copy into a pair's stages, so the peer must tell its leader */
 
-    /* Tensor memory holds the accumulators, and after them one K tile's scale factors. */
+    /* TMEM holds the accumulators, and after them one K tile's scale factors. */
     int columns; /* allocated */
     int address; /* in shared memory: where they begin */
     Queue accumulators;
@@ -36,7 +34,7 @@ typedef struct {
 
     int chunks_deep, chunks_abreast; /* in a K tile: along K, and the rows' one plus the columns' */
     bool counts_scales; /* an MMA names its scales' number, not their block: that is older PTX */
-    bool loads_chunks;  /* by TMA; otherwise the copiers put them together */
+    bool loads_chunks;  /* by TMA; otherwise the cp.async threads put them together */
 
     /* Cluster launch control; the depth is 0 without it. */
     Queue replies;

@@ -12,11 +12,9 @@ typedef struct {
     int consumers;       /* warpgroups */
     int rows;            /* of the tile, that each of them computes */
     bool ping_pong;      /* they take turns on whole tiles; otherwise they share each one */
-    bool promotes;       /* FP8: each K tile is summed from zero, then added in true fp32 */
-    int parts, products; /* of those, in a stage and under way at once */
+    int parts, products; /* that are promoted in a stage, and under way at once */
     bool defers_stores;
-    int scale_warp;      /* brings block scales to the ring; 0 if there is none */
+    int scale_warp;      /* brings block scales to the pipeline; 0 if there is none */
     int first_norm_warp; /* or 0 */
     float norm_offset;
-    int consumer_registers, producer_registers; /* for setmaxnreg; 0 if it is not needed */
 } Sm90;

@@ -1,6 +1,4 @@
 #include "src/plan/spec/target.h"
-
-#include "src/base/math.h"
 #include "src/config/field.h"
 
 enum {

@@ -1,4 +1,4 @@
-/* The small kernels that stand between products, with every choice made. */
+/* The small kernels that stand between GEMMs, with every choice made. */
 #pragma once
 
 #include "src/config/format.h"
@@ -16,16 +16,16 @@ enum {
 typedef struct {
     DataType type;
     int alignment;
-} RowFormat;
+} RowAccess;
 
 /* Copies A and B to aligned workspace. One whose alignment here is 0 stays where it is. */
 typedef struct {
-    RowFormat operands[2];
+    RowAccess operands[2];
 } Repack;
 
 /* Copies rows, and on the way may sort, normalize and quantize them. */
 typedef struct {
-    RowFormat from, to;
+    RowAccess from, to;
     int chunks;      /* that a thread holds at once; a CTA's together are a segment */
     bool whole_rows; /* a CTA takes a row, not a segment, since it needs a total of the row */
     int teams;       /* or a row for each of so many teams, since starting a CTA takes time */
@@ -48,7 +48,7 @@ typedef struct {
 
 /* Sums rows into each token's row of the output, in a fixed order. */
 typedef struct {
-    RowFormat from, to;
+    RowAccess from, to;
     DataType weight_type;
     int picks;   /* rows that a token names by their positions */
     bool listed; /* in their place, a sort has listed its rows, and each comes in slices */

@@ -42,7 +42,7 @@ typedef struct {
     sm100emit_problem problem;
     size_t offsets[SLOT_COUNT];
     Py_ssize_t count;
-} Call;
+} PythonCall;
 
 static struct {
     PyObject *data_ptr, *shape, *stride, *dtype, *device, *requires_grad;
@@ -65,12 +65,12 @@ static sm100emit_tensor *tensor_at(sm100emit_problem *problem, size_t offset)
 
 static void free_call(PyObject *capsule)
 {
-    Call *call = PyCapsule_GetPointer(capsule, NULL);
+    PythonCall *call = PyCapsule_GetPointer(capsule, NULL);
     sm100emit_config_free(call->config);
     PyMem_Free(call);
 }
 
-static int add_operand(Call *call, PyObject *operand)
+static int add_operand(PythonCall *call, PyObject *operand)
 {
     const char *name = NULL;
     long long batch = 0, row = 0, column = 0;
@@ -96,13 +96,13 @@ static PyObject *prepare(PyObject *Py_UNUSED(module), PyObject *args)
     if (!PyArg_ParseTuple(args, "s(LLL)LfO!", &text, &m, &n, &k, &global_experts, &eps,
                           &PyList_Type, &operands))
         return NULL;
-    Call *call = PyMem_Malloc(sizeof *call);
+    PythonCall *call = PyMem_Malloc(sizeof *call);
     PyObject *capsule = call ? PyCapsule_New(call, NULL, free_call) : NULL;
     if (!capsule) {
         PyMem_Free(call);
         return PyErr_NoMemory();
     }
-    *call = (Call){.problem = sm100emit_problem_of(m, n, k)};
+    *call = (PythonCall){.problem = sm100emit_problem_of(m, n, k)};
     call->problem.global_experts = global_experts;
     call->problem.eps = eps;
     sm100emit_error err;
@@ -149,7 +149,7 @@ static PyObject *launch_with_workspace(const sm100emit_kernel *kernel, sm100emit
 /* launch(call, stream, allocate, tensors, output) */
 static PyObject *launch(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count)
 {
-    const Call *call = count == 5 ? PyCapsule_GetPointer(args[0], NULL) : NULL;
+    const PythonCall *call = count == 5 ? PyCapsule_GetPointer(args[0], NULL) : NULL;
     if (!call || PyTuple_Size(args[3]) + 1 != call->count)
         return PyErr_Format(PyExc_TypeError, "launch takes a prepared call and its tensors");
     sm100emit_problem problem = call->problem;

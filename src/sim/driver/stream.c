@@ -12,7 +12,7 @@ typedef struct {
     uint64_t capture; /* the id of the capture that it was last recorded in, or 0 */
     Stream *stream;   /* there, the stream and how far it had come */
     size_t last_work;
-} Event;
+} StreamEvent;
 
 static Overlap chain;
 static const Stream *chain_stream;
@@ -116,7 +116,7 @@ EXPORT Result cuStreamSynchronize(Stream *stream)
 EXPORT Result cuStreamQuery(Stream *stream) __attribute__((alias("cuStreamSynchronize")));
 
 /* Waiting for a captured event brings the stream into that capture. */
-EXPORT Result cuStreamWaitEvent(Stream *stream, Event *event, unsigned flags)
+EXPORT Result cuStreamWaitEvent(Stream *stream, StreamEvent *event, unsigned flags)
 {
     ENTER(NEEDS_INIT);
     REQUIRE(flags == 0, NOT_SUPPORTED, "the simulator has no external event nodes");
@@ -143,7 +143,7 @@ EXPORT Result cuStreamWaitEvent(Stream *stream, Event *event, unsigned flags)
     return CUDA_SUCCESS;
 }
 
-EXPORT Result cuEventCreate(Event **event, unsigned flags)
+EXPORT Result cuEventCreate(StreamEvent **event, unsigned flags)
 {
     ENTER(NEEDS_CONTEXT);
     REQUIRE_POINTER(event);
@@ -153,13 +153,13 @@ EXPORT Result cuEventCreate(Event **event, unsigned flags)
     return CUDA_SUCCESS;
 }
 
-EXPORT Result cuEventDestroy_v2(Event *event)
+EXPORT Result cuEventDestroy_v2(StreamEvent *event)
 {
     ENTER(NEEDS_INIT);
     return object_destroy(event, OBJECT_EVENT);
 }
 
-EXPORT Result cuEventRecord(Event *event, Stream *stream)
+EXPORT Result cuEventRecord(StreamEvent *event, Stream *stream)
 {
     ENTER(NEEDS_INIT);
     TRY(object_check(event, OBJECT_EVENT));
@@ -176,7 +176,7 @@ EXPORT Result cuEventRecord(Event *event, Stream *stream)
     return CUDA_SUCCESS;
 }
 
-static Result event_observe(const Event *event)
+static Result event_observe(const StreamEvent *event)
 {
     TRY(object_check(event, OBJECT_EVENT));
     stream_break_chain();
@@ -186,14 +186,14 @@ static Result event_observe(const Event *event)
     return CUDA_SUCCESS;
 }
 
-EXPORT Result cuEventSynchronize(Event *event)
+EXPORT Result cuEventSynchronize(StreamEvent *event)
 {
     ENTER(NEEDS_INIT);
     return event_observe(event);
 }
 
 /* The time that the simulator took, which says nothing about a card. */
-EXPORT Result cuEventElapsedTime(float *milliseconds, Event *start, Event *end)
+EXPORT Result cuEventElapsedTime(float *milliseconds, StreamEvent *start, StreamEvent *end)
 {
     ENTER(NEEDS_INIT);
     REQUIRE_POINTER(milliseconds);

@@ -11,7 +11,7 @@ typedef struct {
     bool paired;         /* .cta_group::2: the barrier may be in the other CTA of the pair */
     Reduction reduction; /* REDUCE_EXCHANGE for a plain copy */
     int barrier_operand;
-} Form;
+} BulkForm;
 
 typedef struct {
     Task task;
@@ -25,7 +25,7 @@ typedef struct {
     };
 } Bulk;
 
-static const Form *form_of(const Task *task)
+static const BulkForm *form_of(const Task *task)
 {
     return task->origin.instr->form;
 }
@@ -33,7 +33,7 @@ static const Form *form_of(const Task *task)
 static void complete_store(Task *task)
 {
     const Bulk *bulk = (const Bulk *)task;
-    const Form *form = form_of(task);
+    const BulkForm *form = form_of(task);
     AccessKind kind = form->reduction == REDUCE_EXCHANGE ? ACCESS_WRITE : ACCESS_STRONG_WRITE;
     Access read = task_access(task, ACCESS_READ, bulk->groups->reader, task->number);
     Access write = task_access(task, kind, bulk->groups->writer, task->number);
@@ -49,7 +49,7 @@ static void complete_store(Task *task)
 
 static void read_source(const Bulk *bulk, const Mbarrier *barrier, uint8_t *image)
 {
-    const Form *form = form_of(&bulk->task);
+    const BulkForm *form = form_of(&bulk->task);
     Access read = mbarrier_access(barrier, &bulk->task, ACCESS_READ);
     if (form->tensor) {
         box_load(&bulk->box, &read, image, (uint32_t)bulk->to.address);
@@ -68,7 +68,7 @@ static void read_source(const Bulk *bulk, const Mbarrier *barrier, uint8_t *imag
 static void complete_load(Task *task)
 {
     const Bulk *bulk = (const Bulk *)task;
-    const Form *form = form_of(task);
+    const BulkForm *form = form_of(task);
     Cluster *cluster = task->cta->cluster;
     const uint8_t *first = NULL;
     for (uint32_t i = 0; i < cluster->cta_count; i++) {
@@ -94,7 +94,7 @@ static void complete_load(Task *task)
 
 static void read_operands(const Step *step, Bulk *bulk, uint32_t lane)
 {
-    const Form *form = step->instr->form;
+    const BulkForm *form = step->instr->form;
     bool stores = form->to == SPACE_GLOBAL;
     uint32_t alignment = form->tensor ? TENSOR_ALIGNMENT : BULK_ALIGNMENT;
     if (form->tensor) {
@@ -119,7 +119,7 @@ static void read_operands(const Step *step, Bulk *bulk, uint32_t lane)
 
 static void find_receivers(const Step *step, Bulk *bulk, uint32_t lane)
 {
-    const Form *form = step->instr->form;
+    const BulkForm *form = step->instr->form;
     uint32_t cta_count = step->cluster->cta_count;
     Space space = form->to == SPACE_GENERIC ? SPACE_GENERIC : SPACE_CLUSTER;
     bulk->barrier =
@@ -150,7 +150,7 @@ static bool is_uniform(const Step *step, const Operand *operand)
 /* Whether all lanes ask for one and the same plain store. */
 static bool is_one_store(const Step *step)
 {
-    const Form *form = step->instr->form;
+    const BulkForm *form = step->instr->form;
     bool same = form->to == SPACE_GLOBAL && form->reduction == REDUCE_EXCHANGE;
     for (uint32_t i = 0; same && i < step->instr->operand_count; i++) {
         same = is_uniform(step, &step->operands[i]);
@@ -162,7 +162,7 @@ static bool is_one_store(const Step *step)
 
 static void run_bulk(Step *step)
 {
-    bool stores = ((const Form *)step->instr->form)->to == SPACE_GLOBAL;
+    bool stores = ((const BulkForm *)step->instr->form)->to == SPACE_GLOBAL;
     bool once = step->machine->lenient && is_one_store(step);
     FOR_LANES(lane, once ? 1U << first_lane(step->lanes) : step->lanes) {
         Bulk *bulk = task_new(step, sizeof *bulk, stores ? complete_store : complete_load);
@@ -184,7 +184,7 @@ static uint32_t decode_tensor_modifiers(Decoder *decoder)
     return 1 + (uint32_t)decode_required_choice(decoder, "1d|2d|3d|4d|5d");
 }
 
-static void decode_direction(Decoder *decoder, Form *form)
+static void decode_direction(Decoder *decoder, BulkForm *form)
 {
     form->to = decode_space(decoder);
     form->from = decode_space(decoder);
@@ -205,7 +205,7 @@ enum { TENSOR = 1, REDUCES = 2 };
 
 static void decode_bulk(Decoder *decoder)
 {
-    Form *form = decode_form(decoder, sizeof *form);
+    BulkForm *form = decode_form(decoder, sizeof *form);
     bool reduces = decoder->variant & REDUCES;
     form->tensor = decoder->variant & TENSOR;
     form->reduction = reduces ? reduction_decode(decoder, REDUCE_DEC) : REDUCE_EXCHANGE;
@@ -229,7 +229,7 @@ static void decode_bulk(Decoder *decoder)
 
 static void decode_from_registers(Decoder *decoder)
 {
-    Form *form = decode_form(decoder, sizeof *form);
+    BulkForm *form = decode_form(decoder, sizeof *form);
     form->to = decode_flag(decoder, "shared::cluster") ? SPACE_CLUSTER : SPACE_GENERIC;
     form->reduction = decoder->variant ? reduction_decode(decoder, REDUCE_DEC) : REDUCE_EXCHANGE;
     form->barrier_operand = 2;

@@ -77,11 +77,11 @@ typedef struct {
         uint64_t from;
         uint32_t to, read_bytes;
     } lanes[WARP_SIZE];
-} Copy;
+} AsyncCopy;
 
 static void complete_copy(Task *task)
 {
-    const Copy *copy = (const Copy *)task;
+    const AsyncCopy *copy = (const AsyncCopy *)task;
     size_t bytes = task->origin.instr->operands[2].value;
     Access read = task_access(task, ACCESS_READ, copy->agent, task->number);
     Access write = task_access(task, ACCESS_WRITE, copy->agent, task->number);
@@ -102,7 +102,7 @@ static void run_copy(Step *step)
 {
     bool partial = *(const bool *)step->instr->form;
     uint32_t bytes = (uint32_t)step->operands[2].value;
-    Copy *copy = task_new(step, sizeof *copy, complete_copy);
+    AsyncCopy *copy = task_new(step, sizeof *copy, complete_copy);
     FOR_LANES(lane, step->lanes) {
         uint32_t read_bytes = partial ? (uint32_t)step_value(step, 3, lane) : bytes;
         if (partial && step->operands[3].bits == 1)
@@ -142,7 +142,7 @@ typedef struct {
 
 static void complete_arrival(Task *task)
 {
-    const Copy *copy = (const Copy *)task;
+    const AsyncCopy *copy = (const AsyncCopy *)task;
     FOR_LANES(lane, task->origin.lanes)
         mbarrier_arrive_for_task(mbarrier_for_task(task, task->cta, copy->lanes[lane].to), task,
                                  copy->agent, task->number);
@@ -151,7 +151,7 @@ static void complete_arrival(Task *task)
 static void run_arrival(Step *step)
 {
     const Arrival *form = step->instr->form;
-    Copy *copy = task_new(step, sizeof *copy, complete_arrival);
+    AsyncCopy *copy = task_new(step, sizeof *copy, complete_arrival);
     FOR_LANES(lane, step->lanes) {
         Place place = memory_shared_place(step, form->space, step_value(step, 0, lane), 8);
         Mbarrier *barrier = mbarrier_for_task(&copy->task, step->cta, place.address);

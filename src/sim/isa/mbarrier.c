@@ -163,11 +163,11 @@ typedef struct {
     Ordering ordering;
     bool expects, drops, by_parity;
     int sign; /* of the bytes in expect_tx and complete_tx */
-} Form;
+} BarrierForm;
 
 static Place place_of(const Step *step, int operand, uint32_t lane)
 {
-    const Form *form = step->instr->form;
+    const BarrierForm *form = step->instr->form;
     return memory_shared_place(step, form->space, step_value(step, operand, lane), MBARRIER_BYTES);
 }
 
@@ -241,7 +241,7 @@ static void run_inval(Step *step)
 
 static void run_transactions(Step *step)
 {
-    const Form *form = step->instr->form;
+    const BarrierForm *form = step->instr->form;
     Origin origin = step_origin(step);
     FOR_LANES(lane, step->lanes)
         add_bytes(barrier_of(step, 0, lane, true), &origin,
@@ -251,7 +251,7 @@ static void run_transactions(Step *step)
 
 static void run_arrive(Step *step)
 {
-    const Form *form = step->instr->form;
+    const BarrierForm *form = step->instr->form;
     Origin origin = step_origin(step);
     Mbarrier *barrier = NULL;
     uint64_t address = 0;
@@ -276,7 +276,7 @@ static void run_arrive(Step *step)
 
 static void observe(const Step *step, Mbarrier *barrier)
 {
-    const Form *form = step->instr->form;
+    const BarrierForm *form = step->instr->form;
     Warp *warp = step->warp;
     for (Scope from = SCOPE_CTA; from <= SCOPE_CLUSTER; from++)
         step_acquire(step, &barrier->passed[from], form->ordering, from);
@@ -287,7 +287,7 @@ static void observe(const Step *step, Mbarrier *barrier)
 
 static void run_wait(Step *step)
 {
-    const Form *form = step->instr->form;
+    const BarrierForm *form = step->instr->form;
     Mbarrier *barrier = NULL;
     const Mbarrier *acquired = NULL;
     const Mbarrier *open = NULL;
@@ -314,9 +314,9 @@ static void run_wait(Step *step)
         step_poll(step, &open->signal, open->offset + (open->signal.changes << 32));
 }
 
-static Form *decode_common(Decoder *decoder, const char *operands, void (*run)(Step *step))
+static BarrierForm *decode_common(Decoder *decoder, const char *operands, void (*run)(Step *step))
 {
-    Form *form = decode_form(decoder, sizeof *form);
+    BarrierForm *form = decode_form(decoder, sizeof *form);
     form->space = decode_space(decoder);
     form->ordering = decode_ordering(decoder, (Ordering){true, true, true, .scope = SCOPE_CTA});
     decode_type(decoder, ONLY(B64));
@@ -343,7 +343,7 @@ static void decode_transactions(Decoder *decoder)
 static void decode_arrive(Decoder *decoder)
 {
     bool expects = decode_flag(decoder, "expect_tx");
-    Form *form = decode_common(decoder, expects ? "das" : "da?s", run_arrive);
+    BarrierForm *form = decode_common(decoder, expects ? "das" : "da?s", run_arrive);
     form->expects = expects;
     form->drops = decoder->variant;
 }
@@ -351,7 +351,7 @@ static void decode_arrive(Decoder *decoder)
 static void decode_wait(Decoder *decoder)
 {
     bool may_suspend = decoder->variant;
-    Form *form = decode_common(decoder, may_suspend ? "das?s" : "das", run_wait);
+    BarrierForm *form = decode_common(decoder, may_suspend ? "das?s" : "das", run_wait);
     form->by_parity = decode_flag(decoder, "parity");
 }
 

@@ -7,11 +7,11 @@ enum { M = 16, N = 8, MAX_K = 32, SIDE = 8 };
 typedef struct {
     Type a, b;
     uint32_t k;
-} Product;
+} WarpProduct;
 
 static void run_mma(Step *step)
 {
-    const Product *form = step->instr->form;
+    const WarpProduct *form = step->instr->form;
     float a[MAX_K * M];
     float b[MAX_K * N];
     float product[M * N] = {0};
@@ -23,7 +23,7 @@ static void run_mma(Step *step)
 
 static void decode_mma(Decoder *decoder)
 {
-    Product *form = decode_form(decoder, sizeof *form);
+    WarpProduct *form = decode_form(decoder, sizeof *form);
     decode_aligned(decoder);
     form->k = 4U << decode_required_choice(decoder, "m16n8k4|m16n8k8|m16n8k16|m16n8k32");
     decode_require(decoder, "row");

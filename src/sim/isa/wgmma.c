@@ -17,7 +17,7 @@ typedef struct {
     Type a, b;
     uint32_t n, k;
     bool a_in_registers, transposes_a, transposes_b, negates;
-} Form;
+} WgmmaForm;
 
 typedef struct Operation {
     Task task;
@@ -81,7 +81,7 @@ static WarpMma *state_of(const Step *step)
 static void complete(Task *task)
 {
     const Operation *operation = (const Operation *)task;
-    const Form *form = task->origin.instr->form;
+    const WgmmaForm *form = task->origin.instr->form;
     const Operand *operands = task->origin.instr->operands;
     Warp *warps = operation->group->warps;
     Access read = task_access(task, ACCESS_READ, operation->group->agent, task->number);
@@ -255,7 +255,7 @@ static void decode_common(Decoder *decoder, void (*run)(Step *step))
     decoder->instr->run = run;
 }
 
-static void decode_shape(Decoder *decoder, Form *form)
+static void decode_shape(Decoder *decoder, WgmmaForm *form)
 {
     const char *shape = decode_prefixed(decoder, "m64n");
     char *rest = NULL;
@@ -280,7 +280,7 @@ static bool decode_switch(const Decoder *decoder, int index, int64_t unset, int6
 static void decode_mma(Decoder *decoder)
 {
     const Instr *instr = decoder->instr;
-    Form *form = decode_form(decoder, sizeof *form);
+    WgmmaForm *form = decode_form(decoder, sizeof *form);
     decode_common(decoder, run_mma);
     decode_type(decoder, ONLY(F32));
     form->a = decode_type(decoder, MATRIX_TYPES);

@@ -1,0 +1,1 @@
+script_tests += tests/layout/layers.py
