@@ -19,7 +19,7 @@ static const Refusal cases[] = {
     {"epilogue=swiglu gate_up_layout=blocks8 N=1000", "N:", "try 1008"},
     {"gate_up_layout=halves", "gate_up_layout:", "gated"},
     {"a_type=bf16 b_type=f16", "b_type:", "try bf16"},
-    {"scaling=row a_type=bf16", "scaling:", "e4m3"},
+    {"scaling=row a_type=bf16", "a_type:", "e4m3"},
     {"scaling=nvfp4", "scaling:", "sm_100a"},
     {"a_type=e4m3 transpose_b=false", "transpose_b:", "[N,K]"},
     {"fast_accum=true", "fast_accum:", "FP8"},
@@ -27,7 +27,7 @@ static const Refusal cases[] = {
     {"b_part2_rows=64", "N:", "must be given"},
     {"N=192 b_part2_rows=64 epilogue=swiglu", "b_part2_rows:", "try 96"},
     {"epilogue=swiglu use_bias=true bias_layout=blocks8", "bias_layout:", "such weights"},
-    {"top_k=2", "top_k:", "MoE"},
+    {"top_k=2", "top_k:", "kind is gemm"},
     {"kind=grouped", "num_experts:", "how many"},
     {"M=8 M_end=8", "M_end:", "try 9"},
 };
