@@ -84,7 +84,7 @@ static Val load_slots(Emit *e, const Loaded *l, const EpilogueTerm *term, Side s
 static void load_vector(Emit *e, const Loaded *l, const EpilogueTerm *term, Val values[2])
 {
     Side side = term->axis == AXIS_TOKEN ? token_side(l->s->g) : weight_side(l->s->g);
-    bool gated = term->axis == AXIS_WEIGHT && l->s->g->epilogue.halves_outputs;
+    bool gated = term->axis == AXIS_WEIGHT && !term->is_late && l->s->g->epilogue.halves_outputs;
     static const int blocks[] = {[LAYOUT_PAIRS] = 1, [LAYOUT_BLOCKS8] = 8, [LAYOUT_HALVES] = 0};
     int block = gated ? blocks[term->layout] : 0;
     Val first = skipping_ups(l->bounds.first[side], block);
@@ -147,7 +147,7 @@ static Val compute(Emit *e, const Loaded *l, int i, Val scratch)
             value = scratch;
         }
         value = apply(e, l, term, value, i, false);
-        if (plan->halves_outputs && term < plan->terms.list + plan->terms.early)
+        if (plan->halves_outputs && !term->is_late)
             up = apply(e, l, term, up, i, true);
     }
     return value;

@@ -44,8 +44,7 @@ static void pass_scales(Planning *p, Launch *launch, const Operand *o)
 static void pass_terms(Planning *p, Launch *launch, bool early)
 {
     FOR_TERMS(term, p->terms) {
-        if ((term - p->terms.list < p->terms.early) != early || term->tensor == NO_TENSOR ||
-            term->is_scale)
+        if (term->is_late == early || term->tensor == NO_TENSOR || term->is_scale)
             continue;
         bool is_flat = term->axis == AXIS_SCALAR || term->tensor == TENSOR_TOPK_WEIGHTS;
         unsigned strides =

@@ -76,10 +76,11 @@ void declare_gemm_tensors(Planning *p)
     if (p->b.scales != UNSCALED)
         t[TENSOR_SCALE_B] = scale_spec(p, p->b, weight_batches, n, k);
     FOR_TERMS(term, p->terms) {
-        const Formula shapes[][3] = {[AXIS_SCALAR] = {ONE, ONE, ONE},
-                                     [AXIS_TOKEN] = {batches, ONE, m},
-                                     [AXIS_WEIGHT] = {grouped ? weight_batches : ONE, ONE, n},
-                                     [AXIS_ELEMENT] = {batches, m, features}};
+        const Formula shapes[][3] = {
+            [AXIS_SCALAR] = {ONE, ONE, ONE},
+            [AXIS_TOKEN] = {batches, ONE, m},
+            [AXIS_WEIGHT] = {grouped ? weight_batches : ONE, ONE, term->is_late ? features : n},
+            [AXIS_ELEMENT] = {batches, m, features}};
         const Formula *shape = shapes[term->axis];
         if (term->tensor == NO_TENSOR || t[term->tensor].used)
             continue;

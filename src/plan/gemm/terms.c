@@ -4,12 +4,12 @@ static void add_term(EpilogueTerms *terms, bool applies, EpilogueTerm term)
 {
     if (!applies)
         return;
-    bool is_late = terms->early < terms->count;
-    int *vectors = is_late ? &terms->late_vectors : &terms->vectors;
+    term.is_late = terms->early < terms->count;
+    int *vectors = term.is_late ? &terms->late_vectors : &terms->vectors;
     if (term.axis == AXIS_TOKEN || term.axis == AXIS_WEIGHT)
         *vectors = term.is_scale ? 1 : *vectors + 1;
     terms->has_elements |= term.axis == AXIS_ELEMENT;
-    terms->early += !is_late && term.op != TERM_ACTIVATION;
+    terms->early += !term.is_late && term.op != TERM_ACTIVATION;
     terms->list[terms->count++] = term;
 }
 

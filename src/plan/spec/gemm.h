@@ -143,9 +143,9 @@ typedef struct {
     const char *name; /* of its registers; without a tensor, of its parameter */
     Tensor tensor;
     DataType type;
-    bool is_scale; /* of an operand, whose format says how it lies */
-    bool optional;
-    GateUpLayout layout; /* along gated weights */
+    bool is_scale;          /* of an operand, whose format says how it lies */
+    bool optional, is_late; /* the latter if it follows the activation */
+    GateUpLayout layout;    /* along gated weights */
 } EpilogueTerm;
 
 /* In order. Scalars come first. One term at most has an element for each output: it is the last. */
