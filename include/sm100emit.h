@@ -136,7 +136,12 @@ SM100EMIT_API sm100emit_status sm100emit_warm_up(const sm100emit_config *config,
                                                  const sm100emit_problem *problems, size_t count,
                                                  sm100emit_error *err);
 
-/* Has the three functions above consult a copy of this table from now on; NULL for none. */
+/* The same for every M from 1 to the problem's, with its other sizes, strides and alignments. */
+SM100EMIT_API sm100emit_status sm100emit_warm_up_layer(const sm100emit_config *config,
+                                                       const sm100emit_problem *largest,
+                                                       sm100emit_error *err);
+
+/* Has the functions above consult a copy of this table from now on; NULL for none. */
 SM100EMIT_API sm100emit_status sm100emit_use_table(const sm100emit_table *table,
                                                    sm100emit_error *err);
 

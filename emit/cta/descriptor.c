@@ -39,6 +39,12 @@ Val descriptor_stage(Val base, PipelineState at)
     return mad(at.stage, quot(at.k->stage_bytes, UNIT), base);
 }
 
+int descriptor_k_step(const Gemm *g, Side side)
+{
+    const Operand *o = &g->operands[side];
+    return (o->k_major ? o->row_bytes / MMAS_A_K_TILE : g->mma.k * o->swizzle) / UNIT;
+}
+
 Val descriptor(Emit *e, const Gemm *g, Side side, Val stage, int row, int depth)
 {
     const Operand *o = &g->operands[side];

@@ -9,6 +9,9 @@ Val descriptor_base(const Kernel *k, Side side, Val first_row);
 /* That word for the first K tile of the state's stage. */
 Val descriptor_stage(Val base, PipelineState at);
 
+/* What one k-block adds to that word, within a K tile of one panel along K. */
+int descriptor_k_step(const Gemm *g, Side side);
+
 /* The whole descriptor, `row` rows and `depth` values of k further into the stage. */
 Val descriptor(Emit *e, const Gemm *g, Side side, Val stage, int row, int depth);
 

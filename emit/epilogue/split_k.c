@@ -109,6 +109,40 @@ void split_send(Emit *e, const Kernel *k, const Tile *tile, Fragment f)
     }
 }
 
+static void load_vector(Emit *e, const Gemm *g, Val to, Val source, int slice, int first_register)
+{
+    op(e, "ld.$.v4.f32 {$}, [$];", g->split.reduction == IN_CLUSTER ? "shared" : "global", to,
+       add(source, slice * split_unit_bytes(g) + vector_offset(first_register)));
+}
+
+static void add_slices(Emit *e, const Gemm *g, Val total, Val source, int first, int end)
+{
+    REGS(e, part, F32, VECTOR);
+    for (int s = first; s < end; s++)
+        for (int i = 0; i < total.count; i += VECTOR) {
+            load_vector(e, g, part, source, s, i);
+            for (int j = 0; j < VECTOR; j++)
+                set(e, at(total, i + j), add(at(total, i + j), at(part, j)));
+        }
+}
+
+/* In their order. Many slices go through a loop, as many at a time as can be in flight. */
+static void add_up_slices(Emit *e, const Gemm *g, Val total, Val source)
+{
+    enum { UNROLLED = 16, REGISTERS_IN_FLIGHT = 64 };
+    int ways = g->split.ways, batch = MAX(REGISTERS_IN_FLIGHT / total.count, 1);
+    int unrolled = ways <= UNROLLED ? ways : 1 + (ways - 1) % batch;
+    for (int i = 0; i < total.count; i += VECTOR)
+        load_vector(e, g, slice(total, i, VECTOR), source, 0, i);
+    add_slices(e, g, total, source, 1, unrolled);
+    if (unrolled == ways)
+        return;
+    FOR(e, first, V(unrolled), V(ways), batch) {
+        LET(e, batch_source, add(source, mul(first, split_unit_bytes(g))));
+        add_slices(e, g, total, batch_source, 0, batch);
+    }
+}
+
 void sum_unit(Emit *e, const EpilogueWarp *w, const Tile *tile, Val unit, Val slices)
 {
     const Kernel *k = w->k;
@@ -118,20 +152,12 @@ void sum_unit(Emit *e, const EpilogueWarp *w, const Tile *tile, Val unit, Val sl
     LET(e, unit_row, mul(quot(unit, units_across(g)), FRAGMENT_ROWS));
     LET(e, unit_column, mul(rem(unit, units_across(g)), width));
     REGS(e, total, F32, width / 2);
-    REGS(e, part, F32, VECTOR);
     Val words = declare_words(e, g, width);
     Subtile subtile = subtile_of(w, tile, (Fragment){total, {unit_row, unit_column}}, words, 0);
     fetch_residual(e, &subtile); /* while the slices are still on their way */
     if (g->split.reduction == IN_CLUSTER)
         await_peers(e, reserved(k, g->split.landed), V(0));
-    for (int s = 0; s < g->split.ways; s++)
-        for (int i = 0; i < total.count; i += VECTOR) {
-            op(e, "ld.$.v4.f32 {$}, [$];", g->split.reduction == IN_CLUSTER ? "shared" : "global",
-               s ? part : slice(total, i, VECTOR),
-               add(source, s * split_unit_bytes(g) + vector_offset(i)));
-            for (int j = 0; s && j < VECTOR; j++)
-                set(e, at(total, i + j), add(at(total, i + j), at(part, j)));
-        }
+    add_up_slices(e, g, total, source);
     finish_subtile(e, &subtile);
     store_subtile(e, &subtile);
 }

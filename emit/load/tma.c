@@ -142,7 +142,7 @@ static void for_each_box(Emit *e, const TmaLoader *l, Val k_tile, Val slot, cons
     const Operand *o = l->operand;
     WHEN(e, l->sends)
         for (int panel = 0; panel < o->panels; panel++)
-            for (int first = 0; first < o->lines / o->senders; first += o->box_lines) {
+            for (int first = 0; first < o->sent_lines; first += o->box_lines) {
                 Val line = add(l->first_line, o->elastic ? first * o->senders : first);
                 Val map = for_box(l, line, l->maps), box = coordinates(e, l, k_tile, panel, line);
                 Val target = mad(add(line, panel * o->lines), o->swizzle, add(slot, o->offset));

@@ -55,29 +55,31 @@ void deferred_fill(Emit *e, const DeferredStores *b, const Tile *tile)
 }
 
 /* Once a subtile has left, its registers take the residual of the tile in hand, if there is one. */
-static void store_next(Emit *e, const DeferredStores *b, const Tile *tile)
+void deferred_store_next(Emit *e, const DeferredStores *b, const Tile *tile, Val all)
 {
-    for (int n = 0; n < subtiles(b->consumer->k->g); n++) {
-        Subtile held = nth_subtile(b, &b->tile, n), next = tile ? nth_subtile(b, tile, n) : held;
-        IF(e, eq(b->next_subtile, n)) {
-            IF(e, both(b->is_filled, has_tokens(&held)))
-                store_subtile(e, &held);
-            if (tile)
+    int count = subtiles(b->consumer->k->g);
+    comment(e,
+            "While those MMAs run, one subtile of the tile before leaves; in the end, the rest.");
+    LET(e, end, choose(all, count, min(add(b->next_subtile, 1), count)));
+    WHILE(e, lt(b->next_subtile, end)) {
+        for (int n = 0; n < count; n++) {
+            Subtile held = nth_subtile(b, &b->tile, n), next = nth_subtile(b, tile, n);
+            IF(e, eq(b->next_subtile, n)) {
+                IF(e, both(b->is_filled, has_tokens(&held)))
+                    store_subtile(e, &held);
                 fetch_residual(e, &next);
+            }
         }
+        set(e, b->next_subtile, add(b->next_subtile, 1));
     }
-    set(e, b->next_subtile, add(b->next_subtile, 1));
 }
 
-void deferred_store_one(Emit *e, const DeferredStores *b, const Tile *tile)
+void deferred_store_last(Emit *e, const DeferredStores *b)
 {
-    comment(e, "While those MMAs run, one subtile of the tile before leaves.");
-    IF(e, lt(b->next_subtile, subtiles(b->consumer->k->g)))
-        store_next(e, b, tile);
-}
-
-void deferred_store_all(Emit *e, const DeferredStores *b, const Tile *tile)
-{
-    WHILE(e, lt(b->next_subtile, subtiles(b->consumer->k->g)))
-        store_next(e, b, tile);
+    IF(e, both(b->is_filled, le(b->next_subtile, 0)))
+        for (int n = 0; n < subtiles(b->consumer->k->g); n++) {
+            Subtile held = nth_subtile(b, &b->tile, n);
+            IF(e, has_tokens(&held))
+                store_subtile(e, &held);
+        }
 }

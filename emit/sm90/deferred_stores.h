@@ -14,6 +14,6 @@ typedef struct {
 
 DeferredStores deferred_open(Emit *e, const Consumer *c, const EpilogueWarp *w);
 void deferred_fill(Emit *e, const DeferredStores *b, const Tile *tile);
-void deferred_store_one(Emit *e, const DeferredStores *b, const Tile *tile);
-/* `tile` is the one in hand, or NULL after the last. */
-void deferred_store_all(Emit *e, const DeferredStores *b, const Tile *tile);
+/* During the main loop of `tile`: stores one subtile, or `all` that are left. */
+void deferred_store_next(Emit *e, const DeferredStores *b, const Tile *tile, Val all);
+void deferred_store_last(Emit *e, const DeferredStores *b);

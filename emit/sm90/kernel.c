@@ -60,7 +60,7 @@ static void meanwhile(Emit *e, const EpilogueWarp *w, const DeferredStores *defe
 {
     int lead = w->k->g->epilogue.residual_lead;
     if (deferred)
-        deferred_store_one(e, deferred, tile);
+        deferred_store_next(e, deferred, tile, eq(k, sub(tile->k_end, 1)));
     IF(e, lead ? eq(k, max(sub(tile->k_end, lead), tile->k_begin)) : V(false))
         prefetch_residual(e, w, tile);
 }
@@ -73,7 +73,6 @@ static void main_loop(Emit *e, const Consumer *c, const Tile *tile, PipelineStat
     FOR_STAGES(e, s, get, tile) {
         await_stage(e, s.at);
         multiply_stage(e, c, s.at, eq(s.k, tile->k_begin));
-        op(e, "wgmma.wait_group.sync.aligned 1;");
         WHEN(e, gt(s.k, tile->k_begin))
             release(e, c->k, r, previous);
         set(e, previous, empty(s.at));
@@ -136,12 +135,10 @@ static void consumer(Emit *e, const Kernel *k)
             (g->promotes ? promoting_loop : main_loop)(e, &c, &tile, get, releases, &epilogue,
                                                        deferred);
             section(e, "Epilogue");
-            if (deferred) {
-                deferred_store_all(e, deferred, &tile);
+            if (deferred)
                 deferred_fill(e, deferred, &tile);
-            } else {
+            else
                 finish_tile(e, &c, &epilogue, &tile);
-            }
         }
         ELSE(e) {
             comment(e, "The other consumer's tile");
@@ -150,7 +147,7 @@ static void consumer(Emit *e, const Kernel *k)
         }
     }
     if (deferred)
-        deferred_store_all(e, deferred, NULL);
+        deferred_store_last(e, deferred);
     epilogue_close(e, &epilogue);
 }
 

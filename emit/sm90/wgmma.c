@@ -33,8 +33,9 @@ static Source stage_source(Emit *e, const Consumer *c, PipelineState at)
     return s;
 }
 
-static void wgmma(Emit *e, const Gemm *g, Val acc, Source s, Val accumulates)
+static void wgmma(Emit *e, const Consumer *c, Source s, Val acc, Val accumulates)
 {
+    const Gemm *g = c->k->g;
     const Operand *a = &g->operands[ROWS], *b = &g->operands[COLUMNS];
     static const char *const transposes[] = {", 0, 0", ", 0, 1", ", 1, 0", ", 1, 1"};
     op(e, "wgmma.mma_async.sync.aligned.m64n$k$.f32.$.$ {$}, $, $, $, 1, 1$;", 2 * acc.count,
@@ -71,15 +72,49 @@ static void at_tile_width(Emit *e, const Consumer *c, Source s, Multiply *multip
     at_width(e, c, s, multiply, g->schedule.elastic ? ELASTIC_GRAIN : g->mma.n, g->mma.n);
 }
 
-static void accumulate(Emit *e, const Consumer *c, Source s, int width)
+typedef void Issue(Emit *e, const Consumer *c, Source s, Val acc, Val accumulates);
+
+/* Issues the k-blocks of so many K tiles from s.depth on, and commits them. */
+static void for_k_blocks(Emit *e, const Consumer *c, Source s, int k_tiles, Issue *issue, Val acc)
 {
     const Gemm *g = c->k->g;
-    op(e, "wgmma.fence.sync.aligned;");
-    for (s.depth = 0; s.depth < g->k_group * g->tile.k; s.depth += g->mma.k)
-        for (s.row = 0; s.row < g->sm90.rows; s.row += WGMMA_ROWS)
-            for (s.column = 0; s.column < g->tile.n; s.column += g->mma.n)
-                wgmma(e, g, acc_at(c, s, width), s, s.depth ? V(1) : s.continues);
-    op(e, "wgmma.commit_group.sync.aligned;");
+    int first = s.depth, end = first + k_tiles * g->tile.k;
+    if (!g->sm90.rolls_mmas) {
+        op(e, "wgmma.fence.sync.aligned;");
+        for (; s.depth < end; s.depth += g->mma.k)
+            issue(e, c, s, acc, s.depth > first ? V(1) : s.continues);
+        op(e, "wgmma.commit_group.sync.aligned;");
+        return;
+    }
+    for (; s.depth < end; s.depth += g->tile.k)
+        SCOPE(e) {
+            VAR(e, k_block, 0);
+            UNTIL(e, issued) {
+                Source own = s;
+                op(e, ".pragma \"nounroll\";");
+                for (Side side = 0; side < SIDES; side++)
+                    own.stage[side] = mad(k_block, descriptor_k_step(g, side), s.stage[side]);
+                op(e, "wgmma.fence.sync.aligned;");
+                issue(e, c, own, acc, s.depth > first ? V(1) : either(s.continues, gt(k_block, 0)));
+                op(e, "wgmma.commit_group.sync.aligned;");
+                set(e, k_block, add(k_block, 1));
+                set(e, issued, eq(k_block, MMAS_A_K_TILE));
+            }
+        }
+}
+
+/* `acc` gives only the MMAs' width. */
+static void across_tile(Emit *e, const Consumer *c, Source s, Val acc, Val accumulates)
+{
+    const Gemm *g = c->k->g;
+    for (s.row = 0; s.row < g->sm90.rows; s.row += WGMMA_ROWS)
+        for (s.column = 0; s.column < g->tile.n; s.column += g->mma.n)
+            wgmma(e, c, s, acc_at(c, s, 2 * acc.count), accumulates);
+}
+
+static void accumulate(Emit *e, const Consumer *c, Source s, int width)
+{
+    for_k_blocks(e, c, s, c->k->g->k_group, across_tile, acc_at(c, s, width));
 }
 
 void multiply_stage(Emit *e, const Consumer *c, PipelineState at, Val is_first)
@@ -87,15 +122,8 @@ void multiply_stage(Emit *e, const Consumer *c, PipelineState at, Val is_first)
     Source s = stage_source(e, c, at);
     s.continues = ptx_let(e, "continues", negation(is_first));
     at_tile_width(e, c, s, accumulate);
-}
-
-/* The tensor cores keep only about 14 bits of an FP8 sum, so they get no more than a K tile. */
-static void multiply_k_tile(Emit *e, const Gemm *g, Val products, Source s)
-{
-    op(e, "wgmma.fence.sync.aligned;");
-    for (int k = 0; k < g->tile.k; k += g->mma.k, s.depth += g->mma.k)
-        wgmma(e, g, products, s, V(k > 0));
-    op(e, "wgmma.commit_group.sync.aligned;");
+    op(e, "wgmma.wait_group.sync.aligned $;",
+       c->k->g->sm90.rolls_mmas ? c->k->g->k_group * MMAS_A_K_TILE : 1);
 }
 
 /* A stage's `nth` MMA, counting across the tile, then down it, then along K. */
@@ -108,7 +136,10 @@ static Source nth_part(const Gemm *g, Source s, int nth)
     return s;
 }
 
-/* With registers for more than one product, the next runs while this one is added. */
+/*
+ * The tensor cores keep only about 14 bits of an FP8 sum, so they get no more than a K tile. With
+ * registers for more than one product, the next runs while this one is added.
+ */
 static void promote(Emit *e, const Consumer *c, Source stage, int width)
 {
     const Gemm *g = c->k->g;
@@ -117,8 +148,8 @@ static void promote(Emit *e, const Consumer *c, Source stage, int width)
     for (int nth = 0; nth < parts; nth++)
         SCOPE(e) {
             for (; issued < MIN(nth + buffers, parts); issued++)
-                multiply_k_tile(e, g, slice(product, issued % buffers * each, each),
-                                nth_part(g, stage, issued));
+                for_k_blocks(e, c, nth_part(g, stage, issued), 1, wgmma,
+                             slice(product, issued % buffers * each, each));
             Source s = nth_part(g, stage, nth);
             Fragment part = {slice(product, nth % buffers * each, each),
                              {add(c->first_row, s.row), V(s.column)}};

@@ -23,7 +23,7 @@ static inline Fragment block_of(const Consumer *c, int block)
     return (Fragment){slice(c->acc, block * count, count), {add(c->first_row, block * WGMMA_ROWS)}};
 }
 
-/* Starts one stage's MMAs. They add to the accumulators unless `is_first`. */
+/* Starts one stage's MMAs, which accumulate unless `is_first`, and awaits the stage's before. */
 void multiply_stage(Emit *e, const Consumer *c, PipelineState at, Val is_first);
 /* For FP8: multiplies one stage, and adds its products to the accumulators in true fp32. */
 void multiply_and_promote(Emit *e, const Consumer *c, PipelineState at);

@@ -129,8 +129,10 @@
       "SM90, swapped: tiles narrow at run time, to share the tokens evenly among the SMs.") \
     X(PARTITIONED_MULTICAST, int, partitioned_multicast, AUTO, BOOLEAN, TILED, ANY, \
       "True: each CTA sends a slice of a shared tile. False: one sends it all.") \
-    X(NUM_SPLIT_K, int, num_split_k, AUTO, RANGE(1, 16), TILED, ANY, \
+    X(NUM_SPLIT_K, int, num_split_k, AUTO, RANGE(1, 256), TILED, ANY, \
       "Slices of K that are summed apart and then added in a fixed order.") \
+    X(SPLIT_IN_CLUSTER, int, split_in_cluster, AUTO, BOOLEAN, TILED, SM90 | SM100, \
+      "False sends partial sums through workspace even where a cluster could add them.") \
     X(K_GROUP_SIZE, int, k_group_size, AUTO, COUNT_OR_AUTO, TILED, ANY, \
       "K tiles that share one pair of barriers.") \
     X(NUM_PIPELINE_STAGES, int, num_pipeline_stages, AUTO, COUNT_OR_AUTO, TILED, ANY, \
@@ -157,6 +159,8 @@
       "SM90: stores a tile during the next one's main loop.") \
     X(UNROLL_STAGES, int, unroll_stages, AUTO, BOOLEAN, MULTIPLYING, ANY, \
       "Unrolls the pipeline, so that every stage's addresses are constants.") \
+    X(UNROLL_MMAS, int, unroll_mmas, AUTO, BOOLEAN, TILED, SM90, \
+      "SM90: false loops over a K tile's four MMAs, which compiles a quarter sooner.") \
     X(CTAS_PER_SM, int, ctas_per_sm, AUTO, RANGE(1, 8), MULTIPLYING, ANY, \
       "CTAs that share one SM's memory.") \
     X(REPACK_A, int, repack_a, AUTO, BOOLEAN, MULTIPLYING, ANY, \

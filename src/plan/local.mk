@@ -53,6 +53,7 @@ libinternal_la_SOURCES += \
 	src/plan/sm80/planner.h \
 	src/plan/sm90/cost.c \
 	src/plan/sm90/cost.h \
+	src/plan/sm90/costs.h \
 	src/plan/sm90/fit.c \
 	src/plan/sm90/fit.h \
 	src/plan/sm90/mlp.c \

@@ -73,6 +73,26 @@ Status plan_make(Plan *plan, const Config *config, const PlanOptions *options, E
     return seal_names(plan, err);
 }
 
+static bool gemms_sum_alike(const Gemm *a, const Gemm *b)
+{
+    bool same_tiles = a->tile.m == b->tile.m && a->tile.n == b->tile.n &&
+                      a->swapped == b->swapped && a->k_group == b->k_group &&
+                      a->split.reduction == b->split.reduction;
+    return a->split.ways == b->split.ways && (a->split.ways == 1 || same_tiles) &&
+           a->schedule.slice_stages == b->schedule.slice_stages;
+}
+
+bool plans_sum_alike(const Plan *a, const Plan *b)
+{
+    bool alike = a->contract.launch_count == b->contract.launch_count;
+    for (int i = 0; alike && i < a->contract.launch_count; i++) {
+        const KernelSpec *x = &a->kernels[i], *y = &b->kernels[i];
+        alike =
+            x->kind == y->kind && (x->kind != KERNEL_GEMM || gemms_sum_alike(&x->gemm, &y->gemm));
+    }
+    return alike;
+}
+
 int plan_candidates(const Config *config, const PlanOptions *options, Config *out, int capacity)
 {
     Config problem = *config;

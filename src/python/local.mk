@@ -13,6 +13,7 @@ python_files = \
 	src/python/sm100emit/_simulator.py \
 	src/python/sm100emit/_stock.py \
 	src/python/sm100emit/_text.py \
+	src/python/sm100emit/_warm_up.py \
 	src/python/sm100emit/py.typed
 EXTRA_DIST += $(python_files) src/python/sm100emit/_native.c setup.py MANIFEST.in
 

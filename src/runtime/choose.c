@@ -13,6 +13,7 @@ void choose_traits(const Problem *problem, Traits *traits)
                        .n = (int32_t)problem->n,
                        .k = (int32_t)problem->k,
                        .batch = (int32_t)problem->batch,
+                       .m_low_bits = stride_bits(problem->m),
                        .scaled = problem->alpha != 1,
                        .parts_join = problem_parts_join(problem),
                        .given = problem_given(problem)};
@@ -88,11 +89,9 @@ static Status plan_aligned(Plan *plan, const Config *said, Config *config, Align
 }
 
 /* Only a plan knows the tensors' shapes, so the first assumes the best and a second may follow. */
-Status choose_plan(Plan *plan, const Config *said, const Problem *problem,
-                   const PlanOptions *options, Error *err)
+static Status plan_for_tensors(Plan *plan, const Config *said, Config config,
+                               const Problem *problem, const PlanOptions *options, Error *err)
 {
-    Config config = *said;
-    infer_operation(said, problem, &config);
     Alignments best = {FULL_ALIGNMENT, FULL_ALIGNMENT, FULL_ALIGNMENT};
     TRY(plan_aligned(plan, said, &config, best, options, err));
 
@@ -112,4 +111,20 @@ Status choose_plan(Plan *plan, const Config *said, const Problem *problem,
     if (MIN(real.a, MIN(real.b, real.c)) == FULL_ALIGNMENT)
         return SM100EMIT_OK;
     return plan_aligned(plan, said, &config, real, options, err);
+}
+
+/* Where both operands are K rows, as in a weight's gradient, K counts tokens and changes like M. */
+Status choose_plan(Plan *plan, const Config *said, const Problem *problem,
+                   const PlanOptions *options, Error *err)
+{
+    Config config = *said;
+    infer_operation(said, problem, &config);
+    bool counts_tokens = config.kind == KIND_GEMM && config.transpose_a && !config.transpose_b &&
+                         config.k != said->k && !table_find(options->table, &config);
+    if (!counts_tokens)
+        return plan_for_tensors(plan, said, config, problem, options, err);
+    config.k = power_of_two_above(config.k);
+    TRY(plan_for_tensors(plan, said, config, problem, options, err));
+    plan->config.k = AUTO;
+    return plan_make(plan, &plan->config, options, err);
 }

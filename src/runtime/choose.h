@@ -11,8 +11,9 @@ Status choose_plan(Plan *plan, const Config *said, const Problem *problem,
 /* All that choose_plan reads of a problem. It has no padding, so it can be hashed. */
 typedef struct {
     int32_t m, n, k, batch;
-    uint16_t scaled; /* alpha is not 1 */
-    uint16_t parts_join;
+    uint16_t m_low_bits; /* they align a dense transpose */
+    uint8_t scaled;      /* alpha is not 1 */
+    uint8_t parts_join;
     uint32_t given; /* a bit for each tensor */
     uint16_t low_bits[ROUND_UP(TENSOR_COUNT, 4)];
 } Traits;

@@ -19,6 +19,7 @@
     X(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9)                   \
     X(CU_DEV_RESOURCE_TYPE_SM, 1)                               \
     X(CU_STREAM_NON_BLOCKING, 1)                                \
+    X(CU_STREAM_CAPTURE_STATUS_NONE, 0)                         \
     X(CU_STREAM_CAPTURE_MODE_GLOBAL, 0)                         \
     X(CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, 1)                   \
     X(CU_STREAM_CAPTURE_MODE_RELAXED, 2)                        \

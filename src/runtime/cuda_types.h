@@ -10,13 +10,15 @@
 enum { CUDA_CONSTANTS(CUDA_ENUMERATOR) };
 
 typedef unsigned CUresult, CUdevice_attribute, CUpointer_attribute, CUfunction_attribute;
-typedef unsigned CUjit_option, CUstreamCaptureMode, CUdevResourceType;
+typedef unsigned CUjit_option, CUlibraryOption, CUdevResourceType;
+typedef unsigned CUstreamCaptureMode, CUstreamCaptureStatus;
 typedef unsigned CUtensorMapDataType, CUtensorMapInterleave, CUtensorMapSwizzle;
 typedef unsigned CUtensorMapL2promotion, CUtensorMapFloatOOBfill;
 
 typedef int CUdevice;
 typedef unsigned long long CUdeviceptr;
 typedef struct CUctx_st *CUcontext;
+typedef struct CUlib_st *CUlibrary;
 typedef struct CUmod_st *CUmodule;
 typedef struct CUfunc_st *CUfunction;
 typedef struct CUstream_st *CUstream;

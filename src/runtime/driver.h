@@ -42,6 +42,7 @@
     X(cuStreamCreate, , (CUstream *stream, unsigned flags))                                       \
     X(cuStreamDestroy, _v2, (CUstream stream))                                                    \
     X(cuStreamGetCtx, , (CUstream stream, CUcontext *context))                                    \
+    X(cuStreamIsCapturing, , (CUstream stream, CUstreamCaptureStatus *status))                    \
     X(cuStreamQuery, , (CUstream stream))                                                         \
     X(cuStreamSynchronize, , (CUstream stream))                                                   \
     X(cuEventCreate, , (CUevent *event, unsigned flags))                                          \
@@ -57,8 +58,11 @@
     X(cuGraphDestroy, , (CUgraph graph))                                                          \
     X(cuGraphExecDestroy, , (CUgraphExec exec))                                                   \
     X(cuModuleLoadData, , (CUmodule *module, const void *image))                                  \
-    X(cuModuleLoadDataEx, , (CUmodule *module, const void *image, unsigned count,                 \
-                             CUjit_option *options, void **values))                               \
+    X(cuLibraryLoadData, , (CUlibrary *library, const void *image, CUjit_option *options,         \
+                            void **values, unsigned count, CUlibraryOption *load_options,         \
+                            void **load_values, unsigned load_count))                             \
+    X(cuLibraryGetModule, , (CUmodule *module, CUlibrary library))                                \
+    X(cuLibraryUnload, , (CUlibrary library))                                                     \
     X(cuModuleUnload, , (CUmodule module))                                                        \
     X(cuModuleGetFunction, , (CUfunction *function, CUmodule module, const char *name))           \
     X(cuFuncSetAttribute, , (CUfunction function, CUfunction_attribute attribute, int value))     \

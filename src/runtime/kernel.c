@@ -24,25 +24,30 @@ static Status refuse_driver(const Plan *plan, const Card *card, Error *err)
                 config_word(FIELD_TARGET, plan->config.target), needed / 10, needed % 10);
 }
 
+/* Threads compile libraries side by side, where they would take turns with modules. */
 static Status load_module(const Loading *loading, const Card *card, Error *err)
 {
     const Driver *driver = loading->kernel->context.driver;
-    char log[400] = "";
-    CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-    void *values[] = {log, device_pointer(sizeof log - 1)};
-    CUmodule module = NULL;
+    Library *library = &loading->kernel->library;
+    *library = (Library){.options = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES},
+                         .values = {library->log, device_pointer(sizeof library->log - 1)}};
+    CUlibrary handle = NULL;
     CUresult result =
-        driver->cuModuleLoadDataEx(&module, loading->image, COUNT_OF(options), options, values);
+        driver->cuLibraryLoadData(&handle, loading->image, library->options, library->values,
+                                  COUNT_OF(library->options), NULL, NULL, 0);
+    if (result == CUDA_SUCCESS) {
+        library->handle = handle;
+        result = driver->cuLibraryGetModule(&loading->kernel->module, handle);
+    }
     if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
         return refuse_driver(loading->plan, card, err);
     if (result == CUDA_ERROR_JIT_COMPILER_NOT_FOUND)
         return fail(err, SM100EMIT_EMISSING,
                     "the NVIDIA driver's PTX compiler, libnvidia-ptxjitcompiler.so.1, is missing");
-    if (result != CUDA_SUCCESS && result != CUDA_ERROR_OUT_OF_MEMORY && *log)
-        return fail(err, SM100EMIT_EDRIVER, "the PTX did not compile: %s", log);
-    TRY(driver_check(driver, "cuModuleLoadDataEx", result, err));
-    loading->kernel->module = module;
-    return SM100EMIT_OK;
+    if (result != CUDA_SUCCESS && result != CUDA_ERROR_OUT_OF_MEMORY && *library->log)
+        return fail(err, SM100EMIT_EDRIVER, "the PTX did not compile: %s", library->log);
+    return driver_check(driver, library->handle ? "cuLibraryGetModule" : "cuLibraryLoadData",
+                        result, err);
 }
 
 static Status load_entry(const LoadedPlan *kernel, const Launch *launch, const Card *card,
@@ -135,17 +140,20 @@ Status kernel_load(const Context *context, const Plan *plan, const void *image, 
     return status;
 }
 
-static Status unload(const Context *context, void *module, Error *err)
+static Status unload(const Context *context, void *library, Error *err)
 {
-    return CU(context->driver, cuModuleUnload, (module), err);
+    return CU(context->driver, cuLibraryUnload, (library), err);
 }
 
 void kernel_free(LoadedPlan *kernel)
 {
     if (!kernel)
         return;
-    if (kernel->module && context_is_alive(&kernel->context))
-        context_set_up(&kernel->context, unload, kernel->module, NULL);
+    /* A library outlives its contexts. */
+    if (kernel->library.handle && context_is_alive(&kernel->context))
+        context_set_up(&kernel->context, unload, kernel->library.handle, NULL);
+    else if (kernel->library.handle)
+        unload(&kernel->context, kernel->library.handle, NULL);
     free(kernel->last_call);
     free(kernel);
 }

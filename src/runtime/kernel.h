@@ -31,9 +31,18 @@ typedef struct {
     Binding binding;
 } Call;
 
+/* The driver compiles when a context first needs a library, so its options live as long as that. */
+typedef struct {
+    CUlibrary handle;
+    CUjit_option options[2];
+    void *values[2];
+    char log[400];
+} Library;
+
 struct sm100emit_kernel {
     Call *last_call; /* all that changes after loading */
     Context context;
+    Library library;
     CUmodule module;
     int capability;
     LoadedEntry entries[MAX_LAUNCHES];

@@ -59,10 +59,32 @@ static void publish(Stored *item, Status status)
     pthread_mutex_unlock(&lock);
 }
 
+static Stored wanted_for(const Context *context, const Plan *plan)
+{
+    return (Stored){.context = *context, .is_kernel = plan, .plan_hash = plan ? plan->hash : 0};
+}
+
+/* Whether the plan's kernel is there or on its way. */
+static bool peek(const Context *context, const Plan *plan, const LoadedPlan **ready)
+{
+    Stored wanted = wanted_for(context, plan);
+    pthread_mutex_lock(&lock);
+    const Stored *item = *find_link(&wanted);
+    *ready = item && item->ready ? item->kernel : NULL;
+    pthread_mutex_unlock(&lock);
+    return item;
+}
+
+const LoadedPlan *store_find(const Context *context, const Plan *plan)
+{
+    const LoadedPlan *ready = NULL;
+    peek(context, plan, &ready);
+    return ready;
+}
+
 static Status obtain(const Context *context, const Plan *plan, const Stored **out, Error *err)
 {
-    Stored *item = claim(
-        &(Stored){.context = *context, .is_kernel = plan, .plan_hash = plan ? plan->hash : 0});
+    Stored wanted = wanted_for(context, plan), *item = claim(&wanted);
     if (!item)
         return fail(err, SM100EMIT_ENOMEM, "out of memory");
     if (!item->ready) {
@@ -81,6 +103,12 @@ Status store_kernel(const Context *context, const Plan *plan, const LoadedPlan *
     Status status = obtain(context, plan, &item, err);
     *kernel = item ? item->kernel : NULL;
     return status;
+}
+
+Status store_preload(const Context *context, const Plan *plan, Error *err)
+{
+    const LoadedPlan *kernel = NULL;
+    return peek(context, plan, &kernel) ? SM100EMIT_OK : store_kernel(context, plan, &kernel, err);
 }
 
 Status store_card(const Context *context, const Card **card, Error *err)

@@ -4,7 +4,7 @@
 . "$(dirname "$0")/../tap.sh"
 
 cd "$top_builddir/tests/fingerprint" || exit
-./corpus | ./digest >"$tmp/all"
+ok "the corpus is read to its end" bash -o pipefail -c "./corpus | ./digest >$tmp/all"
 grep -v '^refused' "$tmp/all" >"$tmp/accepted"
 ok "the corpus has over 13,000 kernels" test "$(wc -l <"$tmp/accepted")" -gt 13000
 is "planning and emitting never fail" "$(grep -m 3 '^failed' "$tmp/accepted")" ""

@@ -10,3 +10,5 @@ refresh-golden: sm100emit$(EXEEXT)
 	$(AM_V_GEN)for config in $(srcdir)/ptx_golden/*.cfg; do \
 	    ./sm100emit --config "$$config" -o "$${config%.cfg}.ptx" || exit; \
 	done
+	$(AM_V_at)PATH=$$PWD:$$PATH $(srcdir)/tests/plan/choices.sh $(srcdir)/tests/plan/choices.txt \
+	    >choices.new && mv choices.new $(srcdir)/tests/plan/choices.txt

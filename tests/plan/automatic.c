@@ -4,13 +4,13 @@
 
 static Plan plan;
 
-/* Sweeps M in steps that grow with it, and counts the kernels; -1 if any is refused. */
+/* The kernels that a warm-up would load; -1 if any M is refused. */
 static int kernels_in_sweep(const char *words, int *most_split)
 {
-    enum { MOST = 64 };
+    enum { MOST = 256 };
     uint64_t seen[MOST];
     int count = 0;
-    for (int m = 1; m <= 8192; m += 1 + m / 24) {
+    for (int m = 1; m <= 8192; m = steering_m(m + 1)) {
         if (plan_words(&plan, "%s M=%d", words, m))
             return -1;
         *most_split = MAX(*most_split, plan.config.num_split_k);
@@ -62,7 +62,7 @@ int main(void)
         int split = 0;
         snprintf(words, sizeof words, "target=sm_90a %s", layers[i]);
         int kernels = kernels_in_sweep(words, &split);
-        ok(kernels >= 3 && kernels <= 16, "%s: %d kernels serve every M", layers[i], kernels);
+        ok(kernels >= 3 && kernels <= 128, "%s: %d kernels serve every M", layers[i], kernels);
         is_int(refused_candidates(words), 0, "%s: the model proposes only what runs", layers[i]);
     }
 
@@ -74,8 +74,9 @@ int main(void)
            split == 1,
        "but not when the bits must not depend on M");
 
-    ok(!plan_words(&plan, "target=sm_90a M=2350 N=4096 K=4096") && plan.config.elastic_tiles,
-       "a large odd M takes elastic tiles");
+    ok(!plan_words(&plan, "target=sm_90a kind=grouped num_experts=8 M=2350 N=4096 K=4096") &&
+           plan.config.elastic_tiles,
+       "large groups take elastic tiles");
     ok(!plan_words(&plan, "target=sm_90a M=4 N=4096 K=4096") && plan.config.swap_ab,
        "few rows are swapped");
     ok(!plan_words(&plan, "target=sm_90a M=4 N=4096 K=4096 swapAB=false cluster_shape=1x2x1 "

@@ -64,6 +64,7 @@ static bool draw_sm90(Draw *draw, Tile *tile)
     bool whole = c->num_split_k <= 1;
     c->ping_pong = whole && one_in(draw, 4);
     c->defer_stores = whole && one_in(draw, 4);
+    c->unroll_mmas = PICK(draw, AUTO, false, false);
     c->num_consumer = c->ping_pong ? 2 : between(draw, 1, 3);
     c->ctas_per_sm = c->num_consumer == 1 && one_in(draw, 3) ? 2 : AUTO;
     int down = PICK(draw, 1, 1, 2);
@@ -172,6 +173,7 @@ static void draw_memory_paths(Draw *draw, Tile tile)
     if (!c->transpose_a && c->transpose_b && !is_microscaled(a_format(c)) && one_in(draw, 4)) {
         c->a_swizzle = PICK(draw, 32, 64, 128);
         c->b_swizzle = PICK(draw, 32, 64, 128);
+        c->unroll_mmas = AUTO;
     }
 }
 
@@ -199,7 +201,9 @@ void draw_choices(Draw *draw)
         *c = problem;
         c->swap_ab = one_in(draw, 3);
         if (has(draw, FEATURE_SPLIT_K))
-            c->num_split_k = PICK(draw, 2, 2, 3, 4, 4, 5, 7, 8, 11, 16);
+            c->num_split_k = PICK(draw, 2, 2, 3, 4, 4, 5, 7, 8, 11, 16, 40);
+        if (c->num_split_k > 1 && target_info(c->target)->largest_cluster > 1 && one_in(draw, 4))
+            c->split_in_cluster = false;
     } while (!draw_tile[target_info(c->target)->family](draw, &tile) || !draw_pipeline(draw, tile));
     draw_order_and_overlap(draw);
     draw_memory_paths(draw, tile);

@@ -13,10 +13,16 @@ needs_gpu = pytest.mark.skipif(SIMULATED, reason="it needs a GPU")
 results = []
 
 
+def unload_all():
+    if not SIMULATED:
+        torch.cuda.synchronize()
+    ctypes.CDLL("libsm100emit.so.0").sm100emit_unload_all()
+
+
 def simulate_card(major):
     """The first member of the simulator's options is the major compute capability."""
     _simulator.library().sm100sim_configure((ctypes.c_int * 16)(major))
-    ctypes.CDLL("libsm100emit.so.0").sm100emit_unload_all()
+    unload_all()
 
 
 def randn(*shape, dtype=torch.bfloat16, scale=1.0):

@@ -17,15 +17,6 @@ static CUresult note_launch(const CUlaunchConfig *launch, CUfunction function, v
     return CUDA_SUCCESS;
 }
 
-static Config *parse(const char *text)
-{
-    Config *config = NULL;
-    Error err;
-    if (sm100emit_config_parse(text, NULL, &config, &err))
-        bail_out(err.message);
-    return config;
-}
-
 static void is_refused(const LoadedPlan *kernel, const Problem *problem, const char *words)
 {
     Error err;
@@ -105,7 +96,7 @@ static void test_wrong_kernel(void)
 
 static void test_workspace(void)
 {
-    Config *config = parse("num_split_k = 16");
+    Config *config = idle_config("num_split_k = 16");
     Problem problem = idle_problem(8, 128, 16384);
     const LoadedPlan *kernel = NULL;
     size_t bytes = 0;
@@ -173,46 +164,10 @@ static void test_overlap(void)
 static void test_grids(void)
 {
     Problem large = idle_problem(8192, 8192, 256);
-    Config *config = parse("max_sms = 7");
+    Config *config = idle_config("max_sms = 7");
     ok(!sm100emit_run(NULL, &large, NULL) && ctas > 100, "a large product fills the card");
     ok(!sm100emit_run(config, &large, NULL) && ctas <= 7, "or keeps to max_sms");
     sm100emit_config_free(config);
-}
-
-static void test_cache(void)
-{
-    int loads = idle_loads, failed = 0;
-    for (int m = 1; m <= 20000; m += 7) {
-        Problem problem = idle_problem(m, 256, 256);
-        failed += sm100emit_run(NULL, &problem, NULL) != SM100EMIT_OK;
-    }
-    ok(!failed && idle_loads - loads < 100, "2,858 values of M share %d kernels",
-       idle_loads - loads);
-
-    Problem ahead[] = {sm100emit_problem_of(3, 96, 72), sm100emit_problem_of(700, 96, 75)};
-    Problem later[] = {idle_problem(3, 96, 72), idle_problem(700, 96, 75)};
-    failed = sm100emit_warm_up(NULL, ahead, 2, NULL) != SM100EMIT_OK;
-    loads = idle_loads;
-    failed += sm100emit_run(NULL, &later[0], NULL) || sm100emit_run(NULL, &later[1], NULL);
-    ok(!failed && idle_loads == loads, "after a warm-up without tensors, nothing is compiled");
-}
-
-static void test_table(void)
-{
-    Problem problem = idle_problem(100, 512, 512);
-    const LoadedPlan *before = NULL, *tuned = NULL, *after = NULL;
-    Table *table = NULL;
-    sm100emit_table_parse("[row]\ntarget = sm_90a\nM = 1\nM_end = 200\nN = 512\nK = 512\n"
-                          "mma_shape = 64x40x16\nnum_pipeline_stages = 3\n",
-                          NULL, &table, NULL);
-    sm100emit_best_kernel(NULL, &problem, &before, NULL);
-    sm100emit_use_table(table, NULL);
-    sm100emit_table_free(table);
-    sm100emit_best_kernel(NULL, &problem, &tuned, NULL);
-    sm100emit_use_table(NULL, NULL);
-    sm100emit_best_kernel(NULL, &problem, &after, NULL);
-    has_str(sm100emit_kernel_name(tuned), "x40", "a table steers calls that were already cached");
-    ok(before != tuned && before == after, "and stops when it is taken away");
 }
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -276,8 +231,6 @@ int main(void)
     test_workspace();
     test_overlap();
     test_grids();
-    test_cache();
-    test_table();
     test_bit_85();
     sm100emit_unload_all();
     return done_testing();

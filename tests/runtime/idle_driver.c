@@ -1,4 +1,5 @@
 #include "tests/runtime/idle_driver.h"
+#include "tests/tap.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
@@ -56,8 +57,9 @@ static CUresult count_clusters(int *clusters, CUfunction function, const CUlaunc
     return CUDA_SUCCESS;
 }
 
-static CUresult load(CUmodule *module, const void *image, unsigned count, CUjit_option *options,
-                     void **values)
+static CUresult load(CUlibrary *library, const void *image, CUjit_option *options, void **values,
+                     unsigned count, CUlibraryOption *load_options, void **load_values,
+                     unsigned load_count)
 {
     atomic_fetch_add_explicit(&idle_loads, 1, memory_order_relaxed);
     return CUDA_SUCCESS;
@@ -75,7 +77,7 @@ __attribute__((constructor)) static void fill_idle_driver(void)
     idle_driver.cuDeviceGetAttribute = get_attribute;
     idle_driver.cuOccupancyMaxActiveBlocksPerMultiprocessor = count_blocks;
     idle_driver.cuOccupancyMaxActiveClusters = count_clusters;
-    idle_driver.cuModuleLoadDataEx = load;
+    idle_driver.cuLibraryLoadData = load;
 }
 
 sm100emit_problem idle_problem(int m, int n, int k)
@@ -85,4 +87,13 @@ sm100emit_problem idle_problem(int m, int n, int k)
     problem.b.data = device_pointer(2ULL << 44);
     problem.c.data = device_pointer(3ULL << 44);
     return problem;
+}
+
+sm100emit_config *idle_config(const char *text)
+{
+    sm100emit_config *config = NULL;
+    Error err;
+    if (sm100emit_config_parse(text, NULL, &config, &err))
+        bail_out(err.message);
+    return config;
 }

@@ -11,3 +11,6 @@ extern atomic_int idle_loads;
 
 /* A dense bf16 problem at addresses that nothing will follow. */
 sm100emit_problem idle_problem(int m, int n, int k);
+
+/* Ends the test if the text is refused. */
+sm100emit_config *idle_config(const char *text);

@@ -52,20 +52,23 @@ static void *want_many_kernels(void *number)
     }
     sm100emit_problem problems[] = {idle_problem(9, 64, 64), idle_problem(900, 64, 64 + 8 * me)};
     failures += sm100emit_warm_up(NULL, problems, 2, NULL) != SM100EMIT_OK;
+    failures += sm100emit_warm_up_layer(NULL, problems, NULL) != SM100EMIT_OK;
     return NULL;
 }
 
 static sem_t compiling, may_finish;
 static Driver plain;
 
-static CUresult load_when_told(CUmodule *module, const void *image, unsigned count,
-                               CUjit_option *options, void **values)
+static CUresult load_when_told(CUlibrary *library, const void *image, CUjit_option *options,
+                               void **values, unsigned count, CUlibraryOption *load_options,
+                               void **load_values, unsigned load_count)
 {
     if (strstr(image, "7168")) {
         sem_post(&compiling);
         sem_wait(&may_finish);
     }
-    return plain.cuModuleLoadDataEx(module, image, count, options, values);
+    return plain.cuLibraryLoadData(library, image, options, values, count, load_options,
+                                   load_values, load_count);
 }
 
 static void *want_the_slow_kernel(void *unused)
@@ -78,7 +81,7 @@ static void *want_the_slow_kernel(void *unused)
 static void run_beside_a_compile(void)
 {
     plain = idle_driver;
-    idle_driver.cuModuleLoadDataEx = load_when_told;
+    idle_driver.cuLibraryLoadData = load_when_told;
     sem_init(&compiling, 0, 0);
     sem_init(&may_finish, 0, 0);
     pthread_t slow;

@@ -88,7 +88,11 @@ static void test_modules(void)
     char log[200] = "";
     CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
     void *values[] = {log, device_pointer(sizeof log)};
-    cu->cuModuleLoadDataEx(&module, ".version 8.0\nnonsense", 2, options, values);
+    CUlibrary library = NULL;
+    must(cu->cuLibraryLoadData(&library, ".version 8.0\nnonsense", options, values, 2, NULL, NULL,
+                               0));
+    gives(cu->cuLibraryGetModule(&module, library), "INVALID_PTX", "a library of nonsense");
+    must(cu->cuLibraryUnload(library));
     has_str(log, "line 2", "the error log names the line");
 }
 

@@ -40,6 +40,10 @@ static Status resolve_cluster(Planning *p)
     g->split.ways = c->num_split_k;
     bool fits = has_clusters && may_split_in_cluster(c) && c->num_clc_pipeline_stages <= 0 &&
                 area * g->split.ways <= MAX_CLUSTER_SIZE;
+    if (c->split_in_cluster == true && !fits)
+        return REFUSE(p, FIELD_SPLIT_IN_CLUSTER,
+                      "these slices do not fit in a cluster; leave it out");
+    fits &= c->split_in_cluster != false;
     g->split.reduction = g->split.ways == 1 ? UNSPLIT : fits ? IN_CLUSTER : IN_WORKSPACE;
     g->cluster = (Shape){cluster.m, cluster.n, fits ? g->split.ways : 1};
     return SM100EMIT_OK;

@@ -78,10 +78,14 @@ static void share_out(const Planning *p, Side side)
         o->senders--;
     int share = o->lines / o->senders;
     o->elastic = g->schedule.elastic && side == token_side(g);
+    o->sent_lines = share;
+    if (p->family->has_edge_maps && o->tensor == TENSOR_B && o->k_major && o->senders == 1 &&
+        !o->reordered && !o->in_parts && p->config->n > 0)
+        o->sent_lines = share = MIN(share, ROUND_UP(p->config->n, grain));
     o->box_lines = MIN(share, o->elastic ? ELASTIC_BOX : MAX_BOX_SIDE);
     while (share % o->box_lines || (o->in_parts && parts_grain(p->config) % o->box_lines))
         o->box_lines -= grain;
-    g->pipeline.tma_bytes += o->bytes;
+    g->pipeline.tma_bytes += o->bytes / o->lines * o->sent_lines * o->senders;
     o->has_edge_map = p->family->has_edge_maps && side == token_side(g) && !has_inner_edges(g) &&
                       o->k_major && o->rows > FEW_ROWS && o->box_lines == share;
 }

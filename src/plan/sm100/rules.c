@@ -14,6 +14,7 @@ enum {
     BYTES_A_CYCLE = 64,  /* that L2 gives one SM */
     CYCLES_A_COLUMN = 8, /* that the epilogue takes over a column of TMEM */
     SHORT_K_TILE = 128,  /* cycles of MMAs, beside which a stage's barriers are felt */
+    SHORTEST_WORKSPACE_SLICE = 32,
     SHORTEST_SLICE = 16, /* K tiles */
     PREFETCHED_TILES = 4,
 };
@@ -33,18 +34,13 @@ typedef struct {
 /* Swapped or not, in a pair or not, 64 rows or 128, and each width. */
 enum { MOST_TILINGS = 2 * 2 * 2 * COUNT_OF(widths) };
 
-/* M rounds up to one of these, so that few kernels serve every M. */
-static int token_bucket(const Config *c)
+static int tokens_of_one_gemm(const Config *c)
 {
-    static const int buckets[] = {16,  32,  48,  64,   FEW_TOKENS, 128,  192, 256,
-                                  384, 512, 768, 1024, 1536,       2048, 4096};
+    enum { FEWEST = 16 };
     int tokens = c->m == AUTO ? MANY_TOKENS : c->m;
     if (c->kind == KIND_GROUPED)
         tokens = CEIL_DIV(tokens, c->num_experts);
-    for (int i = 0; i < COUNT_OF(buckets); i++)
-        if (tokens <= buckets[i])
-            return buckets[i];
-    return MANY_TOKENS;
+    return ROUND_UP(steering_m(MAX(tokens, 1)), FEWEST);
 }
 
 static int usable_sms(const Planning *p)
@@ -68,7 +64,7 @@ static int tmem_columns(const PairTiling *t)
 static void estimate(const Planning *p, PairTiling *t)
 {
     const Config *c = p->config;
-    int tokens = token_bucket(c), weights = size_or_large(c->n);
+    int tokens = tokens_of_one_gemm(c), weights = size_or_large(c->n);
     int64_t down = CEIL_DIV(t->swapped ? weights : tokens, t->rows * t->cta_group);
     int64_t across = CEIL_DIV(t->swapped ? tokens : weights, t->columns);
     int batches = MIN(c->kind == KIND_GROUPED ? c->num_experts : c->batch_size, MANY_TOKENS);
@@ -95,7 +91,7 @@ static bool is_usual(const Planning *p, const PairTiling *t)
     const Config *c = p->config;
     bool copies = needs_cp_async(p, TENSOR_A) || needs_cp_async(p, TENSOR_B);
     return (c->cta_group != AUTO || t->cta_group == (copies ? 1 : 2)) &&
-           (c->swap_ab != AUTO || t->swapped == (token_bucket(c) <= FEW_TOKENS)) &&
+           (c->swap_ab != AUTO || t->swapped == (tokens_of_one_gemm(c) <= FEW_TOKENS)) &&
            (t->swapped || suits_weights(c, t));
 }
 
@@ -135,7 +131,7 @@ static int list_tilings(const Planning *p, PairTiling *out)
     return count;
 }
 
-/* Idle SMs take slices of K, as many as fit in clusters that all run at once. */
+/* Idle SMs take slices of K: in clusters that all run at once, or more, through workspace. */
 static int slices(const Planning *p, const PairTiling *t)
 {
     const Config *c = p->config;
@@ -145,7 +141,9 @@ static int slices(const Planning *p, const PairTiling *t)
     int ways = MAX(MIN(MAX_CLUSTER_SIZE / t->cta_group, k_tiles(p) / SHORTEST_SLICE), 1);
     while (ways > 1 && p->options.device->resident[ways * t->cta_group] < t->ctas / t->cta_group)
         ways--;
-    return ways;
+    int many = (int)MIN(usable_sms(p) / t->ctas, k_tiles(p) / SHORTEST_WORKSPACE_SLICE);
+    bool pays = many >= 2 * MAX_CLUSTER_SIZE / t->cta_group && c->split_in_cluster != true;
+    return pays && !p->options.no_workspace ? many : ways;
 }
 
 static Config with_tiling(const Planning *p, const PairTiling *t)
@@ -163,7 +161,7 @@ static Config with_tiling(const Planning *p, const PairTiling *t)
 /* With few tokens the weights are read once, and start before the kernel ahead is done. */
 static void stream_weights(const Config *asked, Config *c)
 {
-    prefer(&c->evict_weights, c->mma_shape.n >= token_bucket(c));
+    prefer(&c->evict_weights, c->mma_shape.n >= tokens_of_one_gemm(c));
     if (c->weights_constant && asked->pdl_level == AUTO)
         c->pdl_level = PDL_AT_BEGINNING;
     else if (c->pdl_level == PDL_AT_END)
@@ -178,7 +176,7 @@ static Config with_all_rules(const Planning *p, const PairTiling *t)
         prefer(&c.num_clc_pipeline_stages, 0);
     if (2 * tmem_columns(t) <= SHORT_K_TILE && k_tiles(p) % 2 == 0)
         prefer(&c.k_group_size, 2);
-    if (token_bucket(&c) > 2048)
+    if (tokens_of_one_gemm(&c) > 2048)
         prefer(&c.block_swizzle_size, 8); /* a wave is then about square, and shares the most */
     if (t->swapped && c.kind != KIND_GROUPED && !needs_cp_async(p, TENSOR_B))
         stream_weights(p->config, &c);

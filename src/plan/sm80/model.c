@@ -16,7 +16,7 @@ static const WarpTiling tilings[] = {
     {64, 16, true, 1, 2},    {64, 32, true, 1, 2},    {64, 64, true, 1, 2},
     {64, 64, false, 1, 2},
 };
-static const int splits[] = {1, 2, 4, 8, 16};
+static const int splits[] = {1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128};
 
 typedef struct {
     const WarpTiling *tiling;
@@ -33,12 +33,13 @@ enum {
     LAUNCH_CLOCKS = 4000,
 };
 
-/* One choice serves each power of two, so a sweep over M needs few kernels. */
 static int tokens_of_one_gemm(const Config *c)
 {
-    enum { FEWEST = 8, MOST = 8192 };
+    enum { FEWEST = 8 };
     int m = CEIL_DIV(MIN(size_or_large(c->m), MAX_SIZE), MAX(c->num_experts, 1));
-    return power_of_two_above(MAX(MIN(m, MOST), FEWEST));
+    /* Groups differ in size, so their mean says little. */
+    return c->kind == KIND_GROUPED ? power_of_two_above(MAX(m, FEWEST))
+                                   : ROUND_UP(steering_m(m), FEWEST);
 }
 
 int sm80_grain(const Config *c)

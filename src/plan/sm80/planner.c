@@ -107,7 +107,7 @@ static int pipeline_depth(const Planning *p)
 static int subtile_width(const Planning *p)
 {
     int ways = p->gemm->split.ways;
-    return ways > 8 ? 16 : ways > 1 ? 32 : 64;
+    return ways > 16 ? 8 : ways > 8 ? 16 : ways > 1 ? 32 : 64;
 }
 
 const FamilyPlanner sm80_planner = {

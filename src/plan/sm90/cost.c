@@ -5,30 +5,8 @@
 /* Areas count tiles of 128×256, and rows count 128 bytes each. */
 static const float FULL_TILE = 128 * 256;
 
-/* For each K tile: */
-static const float MMA = 0.624F, MMA_AT_FULL_POWER = 0.0991F; /* an area */
-static const float LONE_PROMOTION = 0.0830F; /* 64 rows, with no one to overlap it */
-static const float SHARED_ROW = 5.13e-4F;    /* written to or read from shared memory */
-static const float LOAD_LATENCY = 0.988F;
-static const float ROW_RECEIVED = 9.43e-4F, ROW_REQUESTED = 1.07e-4F;
-static const float ELASTIC_BOXES = 0.1F, MULTICAST_BOXES = 0.14F; /* to issue them */
-static const float ROW_FROM_L2 = 3.62e-3F; /* when every SM asks for one of its own */
-static const float NEIGHBOURS = 11.3F;     /* SMs whose requests for the same row merge into one */
-/* For each byte: */
-static const float WEIGHT_BYTE = 3.03e-7F, WEIGHTS_READ_AGAIN = 0.0879F;
-/* What DRAM loses when few SMs draw on it, and when its readers can drift apart: */
-static const float IDLE_SMS = 0.192F, DEEP_PIPELINE = 0.0440F, UNEVEN_SMS = 0.1F;
-/* For each area of output: */
-static const float LAST_EPILOGUE = 3.02F, LAST_ACTIVATION = 0.678F;
-static const float EPILOGUE = 3.19F, DEFERRED_EPILOGUE = 1.26F, HIDDEN_EPILOGUE = 1.0F;
-static const float ACTIVATION = 0.808F, SWAPPED_STORES = 0.918F, HALF_SECTOR_STORES = 1.68F;
-static const float RESIDUAL_LOADS = 2, TURNED_RESIDUAL = 2.5F, PARTIAL_SUMS = 3.68F;
-/* Once: */
-static const float LAUNCH = 1.75F, WIDE_TILE = 0.0242F, MULTICAST = 0.404F,
-                   CLUSTER_OF_FOUR = 0.0275F;
-static const float SPLIT = 0.177F, NEXT_TILE = 0.15F, REDUCING_LAUNCH = 3, ELASTIC_SET_UP = 2.34F;
-/* Even shares keep CTAs in step, so that more of their requests merge: */
-static const float ELASTIC_ALONE = 0.957F, ELASTIC_IN_CLUSTER = 0.99F;
+#define COST_VALUE(name, value, meaning) (float)(value),
+static const float fitted[] = {SM90_COSTS(COST_VALUE)};
 
 /* A gated activation counts 1. A plain one has twice the outputs. */
 static float epilogue_work(const Planning *p)
@@ -36,9 +14,8 @@ static float epilogue_work(const Planning *p)
     const Config *c = p->config;
     bool is_cheap = c->epilogue == EPILOGUE_NONE || c->epilogue == EPILOGUE_RELU;
     int activation = is_cheap ? 0 : epilogue_is_gated(c->epilogue) ? 1 : 2;
-    int loads = p->terms.vectors + p->terms.has_elements;
     int unaligned_stores = c->c_alignment < 16 ? 4 : 0;
-    return (float)(activation + unaligned_stores) + 0.5F * (float)loads;
+    return (float)(activation + unaligned_stores) + 0.5F * (float)p->terms.has_elements;
 }
 
 /* Rounded up. The library does not link libm. */
@@ -57,6 +34,7 @@ Workload workload_of(const Planning *p, int m)
     Workload w = {
         .p = p,
         .config = c,
+        .cost = fitted,
         .sm_count = device->sm_count,
         .tokens = m,
         .weights = size_or_large(c->n),
@@ -80,6 +58,13 @@ Workload workload_of(const Planning *p, int m)
         /* A uniform spread with the variance of random routing. */
         w.spread = square_root(3 * (int64_t)w.tokens);
     }
+    float row_bytes = (float)size_or_large(c->k) * (float)type_bits(c->a_type) / 8;
+    float tokens = (float)w.gemms * (float)w.tokens;
+    w.token_bytes = tokens * row_bytes;
+    w.weight_bytes = (float)w.gemms * (float)w.weights * row_bytes;
+    w.output_bytes = tokens * (float)w.weights * (float)type_bits(c->c_type) / (w.gated ? 16 : 8);
+    bool ends_within = size_or_large(c->k) % k_tile_depth(p) && !c->transpose_a;
+    w.short_rows = (float)ends_within / (float)w.k_tiles;
     for (int size = 1; size <= MAX_CLUSTER_SIZE; size++)
         w.resident[size] =
             MIN(device->resident[size], c->max_sms == AUTO ? MAX_SIZE : c->max_sms / size);
@@ -111,21 +96,24 @@ int64_t cluster_tiles_of(const Workload *w, const Tiling *t)
     return (int64_t)MIN(tiles + 0.5, 1e15);
 }
 
-static bool splits_in_cluster(const Workload *w, const Tiling *t)
+static int cluster_area(const Tiling *t)
 {
-    return t->cluster[ROWS] * t->cluster[COLUMNS] * t->split <= MAX_CLUSTER_SIZE &&
-           may_split_in_cluster(w->config);
+    return t->cluster[ROWS] * t->cluster[COLUMNS];
+}
+
+static float tile_area(const Tiling *t)
+{
+    return (float)(t->tile[ROWS] * t->tile[COLUMNS]) / FULL_TILE;
 }
 
 int resident_clusters(const Workload *w, const Tiling *t)
 {
-    int area = t->cluster[ROWS] * t->cluster[COLUMNS];
-    return splits_in_cluster(w, t) ? w->resident[area * t->split]
-                                   : CEIL_DIV(w->resident[area], t->split);
+    int whole = w->resident[cluster_area(t) * (t->in_workspace ? 1 : t->split)];
+    return t->in_workspace ? MAX(whole / t->split, whole > 0) : whole;
 }
 
 /* Limits that are near each other get in each other's way: this is about their 8-norm. */
-static float slowest_of(const float *limits, int count)
+static float slowest_of(const Workload *w, const float *limits, int count)
 {
     float most = 0, others = -1;
     for (int i = 0; i < count; i++)
@@ -135,7 +123,7 @@ static float slowest_of(const float *limits, int count)
         float square = limits[i] * inverse * limits[i] * inverse, fourth = square * square;
         others += fourth * fourth;
     }
-    return most * (1 + others / (8 + 3.1F * others));
+    return most * (1 + w->cost[CROWDING] * others / (8 + 3.1F * others));
 }
 
 /* What cp.async warps take for one row of a K tile. */
@@ -146,85 +134,168 @@ static float copied_row(bool is_copied, int alignment)
     return is_copied ? by_alignment[alignment] : 0;
 }
 
-static float filling_time(const Workload *w, const Tiling *t, const float requested[SIDES])
+/* Of the weights, in an average CTA. A single box stops at N. */
+static float zero_rows(const Workload *w, const Tiling *t)
 {
+    Side side = t->swapped ? ROWS : COLUMNS;
+    float ctas = spans_along(w, t, side) * (float)t->cluster[side];
+    bool stops = w->weights < t->tile[side] && t->cluster[!side] == 1;
+    return stops ? 0 : ((float)t->tile[side] - (float)w->weights / ctas) / (float)t->cluster[!side];
+}
+
+static float filling_time(const Workload *w, const Tiling *t, float requested, float passes)
+{
+    const float *cost = w->cost;
     Side tokens = t->swapped ? COLUMNS : ROWS;
     int rows = t->tile[ROWS] + t->tile[COLUMNS];
-    int staging_rows = (t->defers ? 64 : 128) * t->consumers;
-    int fit = (target_info(TARGET_SM90A)->shared_bytes / K_TILE_BYTES - staging_rows) /
+    int staging_rows = t->split > 1 ? 32 : (t->defers ? 64 : 128) * t->consumers / (1 + w->gated);
+    int fit = (target_info(TARGET_SM90A)->shared_bytes / K_TILE_BYTES - 4 - staging_rows) /
               (t->tile[ROWS] + MAX(t->tile[COLUMNS], t->stage_columns));
     /* The stages that consumers are reading have no load in flight. */
     float in_flight = has_small_tiles(t) ? SMALL_TILE_PIPELINE - 3 : MAX((float)fit - 1.5F, 0.5F);
-    float boxes = !t->elastic ? 0 : t->cluster[ROWS] > 1 ? MULTICAST_BOXES : ELASTIC_BOXES;
-    float by_tma =
-        (float)rows * ROW_RECEIVED + (requested[ROWS] + requested[COLUMNS]) * ROW_REQUESTED + boxes;
+    float latency = cost[LOAD_LATENCY] +
+                    (cost[DRAM_LATENCY] + (t->cluster[tokens] > 1 ? cost[MULTICAST_LATENCY] : 0)) *
+                        2 / (1 + passes);
+    float boxes = !t->elastic ? 0 : cost[t->cluster[ROWS] > 1 ? MULTICAST_BOXES : ELASTIC_BOXES];
+    float request = cost[ROW_REQUESTED] + w->short_rows * cost[SHORT_ROW];
+    float by_tma = cost[LOAD_ISSUE] + boxes + (float)rows * cost[ROW_RECEIVED] +
+                   requested * request + zero_rows(w, t) * cost[ZERO_ROW];
     float by_cp_async =
         (float)t->tile[tokens] * copied_row(w->copies_tokens, w->token_alignment) +
         (float)t->tile[!tokens] * copied_row(w->copies_weights, w->weight_alignment);
-    return MAX(LOAD_LATENCY / in_flight, MAX(by_tma, by_cp_async));
+    return MAX(latency / in_flight, MAX(by_tma, by_cp_async));
 }
 
-static float memory_time(const Workload *w, bool reads_weights_again)
+/* Of the whole problem. Weights come from DRAM; tokens and outputs only if L2 is too small. */
+static float memory_time(const Workload *w, float token_passes, float weight_passes)
 {
-    float bytes = (float)w->gemms * (float)w->weights * (float)w->k_tiles * K_TILE_BYTES;
-    return bytes * WEIGHT_BYTE * (reads_weights_again ? 1 + WEIGHTS_READ_AGAIN : 1);
+    const float *cost = w->cost;
+    float excess = (w->token_bytes + w->output_bytes) * 1e-6F - cost[L2_HOLDS];
+    float missed = MIN(MAX(excess / cost[L2_LOSES], 0), 1);
+    float tokens = w->token_bytes * (1 + cost[TOKENS_READ_AGAIN] * (weight_passes - 1) / BAND);
+    float weights = w->weight_bytes * (token_passes > 1 ? 1 + cost[WEIGHTS_READ_AGAIN] : 1);
+    return cost[DRAM_BYTE] * (weights + missed * (tokens + w->output_bytes));
 }
 
 /* The fewer different tiles a wave has along a side, the more of its requests merge. */
-static float distinct_rows(const Workload *w, const Tiling *t, int clusters,
-                           const float requested[SIDES])
+static float l2_time(const Workload *w, const Tiling *t, int clusters, bool one_wave,
+                     const float requested[SIDES])
 {
+    const float *cost = w->cost;
     Side tokens = t->swapped ? COLUMNS : ROWS;
-    float passes = spans_along(w, t, tokens), slices = (float)t->split;
-    float of_weights = MAX((float)clusters * slices / passes, 1);
-    float of_tokens = w->gemms > 1
-                          ? MAX((float)clusters / spans_along(w, t, !tokens), passes) * slices
-                          : passes * slices;
-    of_tokens = MIN(of_tokens, (float)clusters);
-    float near = NEIGHBOURS / (float)(t->cluster[ROWS] * t->cluster[COLUMNS]);
-    return requested[tokens] * of_tokens / (of_tokens + near) +
-           requested[!tokens] * of_weights / (of_weights + near);
+    float down = spans_along(w, t, tokens), across = spans_along(w, t, !tokens),
+          slices = (float)t->split;
+    float of_weights = MAX((float)clusters / down, 1);
+    if (!one_wave && w->tokens > TOKENS_WITHOUT_BANDS)
+        of_weights = MAX(of_weights, MIN(across, BAND));
+    float of_tokens =
+        MIN(MAX((float)clusters / MIN(of_weights, across), 1) * slices, (float)clusters * slices);
+    int area = cluster_area(t);
+    float near = cost[area == 1 ? NEIGHBOURS : area == 2 ? NEIGHBOUR_PAIRS : NEIGHBOUR_CLUSTERS];
+    of_weights *= slices;
+    float distinct = requested[tokens] * of_tokens / (of_tokens + near) +
+                     cost[WEIGHT_ROW] * requested[!tokens] * of_weights / (of_weights + near);
+    float narrow =
+        t->tile[tokens] <= WGMMA_ROWS && !one_wave ? cost[NARROW_TOKENS] * down / (down + BAND) : 0;
+    return requested[!tokens] * narrow + distinct * cost[ROW_FROM_L2] +
+           (requested[ROWS] + requested[COLUMNS]) * cost[ROW_TO_SM];
 }
 
-/* The main loops of `clusters` that run at once, of `all`. */
-static float wave_time(const Workload *w, const Tiling *t, int clusters, int64_t all)
+static float multiplying_time(const Workload *w, const Tiling *t, float busy)
 {
+    const float *cost = w->cost;
+    int mmas = t->tile[ROWS] / WGMMA_ROWS * t->tile[COLUMNS] / MAX(mma_width(w, t), 1);
+    bool is_alone = t->consumers == 1 || t->ping_pong;
+    float each = cost[MMA] + cost[MMA_AT_FULL_POWER] * busy;
+    each += type_bits(w->p->a.type) == 8 ? cost[MMA_FP8] : 0;
+    if (w->promotes)
+        each += cost[PROMOTION];
+    if (has_f32_blocks(w->p->a))
+        each += cost[BLOCK_SCALES] + (t->swapped ? cost[TOKEN_BLOCK_SCALES] : 0);
+    float issue = cost[MMA_ISSUE] + (w->promotes && is_alone ? cost[LONE_PROMOTION] : 0);
+    return tile_area(t) * each + (float)mmas * issue;
+}
+
+/* The main loops of `clusters` that run at once. `memory` is their share of DRAM's time. */
+static float main_loop_time(const Workload *w, const Tiling *t, int clusters, bool one_wave,
+                            float memory)
+{
+    const float *cost = w->cost;
     Side tokens = t->swapped ? COLUMNS : ROWS;
-    int ctas = clusters * t->cluster[ROWS] * t->cluster[COLUMNS] * t->split;
-    int k_tiles = CEIL_DIV(w->k_tiles, t->split), blocks = t->tile[ROWS] / WGMMA_ROWS;
-    float busy = (float)ctas / (float)w->sm_count;
-    float area = (float)(t->tile[ROWS] * t->tile[COLUMNS]) / FULL_TILE;
+    int size = cluster_area(t) * (t->in_workspace ? 1 : t->split);
+    int rows = t->tile[ROWS] + t->tile[COLUMNS], blocks = t->tile[ROWS] / WGMMA_ROWS;
+    int whole_k_tiles = CEIL_DIV(w->k_tiles, t->split);
+    float k_tiles = (float)whole_k_tiles;
+    float busy = MIN((float)(clusters * cluster_area(t) * t->split) / (float)w->sm_count, 1);
     float requested[SIDES] = {(float)t->tile[ROWS] / (float)t->cluster[COLUMNS],
                               (float)t->tile[COLUMNS] / (float)t->cluster[ROWS]};
-    bool promotes_alone = w->promotes && (t->consumers == 1 || t->ping_pong);
-    int shared_rows = blocks * (WGMMA_ROWS + t->tile[COLUMNS]) + t->tile[ROWS] + t->tile[COLUMNS];
-    float memory = memory_time(w, spans_along(w, t, tokens) > 1) * (float)clusters / (float)all;
+    float covered = spans_along(w, t, tokens) * (float)(t->tile[tokens] * t->cluster[tokens]);
+    requested[tokens] *= 1 - MIN(cost[EDGE_RELIEF], 1) * MAX(1 - (float)w->tokens / covered, 0);
+    float all_requested = requested[ROWS] + requested[COLUMNS];
     /* Early loads fill the gap between two kernels only if the second must wait for an SM. */
     float idle = (1 - busy) * (w->config->weights_constant && busy <= 0.5F ? 1.5F : 1);
     /* A wave that leaves SMs idle crowds some GPCs, unless its clusters are large. */
-    int size = ctas / clusters;
-    float uneven = size <= 2 && busy > 0.45F && busy < 0.85F ? UNEVEN_SMS / (float)size : 0;
-    float drift = uneven + (has_small_tiles(t) ? 0 : DEEP_PIPELINE);
-    int lone_promotions = promotes_alone ? blocks * t->tile[COLUMNS] / mma_width(w, t) : 0;
+    float uneven = size <= 2 && busy > 0.45F && busy < 0.85F ? cost[UNEVEN_SMS] / (float)size : 0;
+    float drift = uneven + (has_small_tiles(t) ? 0 : cost[DEEP_PIPELINE]);
 
     float limits[] = {
-        area * (MMA + MMA_AT_FULL_POWER * busy) + LONE_PROMOTION * (float)lone_promotions,
-        (float)shared_rows * SHARED_ROW,
-        filling_time(w, t, requested),
-        busy * distinct_rows(w, t, clusters, requested) * ROW_FROM_L2,
-        memory * (1 + IDLE_SMS * idle * idle + drift) / (float)k_tiles,
+        multiplying_time(w, t, busy),
+        (float)(blocks * (WGMMA_ROWS + t->tile[COLUMNS]) + rows) * cost[SHARED_ROW],
+        filling_time(w, t, all_requested, spans_along(w, t, tokens)),
+        busy * l2_time(w, t, clusters, one_wave, requested),
+        memory * (1 + cost[IDLE_SMS] * idle * idle + drift) / k_tiles,
     };
-    return (float)k_tiles * slowest_of(limits, COUNT_OF(limits));
+    float power = busy * all_requested * cost[ROW_POWER];
+    float lost = (cluster_area(t) > 2 ? cost[LARGE_CLUSTER] : 0) +
+                 (t->cluster[!tokens] > 1 ? cost[SHARED_TOKENS] : 0);
+    return k_tiles * (slowest_of(w, limits, COUNT_OF(limits)) * (1 + lost) + power) +
+           memory * cost[DRAM_POWER];
 }
 
-/* What the epilogue of a tile that is not the last costs the tensor cores, for each area. */
-static float exposed_epilogue(const Workload *w, const Tiling *t)
+/* For each area: terms to load, and rows that leave in short pieces. */
+static float awkward_stores(const Workload *w, const Tiling *t)
 {
-    if (t->ping_pong)
-        return HIDDEN_EPILOGUE;
-    float stores =
-        t->defers ? DEFERRED_EPILOGUE : EPILOGUE + RESIDUAL_LOADS * (float)w->p->terms.has_elements;
-    return stores + ACTIVATION * w->epilogue_work;
+    const float *cost = w->cost;
+    const EpilogueTerms *terms = &w->p->terms;
+    int width = t->tile[COLUMNS], outputs = width / (1 + w->gated);
+    float loads =
+        (float)terms->vectors * (cost[VECTOR_LOADS] + (t->swapped ? cost[SWAPPED_VECTORS] : 0));
+    if (!t->swapped && (width >= w->weights || outputs % 64 == 0))
+        return loads;
+    if (!t->swapped)
+        return loads + cost[outputs % 16 ? HALF_SECTOR_STORES : PART_LINE_STORES];
+    bool pools = (t->elastic || width % FRAGMENT_ROWS == 0) && t->split == 1 && w->can_pool_stores;
+    return loads + cost[pools ? POOLED_STORES : SWAPPED_STORES] +
+           (terms->has_elements ? cost[TRANSPOSED_RESIDUAL] : 0);
+}
+
+/* A tile that is not the last, of a full wave, with what its epilogue costs the tensor cores. */
+static float middle_tile_time(const Workload *w, const Tiling *t, float main_loop, float stores)
+{
+    const float *cost = w->cost;
+    float area = tile_area(t), awkward = awkward_stores(w, t),
+          work = cost[ACTIVATION] * w->epilogue_work;
+    float residual = w->p->terms.has_elements ? cost[RESIDUAL_LOADS] : 0;
+    float limits[] = {main_loop + cost[NEXT_TILE], stores, 0};
+    if (t->ping_pong) {
+        limits[0] += area * cost[HIDDEN_EPILOGUE];
+        limits[2] =
+            (main_loop + 2 * area * (cost[PING_PONG_EPILOGUE] + awkward + work + residual)) / 2;
+    } else if (t->defers) {
+        limits[0] += area * (cost[DEFERRED_EPILOGUE] + awkward + work);
+    } else {
+        limits[0] += area * (cost[EPILOGUE] + awkward + work + residual);
+    }
+    return slowest_of(w, limits, COUNT_OF(limits));
+}
+
+static float reduction_time(const Workload *w, const Tiling *t, float busy)
+{
+    const float *cost = w->cost;
+    float ways = (float)t->split;
+    if (t->in_workspace)
+        return cost[WORKSPACE_SUMS] * tile_area(t) * busy + cost[WORKSPACE_SLICE] * ways;
+    return t->split == 1 ? 0 : cost[SPLIT] + cost[PARTIAL_SUMS] * tile_area(t) * (ways - 1) / ways;
 }
 
 /*
@@ -263,35 +334,31 @@ static Tiling as_stretched(const Workload *w, Tiling t, int64_t *tiles)
     return t;
 }
 
-/* Rows that leave in short pieces, and a residual that must be turned round. */
-static float awkward_stores(const Workload *w, const Tiling *t)
-{
-    bool is_whole = t->elastic || t->tile[COLUMNS] % FRAGMENT_ROWS == 0;
-    if (!t->swapped)
-        return is_whole ? 0 : HALF_SECTOR_STORES;
-    bool pools_stores = is_whole && t->split == 1 && w->can_pool_stores;
-    return (pools_stores ? 0 : SWAPPED_STORES) + (w->p->terms.has_elements ? TURNED_RESIDUAL : 0);
-}
-
 static float time_of(const Workload *w, const Tiling *t, int64_t tiles)
 {
-    int resident = resident_clusters(w, t), multicast = t->cluster[ROWS] * t->cluster[COLUMNS];
+    const float *cost = w->cost;
+    Side tokens = t->swapped ? COLUMNS : ROWS;
+    int resident = resident_clusters(w, t), ctas_each = cluster_area(t) * t->split;
     int64_t full_waves = (tiles - 1) / resident;
-    float area = (float)(t->tile[ROWS] * t->tile[COLUMNS]) / FULL_TILE;
+    int last = (int)(tiles - full_waves * resident);
+    float busy = (float)(last * ctas_each) / (float)w->sm_count;
+    float memory =
+        memory_time(w, spans_along(w, t, tokens), spans_along(w, t, !tokens)) / (float)tiles;
+    float epilogue = cost[LAST_EPILOGUE] + cost[LAST_EPILOGUE_BUSY] * busy + awkward_stores(w, t) +
+                     cost[LAST_ACTIVATION] * w->epilogue_work;
 
-    float between = awkward_stores(w, t) + exposed_epilogue(w, t);
-    float last = awkward_stores(w, t) + LAST_EPILOGUE + LAST_ACTIVATION * w->epilogue_work;
-    float ways = (float)t->split;
-    float split = t->split == 1 ? 0 : SPLIT + PARTIAL_SUMS * area * (ways - 1) / ways;
-
-    float time =
-        LAUNCH + wave_time(w, t, (int)(tiles - full_waves * resident), tiles) + area * last + split;
-    if (full_waves)
+    float time = cost[LAUNCH] + cost[FIRST_ROW] * (float)(t->tile[ROWS] + t->tile[COLUMNS]) +
+                 main_loop_time(w, t, last, !full_waves, memory * (float)last) +
+                 reduction_time(w, t, busy) + epilogue * tile_area(t) / (float)t->split;
+    if (full_waves) {
+        float main_loop = main_loop_time(w, t, resident, false, memory * (float)resident);
+        float stores = cost[OUTPUT_BYTE] * w->output_bytes * (float)resident / (float)tiles;
         time += (float)full_waves *
-                (wave_time(w, t, resident, tiles) + area * between + split + NEXT_TILE);
-    return time + (has_small_tiles(t) ? 0 : WIDE_TILE) + (multicast > 1 ? MULTICAST : 0) +
-           (multicast * t->split == 4 ? CLUSTER_OF_FOUR : 0) +
-           (t->split > 1 && !splits_in_cluster(w, t) ? REDUCING_LAUNCH : 0);
+                (middle_tile_time(w, t, main_loop, stores) + reduction_time(w, t, 1));
+    }
+    return time + (has_small_tiles(t) ? 0 : cost[WIDE_TILE]) +
+           (cluster_area(t) > 1 ? cost[MULTICAST] : 0) +
+           (t->in_workspace ? cost[REDUCING_LAUNCH] : 0);
 }
 
 float estimate_time(const Workload *w, const Tiling *t)
@@ -300,15 +367,28 @@ float estimate_time(const Workload *w, const Tiling *t)
     if (!t->elastic)
         return time_of(w, t, tiles);
     Tiling stretched = as_stretched(w, *t, &tiles);
-    float in_step = t->cluster[ROWS] * t->cluster[COLUMNS] > 1 ? ELASTIC_IN_CLUSTER : ELASTIC_ALONE;
-    return ELASTIC_SET_UP +
-           (w->config->kind == KIND_GROUPED ? 1 : in_step) * time_of(w, &stretched, tiles);
+    int in_step = w->config->kind == KIND_GROUPED ? ELASTIC_GROUPS
+                  : cluster_area(t) > 1           ? ELASTIC_IN_CLUSTER
+                                                  : ELASTIC_ALONE;
+    return w->cost[ELASTIC_SET_UP] + w->cost[in_step] * time_of(w, &stretched, tiles);
 }
 
 float least_time(const Workload *w, int sms)
 {
+    const float *cost = w->cost;
     float area = (float)w->tokens * (float)w->weights * (float)w->gemms / FULL_TILE;
-    float math =
-        area * (float)w->k_tiles * (MMA / (float)sms + MMA_AT_FULL_POWER / (float)w->sm_count);
-    return LAUNCH + MAX(math, memory_time(w, false));
+    float each = cost[MMA] / (float)sms + cost[MMA_AT_FULL_POWER] / (float)w->sm_count;
+    return cost[LAUNCH] + MAX(area * (float)w->k_tiles * each, memory_time(w, 1, 1));
+}
+
+/* In milliseconds, within about a tenth. The accumulators' code is written out for each of them. */
+bool compiles_slowly(const Workload *w, const Tiling *t)
+{
+    static const float LONGEST_WAIT = 145, EMPTY_KERNEL = 25;
+    const EpilogueTerms *terms = &w->p->terms;
+    float count = (float)accumulators_of(t);
+    float each = 0.2F + count / 340 + (t->defers ? 0.16F : 0) + (w->gated ? 0.1F : 0) +
+                 (terms->vectors ? 0.18F : 0) + (terms->has_elements ? 0.42F : 0) +
+                 (t->elastic ? count * count / 9800 : 0);
+    return EMPTY_KERNEL + count * each > LONGEST_WAIT;
 }

@@ -16,3 +16,6 @@ int resident_clusters(const Workload *w, const Tiling *t);
 float estimate_time(const Workload *w, const Tiling *t);
 /* No tiling that runs on at most so many SMs is faster than this. */
 float least_time(const Workload *w, int sms);
+
+/* Whether the driver would compile it for longer than a call should wait. */
+bool compiles_slowly(const Workload *w, const Tiling *t);

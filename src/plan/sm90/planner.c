@@ -101,7 +101,7 @@ static void count_products(Planning *p)
     s->products = 1;
     int spare =
         sm90_register_limit(s->consumers, g->ctas_per_sm, producer_needs(g)) - consumer_needs(p);
-    if (g->promotes && !uses_cp_async(g) && s->parts > 1 && spare >= g->mma.n / 2)
+    if (g->promotes && !uses_cp_async(g) && !s->rolls_mmas && s->parts > 1 && spare >= g->mma.n / 2)
         s->products = 2;
 }
 
@@ -181,6 +181,16 @@ static void time_residual(Gemm *g)
     g->epilogue.fetches_ahead = !g->swapped && has_registers;
 }
 
+static Status resolve_unrolling(Planning *p)
+{
+    Gemm *g = p->gemm;
+    g->sm90.rolls_mmas = p->config->unroll_mmas == false;
+    for (const Operand *o = g->operands; o < g->operands + SIDES && g->sm90.rolls_mmas; o++)
+        if (o->k_major && o->panels > 1)
+            return REFUSE(p, FIELD_UNROLL_MMAS, "a loop needs the swizzle to span a K tile's row");
+    return SM100EMIT_OK;
+}
+
 static Status add_norm_warps(Planning *p)
 {
     Gemm *g = p->gemm;
@@ -213,6 +223,7 @@ static Status roles(Planning *p)
         return REFUSE(p, FIELD_NUM_PIPELINE_STAGES,
                       "MMAs of two stages are in flight at once; try %d", 2 * g->k_group);
 
+    TRY(resolve_unrolling(p));
     count_products(p);
     g->warps.producer = g->warps.epilogue;
     g->warps.cp_async = uses_cp_async(g) ? cp_async_warps(p) : 0;

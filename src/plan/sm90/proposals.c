@@ -2,16 +2,6 @@
 #include "src/plan/sm90/cost.h"
 #include "src/plan/sm90/search.h"
 
-/*
- * Fixed tilings are searched only at these M, so that a layer never needs more than 16 kernels.
- * Where elastic ones serve the larger M, the rest lie closer together.
- */
-enum { MOST_KERNELS = 16, LARGE_M = 4096 };
-static const int all_fixed[MOST_KERNELS] = {16,  32,  64,   128,  192,  256,  384,  512,
-                                            640, 768, 1024, 1280, 1536, 2048, 3072, LARGE_M};
-static const int beside_elastic[MOST_KERNELS - ELASTIC_KERNELS] = {
-    16, 32, 64, 128, 192, 256, 384, 512, 640, 768, 1024, 2048, LARGE_M};
-
 static void set_tiling(Config *c, const Workload *w, const Tiling *t)
 {
     int depth = k_tile_depth(w->p);
@@ -26,6 +16,12 @@ static void set_tiling(Config *c, const Workload *w, const Tiling *t)
     c->defer_stores = t->defers;
     c->elastic_tiles = t->elastic;
     c->num_split_k = t->split;
+    if (t->in_workspace && t->cluster[ROWS] * t->cluster[COLUMNS] * t->split <= MAX_CLUSTER_SIZE)
+        c->split_in_cluster = false;
+    /* The loop costs nothing where another warpgroup's MMAs, or a second block's, fill its gaps. */
+    bool is_whole = c->a_swizzle == AUTO && c->b_swizzle == AUTO;
+    if (t->consumers > 1 && !w->promotes && is_whole && accumulators_of(t) > 64)
+        prefer(&c->unroll_mmas, false);
 }
 
 /* A pipeline that holds all of a short K leaves room for the next kernel to start beside it. */
@@ -51,16 +47,22 @@ static void set_pipeline(Config *c, const Workload *w, const Tiling *t, bool one
 }
 
 /* A consumer with one FP8 product to a K tile takes two K tiles at a time, to overlap them. */
+enum { WIDEST_PAIRED = 128 };
+static bool pairs_products(const Workload *w, const Tiling *t)
+{
+    enum { LONG_K = 12 };
+    bool has_one = t->consumers == 2 && t->tile[ROWS] == 2 * WGMMA_ROWS && !t->ping_pong;
+    return w->promotes && has_one && t->tile[COLUMNS] <= WIDEST_PAIRED && !t->elastic &&
+           w->k_tiles >= LONG_K * t->split && !w->copies_tokens && !w->copies_weights;
+}
+
 static void pair_products(Config *c, const Workload *w, const Tiling *t)
 {
-    enum { LONG_K = 12, WIDEST = 128 };
-    bool has_one = t->consumers == 2 && t->tile[ROWS] == 2 * WGMMA_ROWS && !t->ping_pong;
     bool is_open = c->k_group_size == AUTO && c->num_pipeline_stages == AUTO && c->ctas_per_sm <= 1;
-    if (!w->promotes || !has_one || !is_open || t->tile[COLUMNS] > WIDEST || t->elastic ||
-        w->k_tiles < LONG_K * t->split || w->copies_tokens || w->copies_weights)
+    if (!pairs_products(w, t) || !is_open)
         return;
     /* Beside block scales and the widest tile's staging, only two such stages would fit. */
-    bool is_tight = has_f32_blocks(w->p->a) && t->tile[COLUMNS] == WIDEST && t->split == 1;
+    bool is_tight = has_f32_blocks(w->p->a) && t->tile[COLUMNS] == WIDEST_PAIRED && t->split == 1;
     if (is_tight && (t->swapped || c->store_path == STORE_TMA))
         return;
     c->k_group_size = 2;
@@ -106,16 +108,15 @@ static void set_pdl(Config *c, const Workload *w, const Tiling *t, bool one_wave
 
 static Config config_of(const Workload *w, const Tiling *t)
 {
-    enum { TOKENS_THAT_STAY_IN_L2 = 1024, FEW_TOKENS = 32 };
+    enum { FEW_TOKENS = 32 };
     Config c = *w->config;
-    /* The last anchor's kernel serves every larger M too. */
-    bool one_wave = cluster_tiles_of(w, t) <= resident_clusters(w, t) && w->tokens < LARGE_M;
+    bool one_wave = cluster_tiles_of(w, t) <= resident_clusters(w, t);
     set_tiling(&c, w, t);
     set_pipeline(&c, w, t, one_wave);
     pair_products(&c, w, t);
     set_pdl(&c, w, t, one_wave);
     prefer(&c.raster_order, t->swapped ? RASTER_ALONG_N : RASTER_ALONG_M);
-    prefer(&c.block_swizzle_size, !one_wave && w->tokens > TOKENS_THAT_STAY_IN_L2 ? 8 : 0);
+    prefer(&c.block_swizzle_size, !one_wave && w->tokens > TOKENS_WITHOUT_BANDS ? BAND : 0);
     if (t->swapped && t->tile[COLUMNS] <= FEW_TOKENS)
         prefer(&c.store_path, STORE_REGISTER);
     return c;
@@ -135,67 +136,31 @@ static Config plain_config(const Workload *w)
     return c;
 }
 
-/* The kernel that is expected to be fastest at the caller's own M, of those entered so far. */
-typedef struct {
-    Workload actual;
-    float least;
-    int count;
-    Config *winner;
-} Contest;
-
-static void enter(Contest *contest, const Workload *made_for, const Tiling *t)
+/* What counts in a grouped GEMM is the rows of one group, and whether all have some. */
+static int searched_m(const Config *c)
 {
-    float time = estimate_time(&contest->actual, t);
-    if (contest->count && time >= contest->least)
-        return;
-    contest->least = time;
-    contest->count = 1;
-    *contest->winner = config_of(made_for, t);
-}
-
-static void enter_best_at(Contest *contest, const Planning *p, int m)
-{
-    Workload w = workload_of(p, m);
-    Tiling t;
-    if (search_tilings(&w, p->config->kind == KIND_GROUPED, &t, 1))
-        enter(contest, &w, &t);
-}
-
-static void enter_dense(Contest *contest, const Planning *p, int m)
-{
-    enum { FEW_TOKENS = 128, NARROW = 1024 };
-    const Config *c = p->config;
-    Workload large = workload_of(p, LARGE_M);
-    Tiling elastic[ELASTIC_KERNELS];
-    /* A narrow layer is one wave at most M, and gains more from three more fixed tilings. */
-    bool tries_elastic = m > FEW_TOKENS && large.weights > NARROW;
-    int elastic_count = tries_elastic ? elastic_tilings(&large, elastic) : 0;
-    const int *anchors = elastic_count ? beside_elastic : all_fixed;
-    int last = (elastic_count ? COUNT_OF(beside_elastic) : COUNT_OF(all_fixed)) - 1, above = 0;
-    while (anchors[above] < m && above < last)
-        above++;
-
-    /* Repacking varies with M too, so an unaligned problem keeps to its own anchor. */
-    bool is_exact =
-        anchors[above] == m || m <= FEW_TOKENS || MIN(c->a_alignment, c->b_alignment) < 16;
-    for (int i = above - !is_exact; i <= MIN(above + !is_exact, last); i++)
-        enter_best_at(contest, p, anchors[i]);
-    for (int i = 0; i < elastic_count; i++)
-        enter(contest, &large, &elastic[i]);
+    enum { MOST_GROUPED_ROWS = 1 << 20, FEWEST = 16 };
+    int m = size_or_large(c->m);
+    return c->kind == KIND_GROUPED ? power_of_two_above(MIN(m, MOST_GROUPED_ROWS))
+                                   : ROUND_UP(steering_m(m), FEWEST);
 }
 
 int sm90_propose(const Planning *p, Config *out, int capacity)
 {
-    enum { MOST_GROUPED_ROWS = 1 << 20 };
-    int m = size_or_large(p->config->m);
-    Contest contest = {workload_of(p, m), .winner = out};
-    /* What counts in a grouped GEMM is the rows of one group, and whether all have some. */
-    if (capacity > 1 && p->config->kind == KIND_GROUPED)
-        enter_best_at(&contest, p, power_of_two_above(MIN(m, MOST_GROUPED_ROWS)));
-    else if (capacity > 1)
-        enter_dense(&contest, p, m);
-    out[contest.count] = plain_config(&contest.actual);
-    return contest.count + 1;
+    Workload w = workload_of(p, searched_m(p->config));
+    Tiling best;
+    bool tries_elastic = p->config->kind == KIND_GROUPED;
+    int count = capacity > 1 && search_tilings(&w, tries_elastic, &best, 1);
+    /* Tilings that do not split K give the same bits, so one can stand in for another. */
+    if (count && p->options.hurried && best.split == 1 && compiles_slowly(&w, &best)) {
+        w.is_hurried = true;
+        w.may_split = false;
+        search_tilings(&w, tries_elastic, &best, 1);
+    }
+    if (count)
+        *out = config_of(&w, &best);
+    out[count] = plain_config(&w);
+    return count + 1;
 }
 
 /* Beside the model's best tilings, the choices that it makes by rule, made the other way. */
@@ -224,10 +189,13 @@ static int add_variants(const Config *asked, Config best, Config *out)
 
 int sm90_explore(const Planning *p, Config *out, int capacity)
 {
-    enum { TILINGS = 24, VARIED = 2, MOST_VARIANTS = 4 };
+    enum { TILINGS = 1024, VARIED = 2, MOST_VARIANTS = 4 };
     Workload w = workload_of(p, size_or_large(p->config->m));
     Tiling tilings[TILINGS];
-    int found = search_tilings(&w, true, tilings, MIN(capacity, TILINGS)), count = 0;
+    int found =
+            search_tilings(&w, true, tilings,
+                           MIN(MAX(capacity - VARIED * MOST_VARIANTS, MIN(capacity, 24)), TILINGS)),
+        count = 0;
     for (; count < found; count++)
         out[count] = config_of(&w, &tilings[count]);
     for (int i = 0; i < MIN(found, VARIED) && count + MOST_VARIANTS <= capacity; i++)

@@ -1,4 +1,4 @@
-/* From tilings to configs: the choices that follow from a tiling, and how few serve every M. */
+/* From tilings to configs: the choices that follow from a tiling. */
 #pragma once
 
 #include "src/plan/builder/planning.h"

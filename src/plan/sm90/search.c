@@ -38,7 +38,9 @@ static void consider(Search *s, Tiling t)
     if ((one_wave || w->promotes || t.split > 1) && t.ping_pong && c->ping_pong != true)
         return;
     settle_deferral(w, &t, one_wave);
-    if (!tiling_fits(w, &t))
+    if (w->is_hurried && compiles_slowly(w, &t) && w->config->defer_stores == AUTO)
+        t.defers = false;
+    if (!tiling_fits(w, &t) || (w->is_hurried && compiles_slowly(w, &t)))
         return;
     t.microseconds = estimate_time(w, &t);
     rank_tiling(s->best, &s->count, s->capacity, &t);
@@ -84,19 +86,18 @@ static void search_widths(Search *s, Tiling t, int widest)
         return;
     }
 
-    int64_t fewest_waves = CEIL_DIV(cluster_tiles_of(w, &t), resident);
-    int64_t down = (int64_t)(spans_along(w, &t, ROWS) * (float)w->gemms);
-    int64_t most_waves =
-        t.split > 1 && w->config->num_split_k == AUTO ? 1 : fewest_waves + MORE_WAVES;
-    for (int64_t waves = fewest_waves; waves <= most_waves; waves++) {
-        int64_t across = MAX(waves * resident / down, 1) * t.cluster[COLUMNS];
-        int narrowest = (int)MIN(ROUND_UP(CEIL_DIV(extent, across), grain), widest);
-        for (int width = MIN(ROUND_UP(narrowest, 16), widest); width >= narrowest; width -= grain) {
-            if (waves > fewest_waves && width >= t.tile[COLUMNS])
-                continue;
-            t.tile[COLUMNS] = width;
-            consider(s, t);
-        }
+    /* A width is no use if a narrower one needs as few tiles, unless it leaves in whole sectors. */
+    bool one_wave_only = t.split > 1 && w->config->num_split_k == AUTO;
+    for (int width = widest / grain * grain; width >= grain; width -= grain) {
+        int span = t.cluster[COLUMNS], round = width % 16 ? grain : MAX(grain, 16);
+        if (width > round &&
+            CEIL_DIV(extent, (width - round) * span) == CEIL_DIV(extent, width * span))
+            continue;
+        t.tile[COLUMNS] = width;
+        int64_t waves = CEIL_DIV(cluster_tiles_of(w, &t), resident);
+        if (waves > (one_wave_only ? 1 : 2 + MORE_WAVES) && (one_wave_only || 2 * width < widest))
+            break;
+        consider(s, t);
     }
 }
 
@@ -117,9 +118,18 @@ static bool suits_cluster(const Workload *w, const Tiling *t)
            (t->cluster[COLUMNS] - 1) * 16 < (t->swapped ? w->tokens : w->weights);
 }
 
+static void search_split(Search *s, Tiling t, int widest)
+{
+    enum { LARGEST_SPLIT_TILE = 128 * 256 };
+    int sms = resident_clusters(s->w, &t) * t.cluster[ROWS] * t.cluster[COLUMNS] * t.split;
+    if (sms &&
+        (s->count < s->capacity || least_time(s->w, sms) < s->best[s->count - 1].microseconds))
+        search_widths(s, t, t.split > 1 ? MIN(widest, LARGEST_SPLIT_TILE / t.tile[ROWS]) : widest);
+}
+
 static void search_splits(Search *s, Tiling t, int widest)
 {
-    enum { FEWEST_K_TILES = 4, LARGEST_SPLIT_TILE = 128 * 256 };
+    enum { FEWEST_K_TILES = 4, MOST_SLICES = 256 };
     const Workload *w = s->w;
     const Config *c = w->config;
     int area = t.cluster[ROWS] * t.cluster[COLUMNS];
@@ -130,13 +140,20 @@ static void search_splits(Search *s, Tiling t, int widest)
     int most = asked != AUTO ? asked
                : may_split   ? MIN(MAX_CLUSTER_SIZE / area, w->k_tiles / FEWEST_K_TILES)
                              : 1;
+    bool in_cluster = may_split_in_cluster(c) && c->split_in_cluster != false;
     for (t.split = MAX(asked, 1); t.split <= MAX(most, 1); t.split++) {
-        int sms = resident_clusters(w, &t) * area * t.split;
-        bool hopeless = !sms || (s->count == s->capacity &&
-                                 least_time(w, sms) >= s->best[s->count - 1].microseconds);
-        if (!hopeless)
-            search_widths(s, t,
-                          t.split > 1 ? MIN(widest, LARGEST_SPLIT_TILE / t.tile[ROWS]) : widest);
+        t.in_workspace = t.split > 1 && (!in_cluster || area * t.split > MAX_CLUSTER_SIZE);
+        search_split(s, t, widest);
+    }
+    if (asked != AUTO || !may_split || w->p->options.no_workspace || c->split_in_cluster == true)
+        return;
+    /* Through workspace, any number of slices can fill the card. */
+    t.in_workspace = true;
+    int most_ways = MIN(w->k_tiles / FEWEST_K_TILES, MOST_SLICES);
+    for (int ways = MIN(w->resident[area], most_ways); ways > 1;
+         ways = MIN(ways - 1, w->resident[area] / (w->resident[area] / ways + 1))) {
+        t.split = ways;
+        search_split(s, t, widest);
     }
 }
 
@@ -204,27 +221,4 @@ int search_tilings(const Workload *w, bool tries_elastic, Tiling *best, int capa
     if (only_elastic || (tries_elastic && suits_elastic(w)))
         search_forms(&s, true, true);
     return s.count;
-}
-
-int elastic_tilings(const Workload *w, Tiling out[ELASTIC_KERNELS])
-{
-    /* Of all the forms and clusters, these three did best together on an H100. */
-    static const struct {
-        TileForm form;
-        int cluster[SIDES];
-    } usual[][ELASTIC_KERNELS] = {
-        {{{128, 2, false}, {2, 1}}, {{128, 2, false}, {1, 2}}, {{128, 2, true}, {2, 1}}},
-        {{{192, 3, false}, {1, 1}}, {{192, 3, false}, {1, 2}}, {{128, 2, false}, {1, 2}}},
-    };
-    int count = 0;
-    for (int i = 0; i < ELASTIC_KERNELS && suits_elastic(w); i++) {
-        Tiling t = tiling_of(usual[w->promotes][i].form, true, true);
-        memcpy(t.cluster, usual[w->promotes][i].cluster, sizeof t.cluster);
-        t.tile[COLUMNS] = widest_of(w, t);
-        settle_deferral(w, &t, false);
-        if (allows_form(w->config, usual[w->promotes][i].form) && tiling_fits(w, &t) &&
-            resident_clusters(w, &t))
-            out[count++] = t;
-    }
-    return count;
 }

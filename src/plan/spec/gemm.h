@@ -63,7 +63,7 @@ typedef struct {
     bool joined;    /* one map spans gates and ups, and the one at the lower address comes first */
     int sharers;    /* CTAs that multicast it to each other */
     int senders;    /* the first so many of them each load an equal share of the lines */
-    int box_lines;
+    int box_lines, sent_lines; /* the latter by each sender: fewer than its share if N is */
     bool elastic; /* the senders take turns box by box, and stop where the tile's tokens do */
     /* TMA takes three times as long to fill a row with zeros, so a box that M cuts is smaller. */
     bool has_edge_map;

@@ -8,6 +8,7 @@ typedef struct {
     const Device *device; /* or NULL for the target's usual card */
     const Table *table;   /* or NULL */
     bool no_workspace;    /* automatic choices must not ask for any */
+    bool hurried;         /* nor be slow to compile */
 } PlanOptions;
 
 typedef enum {
@@ -43,3 +44,10 @@ struct sm100emit_plan {
     KernelSpec kernels[MAX_LAUNCHES];
 };
 typedef struct sm100emit_plan Plan;
+
+/* Automatic choices treat M as this, which is at most 3% more: so many M share one plan. */
+static inline int steering_m(int m)
+{
+    enum { EXACT = 64, FINEST = 16, IN_AN_OCTAVE = 32 };
+    return m <= EXACT ? m : ROUND_UP(m, MAX(power_of_two_above(m) / 2 / IN_AN_OCTAVE, FINEST));
+}

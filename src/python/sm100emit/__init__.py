@@ -9,6 +9,7 @@ from ._text import contract, emit, explain, use_table
 if TYPE_CHECKING:
     from ._ops import grouped_mm, linear, mlp, moe, rms_norm, scaled_mm, swiglu
     from ._patch import Patch, patch
+    from ._warm_up import warm_up
 
 __version__ = _native.version()
 __all__ = [
@@ -25,13 +26,15 @@ __all__ = [
     "scaled_mm",
     "swiglu",
     "use_table",
+    "warm_up",
 ]
+_MODULES = {"Patch": "._patch", "patch": "._patch", "warm_up": "._warm_up"}
 
 
 def __getattr__(name: str) -> object:
     """Imports PyTorch only once something needs it."""
     if name not in __all__:
         raise AttributeError(f"module 'sm100emit' has no attribute {name!r}")
-    module = "._patch" if name.lower() == "patch" else "._ops"
-    value = globals()[name] = getattr(importlib.import_module(module, __name__), name)
+    module = importlib.import_module(_MODULES.get(name, "._ops"), __name__)
+    value = globals()[name] = getattr(module, name)
     return value

@@ -107,14 +107,20 @@ class Call:
     def allocate(self, size: int) -> Tensor:
         return torch.empty(size, dtype=torch.uint8, device=self.device)
 
+    def with_copies(self, tensors: Tensors) -> Tensors:
+        pairs = zip(tensors, self.copied, strict=True)
+        return tuple(it.contiguous() if it is not None and copy else it for it, copy in pairs)
+
+    def warm_up(self, tensors: Tensors, out: Tensor, max_m: int) -> None:
+        if self.has_work:
+            stream = current_stream(self.index) if self.on_gpu else 0
+            _native.warm_up(self.native, stream, max_m, self.with_copies(tensors), out)
+
     def run(self, tensors: Tensors, out: Tensor | None) -> Tensor:
         if self.copies:
             if out is not None and self.out_is_copied:
                 return out.copy_(self.run(tensors, None))
-            pairs = zip(tensors, self.copied, strict=True)
-            tensors = tuple(
-                it.contiguous() if it is not None and copy else it for it, copy in pairs
-            )
+            tensors = self.with_copies(tensors)
         if out is not None:
             torch.autograd.graph.increment_version(out)
         elif self.on_gpu and current_device() == self.index:

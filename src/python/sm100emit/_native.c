@@ -146,18 +146,40 @@ static PyObject *launch_with_workspace(const sm100emit_kernel *kernel, sm100emit
     return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
 }
 
-/* launch(call, stream, allocate, tensors, output) */
-static PyObject *launch(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count)
+/* Both functions below take (call, stream, an argument of their own, tensors, output). */
+static const PythonCall *bind(PyObject *const *args, Py_ssize_t count, sm100emit_problem *problem)
 {
     const PythonCall *call = count == 5 ? PyCapsule_GetPointer(args[0], NULL) : NULL;
-    if (!call || PyTuple_Size(args[3]) + 1 != call->count)
-        return PyErr_Format(PyExc_TypeError, "launch takes a prepared call and its tensors");
-    sm100emit_problem problem = call->problem;
-    problem.stream = PyLong_AsVoidPtr(args[1]);
+    if (!call || PyTuple_Size(args[3]) + 1 != call->count) {
+        PyErr_Format(PyExc_TypeError, "a prepared call and its tensors are needed");
+        return NULL;
+    }
+    *problem = call->problem;
+    problem->stream = PyLong_AsVoidPtr(args[1]);
     for (Py_ssize_t i = 0; i < call->count && !PyErr_Occurred(); i++)
-        tensor_at(&problem, call->offsets[i])->data =
+        tensor_at(problem, call->offsets[i])->data =
             address_of(i + 1 < call->count ? PyTuple_GetItem(args[3], i) : args[4]);
-    if (PyErr_Occurred())
+    return PyErr_Occurred() ? NULL : call;
+}
+
+static PyObject *warm_up(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count)
+{
+    sm100emit_problem problem;
+    const PythonCall *call = bind(args, count, &problem);
+    if (!call || !PyArg_Parse(args[2], "L", &problem.m))
+        return NULL;
+    sm100emit_error err;
+    PyThreadState *thread = PyEval_SaveThread();
+    sm100emit_status status = sm100emit_warm_up_layer(call->config, &problem, &err);
+    PyEval_RestoreThread(thread);
+    return status ? raise_error(&err) : Py_NewRef(Py_None);
+}
+
+static PyObject *launch(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count)
+{
+    sm100emit_problem problem;
+    const PythonCall *call = bind(args, count, &problem);
+    if (!call)
         return NULL;
 
     const sm100emit_kernel *kernel = NULL;
@@ -309,6 +331,7 @@ static PyObject *version(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
 static PyMethodDef methods[] = {
     {"prepare", prepare, METH_VARARGS, NULL},
     {"launch", (PyCFunction)(void (*)(void))launch, METH_FASTCALL, NULL},
+    {"warm_up", (PyCFunction)(void (*)(void))warm_up, METH_FASTCALL, NULL},
     {"signature", (PyCFunction)(void (*)(void))signature, METH_FASTCALL, NULL},
     {"ptx", ptx, METH_VARARGS, NULL},
     {"explain", explain, METH_VARARGS, NULL},

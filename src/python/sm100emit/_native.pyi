@@ -16,6 +16,9 @@ def launch(
     output: object,
     /,
 ) -> None: ...
+def warm_up(
+    call: object, stream: int, max_m: int, tensors: tuple[object, ...], output: object, /
+) -> None: ...
 def signature(
     tensors: tuple[object, ...], output: object, plain: tuple[type, ...], recording: bool, /
 ) -> bytes | None: ...

@@ -30,6 +30,7 @@ SCHEMA_TYPES: dict[object, str] = {
     torch.dtype: "ScalarType",
 }
 MAX_CALLS = 8192
+BY_OVERLOAD: dict[object, "Op"] = {}
 
 
 def is_transformed() -> bool:
@@ -60,6 +61,7 @@ class Op:
         )
         self.definition.register_fake(self.fake)
         self.overload = getattr(torch.ops.sm100emit, describe.__name__).default
+        BY_OVERLOAD[self.overload] = self
         self.recorded: Callable[..., Tensor] | None = None
 
     def differentiate(self, save: Callable[..., None], backward: Callable[..., Any]) -> None:
@@ -139,13 +141,17 @@ class Op:
         need("out", out, result.dtype, *result.shape)
         return out.copy_(result)
 
-    def implementation(self, *arguments: Any) -> Tensor:
+    def call_for(self, *arguments: Any) -> tuple[Call, Tensors]:
         tensors, (*scalars, keywords) = arguments[: len(self.names)], arguments[len(self.names) :]
         layouts = [
             None if it is None else (it.shape, it.stride(), it.dtype, it.device) for it in tensors
         ]
         key = (*layouts, *scalars, keywords)
         call = self.calls.get(key) or self.prepare(key, tensors, tuple(scalars), keywords, None)
+        return call, tensors
+
+    def implementation(self, *arguments: Any) -> Tensor:
+        call, tensors = self.call_for(*arguments)
         return call.run(tensors, None)
 
     def fake(self, *arguments: Any) -> Tensor:

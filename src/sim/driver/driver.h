@@ -96,6 +96,7 @@ typedef struct Context Context;
 typedef enum {
     OBJECT_CONTEXT,
     OBJECT_MEMORY,
+    OBJECT_LIBRARY,
     OBJECT_MODULE,
     OBJECT_FUNCTION,
     OBJECT_STREAM,

@@ -1,13 +1,24 @@
-/* Modules and their functions. */
+/* Libraries, modules and their functions. */
 #include "src/sim/driver/driver.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
     Object object; /* its context owns it */
     Module *code;
+    uint64_t library_id; /* or 0 */
 } LoadedModule;
+
+/* It is compiled when a context first asks for it, as with lazy loading. */
+typedef struct {
+    Object object;
+    char *image;
+    unsigned option_count;
+    int *options;
+    void **values;
+} LoadedLibrary;
 
 /* CUDA 11.n reads PTX 7.n, and so on, except that 12.6 brought no new PTX. */
 static int newest_ptx(int driver_version)
@@ -54,7 +65,6 @@ static Result compile(LoadedModule *module, const char *text)
 
 static Result load(LoadedModule **loaded, const char *image)
 {
-    ENTER(NEEDS_NO_CAPTURE);
     REQUIRE_POINTER(loaded);
     REQUIRE_POINTER(image);
     REQUIRE(strncmp(image, "\177ELF", 4) != 0, NO_BINARY_FOR_GPU,
@@ -87,13 +97,8 @@ static void write_log(unsigned count, const int *options, void **values, int buf
     *size = memory_host(strlen(buffer));
 }
 
-EXPORT Result cuModuleLoadData(LoadedModule **module, const void *image)
-{
-    return load(module, image);
-}
-
-EXPORT Result cuModuleLoadDataEx(LoadedModule **module, const void *image, unsigned option_count,
-                                 int *options, void **values)
+static Result load_with_options(LoadedModule **module, const void *image, unsigned option_count,
+                                const int *options, void **values)
 {
     enum { INFO_LOG_BUFFER = 3, ERROR_LOG_BUFFER = 5 };
 
@@ -104,10 +109,78 @@ EXPORT Result cuModuleLoadDataEx(LoadedModule **module, const void *image, unsig
     return result;
 }
 
+EXPORT Result cuModuleLoadData(LoadedModule **module, const void *image)
+{
+    ENTER(NEEDS_NO_CAPTURE);
+    return load(module, image);
+}
+
+EXPORT Result cuModuleLoadDataEx(LoadedModule **module, const void *image, unsigned option_count,
+                                 int *options, void **values)
+{
+    ENTER(NEEDS_NO_CAPTURE);
+    return load_with_options(module, image, option_count, options, values);
+}
+
 EXPORT Result cuModuleUnload(LoadedModule *module)
 {
     ENTER(NEEDS_NO_CAPTURE);
     return object_destroy(module, OBJECT_MODULE);
+}
+
+static void release_library(Object *object)
+{
+    free(((LoadedLibrary *)object)->image);
+}
+
+EXPORT Result cuLibraryLoadData(LoadedLibrary **loaded, const void *image, int *options,
+                                void **values, unsigned option_count, const int *load_options,
+                                void **load_values, unsigned load_count)
+{
+    ENTER(NEEDS_INIT);
+    REQUIRE_POINTER(loaded);
+    REQUIRE_POINTER(image);
+    REQUIRE(!load_options && !load_values && !load_count, NOT_SUPPORTED,
+            "the simulator has no options for libraries");
+    LoadedLibrary *library = object_new(OBJECT_LIBRARY, sizeof *library, NULL);
+    REQUIRE_MEMORY(library);
+    *library = (LoadedLibrary){library->object, strdup(image), option_count, options, values};
+    library->object.release = release_library;
+    REQUIRE_MEMORY(library->image);
+    *loaded = library;
+    return CUDA_SUCCESS;
+}
+
+/* In the context, or in any if that is NULL. */
+static LoadedModule *module_of(const LoadedLibrary *library, const Context *context)
+{
+    LoadedModule *it = object_next(OBJECT_MODULE, NULL);
+    while (it && (it->library_id != library->object.id ||
+                  (context && it->object.owner != &context->object)))
+        it = object_next(OBJECT_MODULE, it);
+    return it;
+}
+
+EXPORT Result cuLibraryGetModule(LoadedModule **module, LoadedLibrary *library)
+{
+    ENTER(NEEDS_NO_CAPTURE);
+    REQUIRE_POINTER(module);
+    TRY(object_check(library, OBJECT_LIBRARY));
+    *module = module_of(library, context_current());
+    if (!*module)
+        TRY(load_with_options(module, library->image, library->option_count, library->options,
+                              library->values));
+    (*module)->library_id = library->object.id;
+    return CUDA_SUCCESS;
+}
+
+EXPORT Result cuLibraryUnload(LoadedLibrary *library)
+{
+    ENTER(NEEDS_INIT);
+    TRY(object_check(library, OBJECT_LIBRARY));
+    for (LoadedModule *module = NULL; (module = module_of(library, NULL));)
+        object_delete(&module->object);
+    return object_destroy(library, OBJECT_LIBRARY);
 }
 
 static Result function_of(LoadedModule *module, const Entry *entry, Function **function)

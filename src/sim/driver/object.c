@@ -78,8 +78,9 @@ bool object_alive(const void *handle, ObjectKind kind)
 
 Result object_check(const void *handle, ObjectKind kind)
 {
-    static const char *const names[] = {"context", "allocation", "module", "function",
-                                        "stream",  "event",      "graph",  "executable graph"};
+    static const char *const names[] = {"context", "allocation", "library",
+                                        "module",  "function",   "stream",
+                                        "event",   "graph",      "executable graph"};
     if (object_alive(handle, kind))
         return CUDA_SUCCESS;
     driver_explain("the handle names no live %s", names[kind]);
