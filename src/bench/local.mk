@@ -23,7 +23,7 @@ sm100emit_SOURCES += \
     src/cli/bench_table.c \
     src/cli/tune.c
 
-EXTRA_DIST += src/bench/report.py src/bench/torch_peers.py src/bench/shapes
+EXTRA_DIST += src/bench/any_shape.py src/bench/report.py src/bench/torch_peers.py src/bench/shapes
 
 model_sources = \
     src/bench/model/fit.c src/bench/model/fit.h \

@@ -120,13 +120,13 @@ def capture(call: Call, calls: int, copies: int, between: Callable[[], object]) 
     return graph
 
 
-def race(record: Record, contenders: list[Call], copies: int) -> dict[str, float]:
-    """The best contender's median microseconds a call, in each setting."""
+def race_all(record: Record, contenders: list[Call], copies: int) -> dict[str, list[float]]:
+    """Each contender's median microseconds a call, in each setting."""
     calls = min(MAX_CALLS, max(MIN_CALLS, round(TURN_US / (1.3 * record["floor_us"] + 2))))
     calls = math.ceil(calls / copies) * copies
     tiny = torch.zeros(1, device="cuda")
     settings: dict[str, Callable[[], object]] = {"chained": lambda: None, "alone": tiny.zero_}
-    best = {}
+    times = {}
     for setting, between in settings.items():
         graphs = [capture(call, calls, copies, between) for call in contenders]
         turns: list[list[tuple[Any, Any]]] = [[] for _ in graphs]
@@ -140,8 +140,12 @@ def race(record: Record, contenders: list[Call], copies: int) -> dict[str, float
                 turns[i].append((start, end))
         torch.cuda.synchronize()
         medians = [statistics.median(a.elapsed_time(b) for a, b in own[1:]) for own in turns]
-        best[setting] = round(1e3 * min(medians) / calls, 3)
-    return best
+        times[setting] = [round(1e3 * it / calls, 3) for it in medians]
+    return times
+
+
+def race(record: Record, contenders: list[Call], copies: int) -> dict[str, float]:
+    return {setting: min(us) for setting, us in race_all(record, contenders, copies).items()}
 
 
 def relative_error(got: torch.Tensor, want: torch.Tensor) -> float:

@@ -2,6 +2,7 @@ script_tests += tests/python/gpu.sh tests/python/install.sh tests/python/simulat
 EXTRA_DIST += \
 	tests/python/benchmark.py \
 	tests/python/benchmark_ops.py \
+	tests/python/benchmark_waits.py \
 	tests/python/conftest.py \
 	tests/python/models.py \
 	tests/python/test_distributed.py \

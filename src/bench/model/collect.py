@@ -7,10 +7,8 @@ import textwrap
 from pathlib import Path
 
 HEAD = "# Chained times on an H100 80GB HBM3, in microseconds. timings.h describes the format.\n"
-PROBLEM_KEYS = (
-    "kind M N K transpose_a transpose_b epilogue gate_up_layout use_bias use_residual scaling "
-    "num_experts"
-).split()
+SIZE_KEYS = ("kind", "M", "N", "K", "num_experts", "transpose_a", "transpose_b")
+PROBLEM_KEYS = (*SIZE_KEYS, "epilogue", "gate_up_layout", "use_bias", "use_residual", "scaling")
 SLOWEST_KEPT = 4  # times the best
 
 Timings = dict[str, dict[str, float]]

@@ -26,8 +26,6 @@ Choice model_choice(const Timings *timings, const TimedProblem *problem)
     const Tiling *first = timings->tilings + problem->first;
     Choice choice = {.estimate = INFINITY};
     for (const Tiling *t = first; t < first + problem->count; t++) {
-        if (t->elastic && problem->config.kind != KIND_GROUPED) /* only `tune` tries those */
-            continue;
         float estimate = estimate_time(&problem->workload, t);
         if (estimate < choice.estimate)
             choice = (Choice){t, choice.best, estimate};

@@ -33,7 +33,8 @@ static Status sweep(Error *err)
         TRY(timed_problem_open(&problem, strcpy(words, line), err));
         if (problem.config.kind == KIND_GEMM)
             problem.workload = workload_of(&problem.planning, steering_m(problem.workload.tokens));
-        int count = search_tilings(&problem.workload, true, ranked, RANKED);
+        bool tries_elastic = problem.config.kind == KIND_GROUPED;
+        int count = search_tilings(&problem.workload, tries_elastic, ranked, RANKED);
         for (int i = 0; i < count; i++)
             if (i < FAVOURITES || random_one_in(&random, i / 4))
                 print_case(line, &problem.workload, &ranked[i]);

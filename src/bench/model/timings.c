@@ -87,6 +87,9 @@ Status timings_read(Timings *timings, const char *path, Error *err)
     for (char line[512]; !status && fgets(line, sizeof line, file);)
         status = read_line(timings, line, err);
     fclose(file);
+    for (int i = 0; !status && i < timings->problem_count; i++)
+        if (!timings->problems[i].count)
+            status = fail(err, SM100EMIT_ECONFIG, "problem %d of %s has no timings", i + 1, path);
     return status;
 }
 

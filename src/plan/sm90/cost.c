@@ -101,6 +101,11 @@ static int cluster_area(const Tiling *t)
     return t->cluster[ROWS] * t->cluster[COLUMNS];
 }
 
+static int cluster_ctas(const Tiling *t)
+{
+    return cluster_area(t) * (t->in_workspace ? 1 : t->split);
+}
+
 static float tile_area(const Tiling *t)
 {
     return (float)(t->tile[ROWS] * t->tile[COLUMNS]) / FULL_TILE;
@@ -108,7 +113,7 @@ static float tile_area(const Tiling *t)
 
 int resident_clusters(const Workload *w, const Tiling *t)
 {
-    int whole = w->resident[cluster_area(t) * (t->in_workspace ? 1 : t->split)];
+    int whole = w->resident[cluster_ctas(t)];
     return t->in_workspace ? MAX(whole / t->split, whole > 0) : whole;
 }
 
@@ -209,7 +214,7 @@ static float multiplying_time(const Workload *w, const Tiling *t, float busy)
     float each = cost[MMA] + cost[MMA_AT_FULL_POWER] * busy;
     each += type_bits(w->p->a.type) == 8 ? cost[MMA_FP8] : 0;
     if (w->promotes)
-        each += cost[PROMOTION];
+        each += cost[t->tile[ROWS] > 2 * WGMMA_ROWS ? TALL_PROMOTION : PROMOTION];
     if (has_f32_blocks(w->p->a))
         each += cost[BLOCK_SCALES] + (t->swapped ? cost[TOKEN_BLOCK_SCALES] : 0);
     float issue = cost[MMA_ISSUE] + (w->promotes && is_alone ? cost[LONE_PROMOTION] : 0);
@@ -222,7 +227,7 @@ static float main_loop_time(const Workload *w, const Tiling *t, int clusters, bo
 {
     const float *cost = w->cost;
     Side tokens = t->swapped ? COLUMNS : ROWS;
-    int size = cluster_area(t) * (t->in_workspace ? 1 : t->split);
+    int size = cluster_ctas(t);
     int rows = t->tile[ROWS] + t->tile[COLUMNS], blocks = t->tile[ROWS] / WGMMA_ROWS;
     int whole_k_tiles = CEIL_DIV(w->k_tiles, t->split);
     float k_tiles = (float)whole_k_tiles;
@@ -234,8 +239,9 @@ static float main_loop_time(const Workload *w, const Tiling *t, int clusters, bo
     float all_requested = requested[ROWS] + requested[COLUMNS];
     /* Early loads fill the gap between two kernels only if the second must wait for an SM. */
     float idle = (1 - busy) * (w->config->weights_constant && busy <= 0.5F ? 1.5F : 1);
-    /* A wave that leaves SMs idle crowds some GPCs, unless its clusters are large. */
-    float uneven = size <= 2 && busy > 0.45F && busy < 0.85F ? cost[UNEVEN_SMS] / (float)size : 0;
+    /* A wave that leaves SMs idle crowds some GPCs. */
+    float uneven =
+        busy < 0.45F || busy > 0.85F ? 0 : cost[size == 1 ? UNEVEN_SMS : UNEVEN_CLUSTERS];
     float drift = uneven + (has_small_tiles(t) ? 0 : cost[DEEP_PIPELINE]);
 
     float limits[] = {
@@ -246,8 +252,12 @@ static float main_loop_time(const Workload *w, const Tiling *t, int clusters, bo
         memory * (1 + cost[IDLE_SMS] * idle * idle + drift) / k_tiles,
     };
     float power = busy * all_requested * cost[ROW_POWER];
-    float lost = (cluster_area(t) > 2 ? cost[LARGE_CLUSTER] : 0) +
-                 (t->cluster[!tokens] > 1 ? cost[SHARED_TOKENS] : 0);
+    float lost =
+        (cluster_area(t) > 2 ? cost[LARGE_CLUSTER] : 0) +
+        (t->cluster[!tokens] > 1 ? cost[SHARED_TOKENS] : 0) +
+        (one_wave && size > 1 && busy > 0.5F && busy < 0.7F ? cost[HALF_FULL] : 0) +
+        (t->swapped && t->tile[COLUMNS] % 16 && t->tile[COLUMNS] < 64 ? cost[ODD_WIDTH] : 0) +
+        (!t->swapped && w->tokens < t->tile[ROWS] / 2 ? cost[EMPTY_ROWS] : 0);
     return k_tiles * (slowest_of(w, limits, COUNT_OF(limits)) * (1 + lost) + power) +
            memory * cost[DRAM_POWER];
 }
@@ -384,11 +394,12 @@ float least_time(const Workload *w, int sms)
 /* In milliseconds, within about a tenth. The accumulators' code is written out for each of them. */
 bool compiles_slowly(const Workload *w, const Tiling *t)
 {
-    static const float LONGEST_WAIT = 145, EMPTY_KERNEL = 25;
+    static const float LONGEST_WAIT = 122, EMPTY_KERNEL = 25, GROUP_SEARCH = 45;
     const EpilogueTerms *terms = &w->p->terms;
     float count = (float)accumulators_of(t);
     float each = 0.2F + count / 340 + (t->defers ? 0.16F : 0) + (w->gated ? 0.1F : 0) +
                  (terms->vectors ? 0.18F : 0) + (terms->has_elements ? 0.42F : 0) +
                  (t->elastic ? count * count / 9800 : 0);
-    return EMPTY_KERNEL + count * each > LONGEST_WAIT;
+    float fixed = EMPTY_KERNEL + (w->config->kind == KIND_GROUPED ? GROUP_SEARCH : 0);
+    return fixed + count * each > LONGEST_WAIT;
 }

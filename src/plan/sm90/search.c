@@ -203,6 +203,8 @@ static void search_forms(Search *s, bool swapped, bool elastic)
 static bool suits_elastic(const Workload *w)
 {
     const Config *c = w->config;
+    if (w->is_hurried || w->tokens < ELASTIC_GRAIN)
+        return false;
     bool all_by_tma = MIN(c->a_alignment, c->b_alignment) == 16 && !w->copies_tokens &&
                       !w->copies_weights && !c->transpose_a && !c->atomics && w->can_pool_stores &&
                       c->store_path != STORE_REGISTER;
