@@ -39,8 +39,12 @@ libinternal_la_SOURCES += \
 	emit/load/cp_async.h \
 	emit/load/producer.c \
 	emit/load/producer.h \
+	emit/load/scale_loader.c \
+	emit/load/scale_loader.h \
 	emit/load/tma.c \
 	emit/load/tma.h \
+	emit/load/weight_scales.c \
+	emit/load/weight_scales.h \
 	emit/moe/combine.c \
 	emit/moe/combine.h \
 	emit/moe/sort.c \
@@ -95,6 +99,8 @@ libinternal_la_SOURCES += \
 	emit/sm100/scale_factors.h \
 	emit/sm100/tmem.c \
 	emit/sm100/tmem.h \
+	emit/sm100/widening.c \
+	emit/sm100/widening.h \
 	emit/sm80/kernel.c \
 	emit/sm80/kernel.h \
 	emit/sm80/mma.c \
@@ -106,4 +112,14 @@ libinternal_la_SOURCES += \
 	emit/sm90/norm_loader.c \
 	emit/sm90/norm_loader.h \
 	emit/sm90/wgmma.c \
-	emit/sm90/wgmma.h
+	emit/sm90/wgmma.h \
+	emit/sm90/widening_loop.c \
+	emit/sm90/widening_loop.h \
+	emit/widen/decode.c \
+	emit/widen/decode.h \
+	emit/widen/groups.c \
+	emit/widen/groups.h \
+	emit/widen/pair.c \
+	emit/widen/pair.h \
+	emit/widen/widener.c \
+	emit/widen/widener.h

@@ -89,6 +89,8 @@ typedef struct {
     sm100emit_tensor norm_weight;
     sm100emit_tensor b_part2, b_part3; /* further rows of b: k and v after q, or up after gate */
     sm100emit_tensor bias_part2, bias_part3; /* and of the bias */
+    sm100emit_tensor zero_b, zero_b2;        /* a byte for each group of int4 or int8 weights */
+    sm100emit_tensor global_scale_b2;
 } sm100emit_problem;
 
 /* One batch on the default stream, with alpha = 1, eps = 1e-6 and no tensors yet. */

@@ -39,6 +39,11 @@ Val descriptor_stage(Val base, PipelineState at)
     return mad(at.stage, quot(at.k->stage_bytes, UNIT), base);
 }
 
+Val descriptor_later(const Gemm *g, Val stage, Val k_tiles)
+{
+    return mad(k_tiles, g->pipeline.tile_bytes / UNIT, stage);
+}
+
 int descriptor_k_step(const Gemm *g, Side side)
 {
     const Operand *o = &g->operands[side];

@@ -18,3 +18,6 @@ Val descriptor(Emit *e, const Gemm *g, Side side, Val stage, int row, int depth)
 /* For rows of 16 bytes, one after another: a shared address as a low word, and the whole. */
 Val descriptor_address(Val address);
 Val unswizzled_descriptor(Emit *e, const Gemm *g, Val low, int offset);
+
+/* So many K tiles further into the stage. */
+Val descriptor_later(const Gemm *g, Val stage, Val k_tiles);

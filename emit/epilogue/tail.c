@@ -31,7 +31,7 @@ void clear_tail(Emit *e, const Kernel *k, Val cta_x)
     if (!k->g->schedule.clears_tail || split_leaves_kernel(k))
         return;
     comment(e, "Clear this CTA's share of the rows that no group has.");
-    SCOPE(e) {
+    IF(e, k->g->k_teams > 1 ? lt(k->warp, warps) : V(true)) {
         Val cta = mad(wide(cta_x), deep, mad(k->slice, cluster.n, k->place[COLUMNS]));
         LET(e, stride, mul(wide(special(e, "%nctaid.x")), deep * warps));
         FOR(e, row, mad(cta, warps, add(groups_end(e, k), k->warp)), wide(k->m), stride) {

@@ -36,7 +36,7 @@ Val term_address(const Kernel *k, const EpilogueTerm *term, Val batch, Val index
 
 Val scalar_factor(Emit *e, const Kernel *k, const Tile *tile)
 {
-    Val factor = V(1.0);
+    Val factor = V((double)(1 << k->g->widening.recipe.weight_shift));
     FOR_TERMS(term, k->g->epilogue.terms) {
         if (term->axis != AXIS_SCALAR || term->op != TERM_TIMES)
             continue;

@@ -1,6 +1,5 @@
 #include "emit/load/block_scales.h"
 #include "emit/load/cp_async.h"
-#include "emit/scheduler/scheduler.h"
 
 enum { SCALE_BYTES = 4 };
 
@@ -24,90 +23,45 @@ static int sharing(const Gemm *g, Side side)
     return side == token_side(g) ? 1 : g->pipeline.scale_rows;
 }
 
-static Val first_scale(const Kernel *k, const Tile *tile, View scales, Side side, Val nth)
-{
-    Val row = tensor_row(k, tile, side, mul(nth, sharing(k->g, side)));
-    return address_of(scales, tile->batch, quot(row, k->g->operands[side].format.block_rows), 0);
-}
-
-/* Where each thread finds its scales of a tile's first K tile, a round of the threads at a time. */
-enum { MOST_ROUNDS = 32, MOST_HELD = 12 };
-typedef struct {
-    Val first[SIDES][MOST_ROUNDS];
-} Sources;
-
-static int scale_threads(const Gemm *g)
-{
-    return MAX(g->warps.cp_async, 1) * WARP;
-}
-
-static int scale_count(const Gemm *g, Side side)
-{
-    return along(g->tile, side) / sharing(g, side);
-}
-
-static Val nth_scale(const Kernel *k, int round)
+Val nth_scale(const Kernel *k, int round)
 {
     return add(k->g->warps.cp_async ? cp_async_thread(k) : k->lane, round * scale_threads(k->g));
 }
 
-/* The first `held` addresses go into registers, and the rest are worked out at each use. */
-static Sources find_scales(Emit *e, const Kernel *k, const Tile *tile, int held)
+Val has_nth_scale(const Kernel *k, int round, int count)
 {
-    Sources s;
-    for (Side side = 0; side < SIDES; side++)
-        for (int round = 0; round * scale_threads(k->g) < scale_count(k->g, side); round++) {
-            Val first = first_scale(k, tile, scales_of(k, side), side, nth_scale(k, round));
-            s.first[side][round] = held-- > 0 ? ptx_let(e, "scale_source", first) : first;
-        }
-    return s;
+    return count < (round + 1) * scale_threads(k->g) ? lt(nth_scale(k, round), count) : V(true);
 }
 
-static void copy_from(Emit *e, const Kernel *k, const Sources *s, Val k_tile, Val slot)
+/* Each side has a table. */
+static int scale_count(const Gemm *g, int side)
+{
+    return along(g->tile, side) / sharing(g, side);
+}
+
+static Val first_scale(const Kernel *k, const Tile *tile, int side, Val nth)
+{
+    Val row = tensor_row(k, tile, side, mul(nth, sharing(k->g, side)));
+    return address_of(scales_of(k, side), tile->batch,
+                      quot(row, k->g->operands[side].format.block_rows), 0);
+}
+
+static void copy_from(Emit *e, const Kernel *k, const ScaleSources *s, Val k_tile, Val table)
 {
     const Gemm *g = k->g;
-    int threads = scale_threads(g);
-    Val table = mad(slot, g->pipeline.scale_bytes, reserved(k, g->pipeline.scales));
     for (Side side = 0; side < SIDES; side++)
         SCOPE(e) {
-            int count = scale_count(g, side);
             int first = side == token_side(g) ? 0 : scale_count(g, token_side(g));
             LET(e, bytes, choose(lt(mul(k_tile, g->tile.k), k->depth), SCALE_BYTES, 0));
             LET(e, along_k, mul(mul(k_tile, bytes), scales_of(k, side).column_stride));
-            for (int round = 0; round * threads < count; round++) {
-                Val nth = nth_scale(k, round);
-                WHEN(e, count - round * threads < threads ? lt(nth, count) : V(true))
-                    op(e, "cp.async.ca.shared.global [$], [$], 4, $;",
-                       mad(add(nth, first), SCALE_BYTES, table),
-                       add(s->first[side][round], along_k), bytes);
-            }
+            FOR_SCALE_ROUNDS(e, k, round, scale_count(g, side))
+            op(e, "cp.async.ca.shared.global [$], [$], 4, $;",
+               mad(add(nth_scale(k, round), first), SCALE_BYTES, table),
+               add(s->first[side][round], along_k), bytes);
         }
 }
 
-void copy_scales(Emit *e, const Kernel *k, const Tile *tile, Val k_tile, Val slot)
-{
-    Sources sources = find_scales(e, k, tile, 0);
-    copy_from(e, k, &sources, k_tile, slot);
-}
-
-void scale_loader(Emit *e, const Kernel *k)
-{
-    const Gemm *g = k->g;
-    section(e, "One warp copies each K tile's scales: the tokens', then the weights'");
-    WRITER(e, put, k);
-    pdl_wait(e, k->pdl);
-    FOR_TILES(e, tile, k) {
-        /* Address arithmetic in the loop would take issue slots from the promotion beside it. */
-        Sources sources = find_scales(e, k, &tile, MOST_HELD);
-        FOR_STAGES(e, s, put, &tile) {
-            await(e, empty(s.at), s.at.phase);
-            for (int i = 0; i < g->k_group; i++)
-                copy_from(e, k, &sources, mad(s.k, g->k_group, i), slot(s.at, i));
-            op(e, "cp.async.mbarrier.arrive.noinc.shared.b64 [$];", full(s.at));
-        }
-    }
-    op(e, "cp.async.wait_all;");
-}
+const ScaleCopier block_scale_copier = {scale_count, first_scale, copy_from};
 
 /* How far an accumulator lies from the lane's first, and which of the lane's scales it has. */
 static int offset_of(Side side, int sum)

@@ -4,9 +4,33 @@
 #include "emit/cta/fragment.h"
 #include "emit/cta/pipeline.h"
 
-/* The cp.async warps bring them, or if there are none, a warp of their own. */
-void copy_scales(Emit *e, const Kernel *k, const Tile *tile, Val k_tile, Val slot);
-void scale_loader(Emit *e, const Kernel *k);
+/* Where each thread finds its scales of a tile's first K tile, a round of the threads at a time. */
+enum { SCALE_TABLES = 2, MOST_SCALE_ROUNDS = 32 };
+typedef struct {
+    Val first[SCALE_TABLES][MOST_SCALE_ROUNDS];
+} ScaleSources;
+
+/* One kind of scales, which has up to two tables in each slot of the pipeline. */
+typedef struct {
+    int (*count)(const Gemm *g, int table);
+    Val (*source)(const Kernel *k, const Tile *tile, int table, Val nth);
+    void (*copy)(Emit *e, const Kernel *k, const ScaleSources *s, Val k_tile, Val slot_scales);
+} ScaleCopier;
+
+extern const ScaleCopier block_scale_copier;
+
+/* The cp.async warps copy them, or if there are none, a warp of their own. */
+static inline int scale_threads(const Gemm *g)
+{
+    return MAX(g->warps.cp_async, 1) * WARP;
+}
+
+Val nth_scale(const Kernel *k, int round);
+Val has_nth_scale(const Kernel *k, int round, int count);
+
+#define FOR_SCALE_ROUNDS(e, k, round, count)                                \
+    for (int round = 0; (round)*scale_threads((k)->g) < (count); (round)++) \
+        WHEN(e, has_nth_scale(k, round, count))
 
 /* The row of its tensor that lies so far into the tile. Rows past the edge repeat the last. */
 Val tensor_row(const Kernel *k, const Tile *tile, Side side, Val offset);

@@ -96,7 +96,7 @@ TmaLoader tma_loader(Emit *e, const Kernel *k, const Tile *tile, Side side)
 
 static int rank_of(const TmaLoader *l)
 {
-    return l->operand->reordered ? 5 : 3;
+    return l->operand->reordered ? 5 : l->operand->box_spans_panels ? 4 : 3;
 }
 
 /* Of a value for each part of the operand, the one for the box at this line. */
@@ -117,6 +117,8 @@ static Val coordinates(Emit *e, const TmaLoader *l, Val k_tile, int panel, Val l
         return list(e, VALS(add(l->first_row, within), add(k, line), batch));
     Val row =
         sub(add(l->first_row, line), for_box(l, line, (Val[]){V(0), V(begin[1]), V(begin[2])}));
+    if (o->box_spans_panels)
+        return list(e, VALS(0, row, mul(k_tile, o->panels), batch));
     if (o->reordered)
         return list(e,
                     VALS(add(k, within), 0, 0, quot(row, 2 * l->g->epilogue.pair_distance), batch));
@@ -141,7 +143,7 @@ static void for_each_box(Emit *e, const TmaLoader *l, Val k_tile, Val slot, cons
 {
     const Operand *o = l->operand;
     WHEN(e, l->sends)
-        for (int panel = 0; panel < o->panels; panel++)
+        for (int panel = 0; panel < (o->box_spans_panels ? 1 : o->panels); panel++)
             for (int first = 0; first < o->sent_lines; first += o->box_lines) {
                 Val line = add(l->first_line, o->elastic ? first * o->senders : first);
                 Val map = for_box(l, line, l->maps), box = coordinates(e, l, k_tile, panel, line);

@@ -27,11 +27,33 @@ static bool is_address_hole(const char *text, int nth)
     return hole && hole > text && hole[-1] == '[' && hole[1] == ']';
 }
 
+static bool is_mma_operand(Val v)
+{
+    return v.kind == VAL_REGISTER && v.node->is_mma_operand;
+}
+
+static bool writes_operand_safely(const char *text)
+{
+    static const char *const safe[] = {"fma.", "cvt.", "and.", "xor."};
+    for (int i = 0; i < COUNT_OF(safe); i++)
+        if (!strncmp(text, safe[i], strlen(safe[i])))
+            return true;
+    return false;
+}
+
 /* Computes the operands from left to right, then prints the instruction. */
 static void issue(Emit *e, Val guard, int count, const Val *instruction_and_operands)
 {
     Val lowered[MAX_OPERANDS] = {instruction_and_operands[0]};
     const char *text = lowered[0].text;
+    for (int i = 1; i < count; i++) {
+        const Val *v = &instruction_and_operands[i];
+        if (v->kind == VAL_TEXT || v->kind == VAL_CONSTANT)
+            continue;
+        if (is_mma_operand(*v) && !writes_operand_safely(text))
+            writer_fail(e, "something other than arithmetic writes a register that wgmma reads");
+        break;
+    }
     for (int i = 1; i < count; i++) {
         const Val *v = &instruction_and_operands[i];
         bool is_ready =
@@ -134,13 +156,28 @@ Val ptx_declare(Emit *e, const char *name, Type type, int count)
         return V(0);
     char *unique = (char *)(node + 1);
     claim_name(e, unique, name, count);
-    *node = (Node){e, unique, 0};
+    *node = (Node){e, unique, .arity = 0};
 
     if (count)
         writer_line(e, ".reg .$ $<$>;", type_names[type], unique, count);
     else
         writer_line(e, ".reg .$ $;", type_names[type], unique);
     return (Val){VAL_REGISTER, (uint8_t)type, (int16_t)count, count ? 0 : -1, .node = node};
+}
+
+Val ptx_declare_operand(Emit *e, const char *name, int count)
+{
+    Val registers = ptx_declare(e, name, S32, count);
+    if (registers.kind == VAL_REGISTER)
+        ((Node *)registers.node)->is_mma_operand = true;
+    return registers;
+}
+
+Val operand_registers(Emit *e, Val registers)
+{
+    if (!is_mma_operand(registers))
+        writer_fail(e, "wgmma reads registers that were not declared for it");
+    return registers;
 }
 
 Val ptx_var(Emit *e, const char *name, Val value)

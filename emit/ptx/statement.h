@@ -29,3 +29,11 @@ void ptx_comment(Emit *e, bool new_section, int count, const Val *text_and_opera
 Val ptx_declare(Emit *e, const char *name, Type type, int count);
 Val ptx_var(Emit *e, const char *name, Val value);
 Val ptx_let(Emit *e, const char *name, Val value);
+
+/*
+ * ptxas 12.8 to 13.0 drops a copy into wgmma's A registers, and then loads into registers that a
+ * running wgmma still reads. So the writer fails unless these come from arithmetic, and unless the
+ * registers that pass through operand_registers were declared so.
+ */
+Val ptx_declare_operand(Emit *e, const char *name, int count);
+Val operand_registers(Emit *e, Val registers);

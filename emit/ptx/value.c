@@ -39,7 +39,7 @@ Val val_expression(Emit *e, Type type, int count, const Val *instruction_and_ope
     Node *node = writer_allocate(e, sizeof *node + (size_t)arity * sizeof(Val));
     if (!node)
         return V(0);
-    *node = (Node){e, instruction_and_operands[0].text, arity};
+    *node = (Node){e, instruction_and_operands[0].text, .arity = arity};
     memcpy(node->operands, instruction_and_operands + 1, (size_t)arity * sizeof(Val));
     return (Val){.kind = VAL_EXPRESSION, .type = (uint8_t)type, .node = node};
 }

@@ -32,6 +32,7 @@ struct Node {
     Emit *e;
     const char *text; /* a register's name, or an instruction whose first hole is the result */
     int arity;
+    bool is_mma_operand; /* see ptx_declare_operand */
     Val operands[];
 };
 

@@ -3,6 +3,7 @@
 #include "emit/load/block_scales.h"
 #include "emit/scheduler/scheduler.h"
 #include "emit/sm100/tmem.h"
+#include "emit/sm100/widening.h"
 
 enum { QUARTERS = 4, LANE_SHIFT = 16 };
 
@@ -146,11 +147,15 @@ void epilogue_warps(Emit *e, const Kernel *k, Val tmem)
             g->warps.columns);
     Band band = own_band(e, k, tmem);
     EpilogueWarp epilogue = epilogue_open(e, k);
-    PipelineState get = g->promotes ? STATE_OPEN(e, get, k, 0) : (PipelineState){0};
+    PipelineState get = g->promotes || widens(g) ? STATE_OPEN(e, get, k, 0) : (PipelineState){0};
     Val products = g->promotes ? ptx_var(e, "products", V(0)) : V(0);
+    Widener widener = widens(g) ? widener_open(e, k, band.row) : (Widener){0};
+    Val chunks = widens(g) ? ptx_var(e, "chunks", V(0)) : V(0);
     pdl_wait(e, k->pdl);
     FOR_TILES(e, tile, k) {
         epilogue_begin_tile(e, &epilogue, &tile);
+        if (widens(g))
+            widen_tile(e, &widener, &tile, get, band.tmem, chunks);
         if (g->promotes)
             promote_tile(e, &band, &epilogue, &tile, get, products);
         else

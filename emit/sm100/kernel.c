@@ -1,7 +1,7 @@
 #include "emit/sm100/kernel.h"
 #include "emit/gemm/prologue.h"
-#include "emit/load/block_scales.h"
 #include "emit/load/producer.h"
+#include "emit/load/scale_loader.h"
 #include "emit/sm100/epilogue_warps.h"
 #include "emit/sm100/launch_control.h"
 #include "emit/sm100/mma_warp.h"
@@ -12,7 +12,7 @@
 static Kernel as_producer(Kernel k)
 {
     k.next_tile = read_reply_and_want_more;
-    if (k.g->promotes)
+    if (stages_scales(k.g))
         k.copy_extras = copy_scales;
     else if (k.g->sm100.loads_chunks)
         k.load_extras = load_scale_factors;
@@ -28,6 +28,7 @@ void sm100_kernel(Emit *e, Kernel *k)
     k->next_tile = read_reply;
     SET_UP(e, k) {
         queue_set_up(e, k, &plan->accumulators);
+        queue_set_up(e, k, &plan->operands);
         queue_set_up(e, k, &plan->replies);
         if (plan->replies.depth)
             init_barriers(e, k, plan->wanted, 1, V(g->warps.producer_threads));

@@ -2,6 +2,8 @@
 #include "emit/cta/descriptor.h"
 #include "emit/scheduler/scheduler.h"
 #include "emit/sm100/scale_factors.h"
+#include "emit/sm100/tmem.h"
+#include "emit/sm100/widening.h"
 
 /* Where the instruction descriptor's fields begin. Each pair is the rows', then the columns'. */
 enum { ACC_TYPE = 4, COLUMN_COUNT = 17, SCALE_TYPE = 23, ROW_COUNT = 24 };
@@ -19,7 +21,8 @@ static int instruction_descriptor(const Gemm *g, int scale_byte)
         bits |= 1 << ACC_TYPE; /* f32 */
     for (Side side = 0; side < SIDES; side++) {
         const Operand *o = &g->operands[side];
-        bool is_first_of_kind = o->format.type == TYPE_F16 || o->format.type == TYPE_E4M3;
+        DataType type = g->operands[o->format.widened ? !side : side].format.type;
+        bool is_first_of_kind = type == TYPE_F16 || type == TYPE_E4M3;
         bits |= !is_first_of_kind << type_field[side] | !o->k_major << transpose_field[side] |
                 scale_byte << scale_byte_field[side];
     }
@@ -29,7 +32,10 @@ static int instruction_descriptor(const Gemm *g, int scale_byte)
 Mma mma_open(Emit *e, const Kernel *k, Val tmem)
 {
     Mma mma = {.k = k, .tmem = tmem};
-    mma.descriptors[ROWS] = ptx_let(e, "row_operand", descriptor_base(k, ROWS, V(0)));
+    if (widens(k->g))
+        mma.chunks = ptx_var(e, "chunks", V(0));
+    else
+        mma.descriptors[ROWS] = ptx_let(e, "row_operand", descriptor_base(k, ROWS, V(0)));
     mma.descriptors[COLUMNS] = ptx_let(e, "column_operand", descriptor_base(k, COLUMNS, V(0)));
     return mma;
 }
@@ -63,6 +69,33 @@ static void issue_mma(Emit *e, const Mma *mma, Val acc, const Val stage[SIDES], 
        g->op->kind, g->sm100.counts_scales ? counts[g->mma.k / g->op->scale_block] : block, acc, a,
        b, instruction_descriptor(g, scale % CHUNK_SCALES), chunk_columns(g, mma->tmem, 0, chunk),
        add(chunk_columns(g, mma->tmem, 1, chunk), mma->skipped), adds);
+}
+
+static void multiply_chunk(Emit *e, const Mma *mma, Val acc, Val tokens, int depth, Val accumulates)
+{
+    const Gemm *g = mma->k->g;
+    QueueSlot slot = queue_slot(e, mma->k, &g->sm100.operands, mma->chunks);
+    await(e, slot.full, slot.lap);
+    tmem_fence(e, "after");
+    LET(e, weights, operand_columns(g, mma->tmem, slot));
+    IF(e, elected(e))
+        for (int k = 0; k < g->widening.chunk; k += g->mma.k)
+            op(e, "tcgen05.mma.cta_group::1.kind::$ [$], [$], $, $, $;", g->op->kind, acc,
+               add(weights, k / 2), descriptor(e, g, COLUMNS, tokens, 0, depth + k),
+               instruction_descriptor(g, 0), k ? V(true) : accumulates);
+    commit(e, g, slot.empty, V(0));
+    count_item(e, &g->sm100.operands, mma->chunks);
+}
+
+void multiply_widened(Emit *e, const Mma *mma, PipelineState at, int i, Val acc, Val accumulates)
+{
+    const Gemm *g = mma->k->g;
+    for (int depth = 0; depth < g->tile.k; depth += g->widening.chunk)
+        SCOPE(e) {
+            LET(e, columns, descriptor_stage(mma->descriptors[COLUMNS], at));
+            multiply_chunk(e, mma, acc, columns, i * g->tile.k + depth,
+                           depth ? V(true) : accumulates);
+        }
 }
 
 void multiply_k_tile(Emit *e, const Mma *mma, PipelineState at, int i, Val acc, Val accumulates)

@@ -59,7 +59,8 @@ static void multiply_tile(Emit *e, const MmaWarp *m, const Tile *tile)
     FOR_STAGES(e, s, m->get, tile) {
         await_operands(e, s.at);
         for (int i = 0; i < g->k_group; i++)
-            multiply_k_tile(e, &m->mma, s.at, i, acc, i ? V(true) : ne(s.k, tile->k_begin));
+            (widens(g) ? multiply_widened : multiply_k_tile)(e, &m->mma, s.at, i, acc,
+                                                             i ? V(true) : ne(s.k, tile->k_begin));
         commit(e, g, empty(s.at), m->loaders);
     }
     commit(e, g, slot.full, m->epilogues);

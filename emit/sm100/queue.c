@@ -2,7 +2,7 @@
 
 void queue_set_up(Emit *e, const Kernel *k, const Queue *queue)
 {
-    init_barriers(e, k, queue->full, queue->depth, V(1));
+    init_barriers(e, k, queue->full, queue->depth, V(queue->full_arrivals));
     init_barriers(e, k, queue->empty, queue->depth, V(queue->empty_arrivals));
 }
 

@@ -1,6 +1,7 @@
 #include "emit/sm80/kernel.h"
 #include "emit/epilogue/epilogue.h"
 #include "emit/load/cp_async.h"
+#include "emit/load/scale_loader.h"
 #include "emit/scheduler/groups.h"
 #include "emit/scheduler/scheduler.h"
 #include "emit/sm80/mma.h"
@@ -17,7 +18,7 @@ static void copy_both(Emit *e, RegisterStage *t, const TileLoaders *loads, Val k
     const Gemm *g = put.k->g;
     int i = part / parts;
     Val k_tile = mad(k_stage, g->k_group, i);
-    if (promotion_scales(g) && part % parts == 0)
+    if (stages_scales(g) && part % parts == 0)
         copy_scales(e, put.k, loads->tile, k_tile, slot(put, i));
     for (Side side = 0; side < SIDES; side++)
         copy_part(e, t, &loads->cp_async[side], k_tile, slot_address(put, i), part % parts, parts);
@@ -77,10 +78,12 @@ static void run_stage(Emit *e, const WarpMma *m, const TileLoaders *loads, Stage
             scales[i] = read_scales(e, m->k, slot_scales(s.at, k_block / per_tile), acc_rows(m, i));
         if (k_block + 1 < k_blocks) {
             load_fragments(e, m, stage, k_block + 1);
+            widen_fragments(e, m, s.at, s.k, k_block + 1);
         } else {
             commit_stage(e, &staged);
             await_oldest_stage(e, g);
             load_fragments(e, m, slot_address(next, 0), 0);
+            widen_fragments(e, m, next, add(s.k, 1), 0);
         }
         if (k_block < g->k_group * parts)
             copy_both(e, &staged, loads, add(s.k, g->pipeline.stages - 1), put, k_block, parts);
@@ -105,6 +108,9 @@ static void main_loop(Emit *e, const WarpMma *m, const Tile *tile)
     PipelineState get = {k, ptx_var(e, "get_stage", V(0)), V(0)};
     await_oldest_stage(e, k->g);
     load_fragments(e, m, k->smem, 0);
+    for (int block = 0; block < widened_blocks(k->g); block++)
+        group_reader_begin_tile(e, &m->wideners[block].groups, tile);
+    widen_fragments(e, m, get, tile->k_begin, 0);
     FOR_STAGES(e, s, get, tile) {
         run_stage(e, m, &loads, s);
     }

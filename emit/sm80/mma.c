@@ -47,10 +47,13 @@ WarpMma warp_mma_open(Emit *e, const Kernel *k)
     m.corner[COLUMNS] = ptx_let(e, "warp_column", mul(quot(k->warp, down), g->warps.columns));
     for (Side side = 0; side < SIDES; side++) {
         int registers = warp_extent(g, side) * BLOCK_REGISTERS / BLOCK_ROWS;
-        m.places[side] = find_places(e, k, side, m.corner[side]);
+        if (!g->operands[side].format.widened)
+            m.places[side] = find_places(e, k, side, m.corner[side]);
         for (int i = 0; i < 2; i++)
             m.fragments[side][i] = ptx_declare(e, names[side][i], S32, registers);
     }
+    for (int block = 0; block < widened_blocks(g); block++)
+        m.wideners[block] = widener_open(e, k, add(m.corner[ROWS], block * BLOCK_ROWS));
     return m;
 }
 
@@ -76,8 +79,21 @@ void load_fragments(Emit *e, const WarpMma *m, Val stage, int k_block)
     int k_blocks = k_blocks_in_tile(g);
     SCOPE(e)
         for (Side side = 0; side < SIDES; side++)
-            load_side(e, m, side, add(stage, k_block / k_blocks * g->pipeline.tile_bytes),
-                      k_block % k_blocks);
+            if (!g->operands[side].format.widened)
+                load_side(e, m, side, add(stage, k_block / k_blocks * g->pipeline.tile_bytes),
+                          k_block % k_blocks);
+}
+
+void widen_fragments(Emit *e, const WarpMma *m, PipelineState at, Val k_stage, int k_block)
+{
+    const Gemm *g = m->k->g;
+    int i = k_block / k_blocks_in_tile(g), depth = k_block * K_BLOCK % g->tile.k;
+    for (int block = 0; block < widened_blocks(g); block++) {
+        if (depth % g->widening.chunk == 0)
+            read_chunk(e, &m->wideners[block], slot(at, i), mad(k_stage, g->k_group, i), depth);
+        widen(e, &m->wideners[block], depth,
+              slice(m->fragments[ROWS][k_block % 2], block * BLOCK_REGISTERS, BLOCK_REGISTERS));
+    }
 }
 
 /* Columns are walked to and fro, so that each MMA shares an operand with the one before. */
@@ -91,7 +107,7 @@ void multiply_fragments(Emit *e, const WarpMma *m, int k_block)
             int column = block % 2 ? columns - 1 - i : i;
             Val result = slice(m->products, 4 * (block * columns + column), 4);
             op(e, "mma.sync.aligned.m16n8k$.row.col.f32.$.$.f32 {$}, {$}, {$}, {$};", g->mma.k,
-               type_name(g->operands[ROWS].format.type),
+               type_name(g->operands[widens(g) ? COLUMNS : ROWS].format.type),
                type_name(g->operands[COLUMNS].format.type), result,
                slice(m->fragments[ROWS][k_block % 2], 4 * block, 4),
                slice(m->fragments[COLUMNS][k_block % 2], 2 * column, 2),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "emit/load/block_scales.h"
+#include "emit/widen/widener.h"
 
 /* One warp's state. A k-block is one MMA's depth of K. */
 typedef struct {
@@ -11,6 +12,7 @@ typedef struct {
     Val corner[SIDES];       /* within the tile */
     Val places[SIDES];       /* what this lane points ldmatrix at, within a slot */
     Val fragments[SIDES][2]; /* of even and odd k-blocks: one is loaded while the other is used */
+    Widener wideners[MOST_WIDENED_BLOCKS]; /* for each 16 of its rows, if the weights are narrow */
 } WarpMma;
 
 WarpMma warp_mma_open(Emit *e, const Kernel *k);
@@ -18,6 +20,11 @@ WarpMma warp_mma_open(Emit *e, const Kernel *k);
 static inline int k_blocks_in_tile(const Gemm *g)
 {
     return g->tile.k / g->mma.k;
+}
+
+static inline int widened_blocks(const Gemm *g)
+{
+    return widens(g) ? g->sm80.rows / FRAGMENT_ROWS : 0;
 }
 
 /* The accumulators of the warp's `block`th 16 rows. */
@@ -30,6 +37,8 @@ static inline Fragment acc_rows(const WarpMma *m, int block)
 
 /* `stage` is an address, and `k_block` counts through all of its K tiles. */
 void load_fragments(Emit *e, const WarpMma *m, Val stage, int k_block);
+/* The rows' fragments, if they are widened; `k_stage` counts stages along K. */
+void widen_fragments(Emit *e, const WarpMma *m, PipelineState at, Val k_stage, int k_block);
 void multiply_fragments(Emit *e, const WarpMma *m, int k_block);
 
 /* If the plan promotes: adds up a K tile's products, under the scales of each 16 rows. */

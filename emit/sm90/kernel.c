@@ -2,12 +2,13 @@
 #include "emit/epilogue/epilogue.h"
 #include "emit/epilogue/prefetch.h"
 #include "emit/gemm/prologue.h"
-#include "emit/load/block_scales.h"
 #include "emit/load/producer.h"
+#include "emit/load/scale_loader.h"
 #include "emit/load/tma.h"
 #include "emit/scheduler/scheduler.h"
 #include "emit/sm90/deferred_stores.h"
 #include "emit/sm90/norm_loader.h"
+#include "emit/sm90/widening_loop.h"
 
 enum { WARPGROUP = WARPGROUP_WARPS * WARP };
 
@@ -54,48 +55,65 @@ static void pass_turn(Emit *e, const char *verb, const Tile *tile)
     op(e, "bar.$ $, $;", verb, add(rem(tile->turn, 2), FIRST_TURN_BARRIER), 2 * WARPGROUP);
 }
 
+/* All that a consumer's main loop touches. */
+typedef struct {
+    Consumer *c;
+    PipelineState get;
+    Release releases;
+    const EpilogueWarp *epilogue;
+    const DeferredStores *deferred; /* or NULL */
+    WideningConsumer widening;
+} MainLoop;
+
 /* The epilogue's work that goes on beside the MMAs. */
-static void meanwhile(Emit *e, const EpilogueWarp *w, const DeferredStores *deferred,
-                      const Tile *tile, Val k)
+static void meanwhile(Emit *e, const MainLoop *m, const Tile *tile, Val k)
 {
-    int lead = w->k->g->epilogue.residual_lead;
-    if (deferred)
-        deferred_store_next(e, deferred, tile, eq(k, sub(tile->k_end, 1)));
+    int lead = m->c->k->g->epilogue.residual_lead;
+    if (m->deferred)
+        deferred_store_next(e, m->deferred, tile, eq(k, sub(tile->k_end, 1)));
     IF(e, lead ? eq(k, max(sub(tile->k_end, lead), tile->k_begin)) : V(false))
-        prefetch_residual(e, w, tile);
+        prefetch_residual(e, m->epilogue, tile);
 }
 
 /* One stage's MMAs stay in flight while the next stage's are issued. */
-static void main_loop(Emit *e, const Consumer *c, const Tile *tile, PipelineState get, Release r,
-                      const EpilogueWarp *w, const DeferredStores *deferred)
+static void main_loop(Emit *e, const MainLoop *m, const Tile *tile)
 {
+    const Kernel *k = m->c->k;
+    const Gemm *g = k->g;
     VAR(e, previous, 0);
-    FOR_STAGES(e, s, get, tile) {
+    FOR_STAGES(e, s, m->get, tile) {
         await_stage(e, s.at);
-        multiply_stage(e, c, s.at, eq(s.k, tile->k_begin));
+        if (widens(g))
+            multiply_chunk(e, &m->widening, s, 0, ne(s.k, tile->k_begin));
+        else
+            multiply_stage(e, m->c, s.at, eq(s.k, tile->k_begin));
         WHEN(e, gt(s.k, tile->k_begin))
-            release(e, c->k, r, previous);
+            release(e, k, m->releases, previous);
+        for (int nth = 1; widens(g) && nth < own_chunks(g); nth++)
+            multiply_chunk(e, &m->widening, s, nth, V(true));
+        if (widens(g))
+            finish_reading(e);
         set(e, previous, empty(s.at));
-        meanwhile(e, w, deferred, tile, s.k);
+        meanwhile(e, m, tile, s.k);
     }
-    if (c->k->g->sm90.ping_pong)
+    if (g->sm90.ping_pong)
         pass_turn(e, "arrive", tile);
     op(e, "wgmma.wait_group.sync.aligned 0;");
-    release(e, c->k, r, previous);
+    release(e, k, m->releases, previous);
 }
 
-static void promoting_loop(Emit *e, const Consumer *c, const Tile *tile, PipelineState get,
-                           Release r, const EpilogueWarp *w, const DeferredStores *deferred)
+static void promoting_loop(Emit *e, const MainLoop *m, const Tile *tile)
 {
+    const Consumer *c = m->c;
     for (int i = 0; i < c->acc.count; i++)
         set(e, at(c->acc, i), 0.0);
-    FOR_STAGES(e, s, get, tile) {
+    FOR_STAGES(e, s, m->get, tile) {
         await_stage(e, s.at);
         multiply_and_promote(e, c, s.at);
         if (promotion_scales(c->k->g))
             sync_warp(e); /* every lane has read the scales */
-        release(e, c->k, r, empty(s.at));
-        meanwhile(e, w, deferred, tile, s.k);
+        release(e, c->k, m->releases, empty(s.at));
+        meanwhile(e, m, tile, s.k);
     }
     if (c->k->g->sm90.ping_pong)
         pass_turn(e, "arrive", tile);
@@ -109,19 +127,37 @@ static void finish_tile(Emit *e, const Consumer *c, const EpilogueWarp *w, const
     epilogue_end_tile(e, w, tile);
 }
 
+static void compute_tile(Emit *e, const MainLoop *m, const Tile *tile)
+{
+    const Gemm *g = m->c->k->g;
+    (g->promotes ? promoting_loop : main_loop)(e, m, tile);
+    if (g->k_teams > 1)
+        join_teams(e, &m->widening);
+    section(e, "Epilogue");
+    if (m->deferred)
+        deferred_fill(e, m->deferred, tile);
+    else
+        IF(e, eq(m->widening.team, 0))
+            finish_tile(e, m->c, m->epilogue, tile);
+}
+
 static void consumer(Emit *e, const Kernel *k)
 {
     const Gemm *g = k->g;
     const Sm90 *plan = &g->sm90;
+    int in_team = plan->consumers / g->k_teams;
     section(e, "Consumers: each warpgroup multiplies $ rows by $ columns", plan->rows, g->tile.n);
-    LET(e, group, plan->consumers > 1 ? quot(k->warp, WARPGROUP_WARPS) : V(0));
+    LET(e, team, g->k_teams > 1 ? quot(k->warp, g->warps.epilogue) : V(0));
+    LET(e, group, in_team > 1 ? mad(team, -in_team, quot(k->warp, WARPGROUP_WARPS)) : V(0));
     Consumer c = consumer_open(e, k, mul(group, plan->ping_pong ? 0 : plan->rows));
     Release releases = plan_releases(e, k);
     EpilogueWarp epilogue = epilogue_open(e, k);
     DeferredStores held =
         plan->defers_stores ? deferred_open(e, &c, &epilogue) : (DeferredStores){0};
-    const DeferredStores *deferred = plan->defers_stores ? &held : NULL;
     READER(e, get, k);
+    MainLoop m = {&c, get, releases, &epilogue, .deferred = plan->defers_stores ? &held : NULL};
+    if (widens(g))
+        m.widening = widening_open(e, &c, team);
     join_cluster(e, k);
 
     FOR_TURNS(e, tile, k) {
@@ -130,15 +166,11 @@ static void consumer(Emit *e, const Kernel *k)
             if (g->schedule.elastic)
                 c.tokens =
                     ptx_let(e, "tokens", uniform(e, sub(tile.token_end, tile.origin[COLUMNS])));
+            if (widens(g))
+                widening_begin_tile(e, &m.widening, &tile);
             pdl_wait(e, k->pdl);
             epilogue_begin_tile(e, &epilogue, &tile);
-            (g->promotes ? promoting_loop : main_loop)(e, &c, &tile, get, releases, &epilogue,
-                                                       deferred);
-            section(e, "Epilogue");
-            if (deferred)
-                deferred_fill(e, deferred, &tile);
-            else
-                finish_tile(e, &c, &epilogue, &tile);
+            compute_tile(e, &m, &tile);
         }
         ELSE(e) {
             comment(e, "The other consumer's tile");
@@ -146,8 +178,8 @@ static void consumer(Emit *e, const Kernel *k)
             pass_turn(e, "sync", &tile);
         }
     }
-    if (deferred)
-        deferred_store_last(e, deferred);
+    if (m.deferred)
+        deferred_store_last(e, m.deferred);
     epilogue_close(e, &epilogue);
 }
 
@@ -155,11 +187,11 @@ void sm90_kernel(Emit *e, Kernel *k)
 {
     const Gemm *g = k->g;
     const Sm90 *plan = &g->sm90;
-    if (promotion_scales(g))
+    if (stages_scales(g))
         k->copy_extras = copy_scales;
     SET_UP(e, k) {
     }
-    IF(e, ge(k->warp, g->warps.epilogue)) {
+    IF(e, ge(k->warp, g->warps.producer)) {
         if (g->warps.other_registers)
             op(e, "setmaxnreg.dec.sync.aligned.u32 $;", g->warps.other_registers);
         IF(e, is_producer(k))

@@ -12,7 +12,8 @@ Consumer consumer_open(Emit *e, const Kernel *k, Val first_row)
         set(e, at(c.acc, i), 0.0);
     c.first_row =
         ptx_let(e, "warp_row", mad(rem(k->warp, WARPGROUP_WARPS), FRAGMENT_ROWS, first_row));
-    c.descriptors[ROWS] = ptx_let(e, "row_operand", descriptor_base(k, ROWS, first_row));
+    if (!widens(g))
+        c.descriptors[ROWS] = ptx_let(e, "row_operand", descriptor_base(k, ROWS, first_row));
     c.descriptors[COLUMNS] = ptx_let(e, "column_operand", descriptor_base(k, COLUMNS, V(0)));
     return c;
 }

@@ -210,6 +210,11 @@ static Status apply_op(BenchCase *item, const char *op, Error *err)
         {"swiglu", "epilogue=swiglu gate_up_layout=halves"},
         {"fp8_tensor", "a_type=e4m3 b_type=e4m3 scaling=tensor"},
         {"fp8_row", "a_type=e4m3 b_type=e4m3 scaling=row"},
+        {"int4", "scaling=group"},
+        {"int4_zp", "scaling=group use_zero_points=true"},
+        {"fp8", "scaling=row weight_only=true"},
+        {"mxfp4", "scaling=mxfp4 weight_only=true"},
+        {"nvfp4", "scaling=nvfp4 weight_only=true"},
         {"fp8_block", "a_type=e4m3 b_type=e4m3 scaling=block128"},
         {"moe", "kind=moe gate_up_layout=halves"},
     };

@@ -180,7 +180,8 @@ Status peer_prepare(Peer *peer, const Trial *trial, Error *err)
 {
     forget_problem(peer);
     Scaling scaling = trial->config.scaling;
-    if (trial->config.b_part2_rows != AUTO || scaling_preset(scaling)->of_a != scaling)
+    if (trial->config.b_part2_rows != AUTO || scaling_preset(scaling)->of_a != scaling ||
+        trial->config.weight_only == true)
         return fail(err, SM100EMIT_EMISSING, "cuBLASLt takes one B, scaled as A is");
     if (!peer->handle)
         TRY(load(peer, err));

@@ -1,5 +1,6 @@
 #include "src/check/array.h"
 
+#include <math.h>
 #include <sys/mman.h>
 
 #include "src/base/math.h"
@@ -107,6 +108,8 @@ static int64_t position(const Array *array, int64_t batch, int64_t row, int64_t 
     }
     if (array->transposed)
         return start + column * array->line_stride + row;
+    if (array->shuffled)
+        column = column / 32 * 32 + column % 8 / 2 * 8 + column % 32 / 8 + column % 2 * 4;
     return start + row * array->line_stride + column;
 }
 
@@ -132,11 +135,15 @@ double array_get(const Array *array, int64_t batch, int64_t row, int64_t column)
     if (array->type == TYPE_I64)
         return (double)((const int64_t *)data)[position(array, batch, row, column)];
     uint32_t code = array_code(array, batch, row, column);
-    return array->type == TYPE_I32 ? (int32_t)code : number_decode(array->type, code);
+    return array->type == TYPE_I32 || type_is_integer_code(array->type)
+               ? (int32_t)code
+               : number_decode(array->type, code);
 }
 
 static uint64_t encode(DataType type, double value)
 {
+    if (type_is_integer_code(type))
+        return (uint64_t)fmin(fmax(round(value), 0), (1 << type_bits(type)) - 1);
     bool index = type == TYPE_I32 || type == TYPE_I64;
     return index ? (uint64_t)(int64_t)value : number_encode(type, value);
 }

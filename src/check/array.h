@@ -16,6 +16,7 @@ typedef struct {
     int64_t batches, rows, columns;
     bool transposed;
     bool tiled;       /* in tiles of 128 rows by 4 columns, as block scales are */
+    bool shuffled;    /* in each 32 columns, place 8t + j + 4h has column 8j + 2t + h */
     bool one_per_row; /* all other elements are 0 */
 
     Tensor tensor;

@@ -6,8 +6,8 @@
 #include "src/check/parallel.h"
 #include "src/check/rows.h"
 
-static const OperandTensors A = {TENSOR_A, TENSOR_SCALE_A, TENSOR_COUNT};
-static const OperandTensors B = {TENSOR_B, TENSOR_SCALE_B, TENSOR_COUNT};
+static const OperandTensors A = {TENSOR_A, TENSOR_SCALE_A, TENSOR_COUNT, TENSOR_COUNT};
+static const OperandTensors B = {TENSOR_B, TENSOR_SCALE_B, TENSOR_COUNT, TENSOR_COUNT};
 
 /* Unevenly, some tokens get many rows and some none, and a fifth of the rows are masked. */
 static void add_rows_tokens(Trial *trial, int64_t rows)

@@ -2,8 +2,8 @@
 #include "src/check/parallel.h"
 #include "src/check/sample.h"
 
-static const OperandTensors A = {TENSOR_A, TENSOR_SCALE_A, TENSOR_GLOBAL_SCALE_A};
-static const OperandTensors B = {TENSOR_B, TENSOR_SCALE_B, TENSOR_GLOBAL_SCALE_B};
+static const OperandTensors A = {TENSOR_A, TENSOR_SCALE_A, TENSOR_GLOBAL_SCALE_A, TENSOR_COUNT};
+static const OperandTensors B = {TENSOR_B, TENSOR_SCALE_B, TENSOR_GLOBAL_SCALE_B, TENSOR_ZERO_B};
 
 static bool is_grouped(const Trial *trial)
 {

@@ -83,12 +83,13 @@ void inputs_add_values(Trial *trial, Tensor tensor, Array shape, double rms)
             palette[i] = random_one_in(&random, 8) ? 0 : random_int(&random, 1, largest);
         else
             palette[i] = rms * normal(&random);
-        palette[i + 1] = -palette[i];
+        palette[i + 1] = inputs_zero_code(shape.type) - palette[i];
+        palette[i] += inputs_zero_code(shape.type);
     }
     array_fill(add(trial, tensor, shape), palette, random_bits(&random));
 }
 
-/* Positive, with this root mean square, and `octaves` each way; or else 1/2, 1 and 2. */
+/* With this root mean square, and `octaves` each way; or else 1/2, 1 and 2. */
 static void add_scales(Trial *trial, Tensor tensor, Array shape, double rms, double octaves)
 {
     Random random = inputs_random(trial, (int)tensor);
@@ -100,7 +101,19 @@ static void add_scales(Trial *trial, Tensor tensor, Array shape, double rms, dou
             palette[i] = exp2(random_int(&random, -1, 1));
         else
             palette[i] = middle * exp2(octaves * (2 * random_unit(&random) - 1));
+        if (type_bits(shape.type) == 16 && random_one_in(&random, 4)) /* as AutoRound's are */
+            palette[i] = -palette[i];
     }
+    array_fill(add(trial, tensor, shape), palette, random_bits(&random));
+}
+
+static void add_zero_points(Trial *trial, Tensor tensor, Array shape, int middle)
+{
+    Random random = inputs_random(trial, (int)tensor);
+    int reach = trial->spec.inputs == INPUTS_INTEGERS ? 1 : middle;
+    double palette[PALETTE_SIZE];
+    for (int i = 0; i < PALETTE_SIZE; i++)
+        palette[i] = middle + random_int(&random, -reach, reach);
     array_fill(add(trial, tensor, shape), palette, random_bits(&random));
 }
 
@@ -111,11 +124,10 @@ static void add_whole_scales(Trial *trial, Tensor tensor, int64_t count, double 
 
 Array inputs_scale_shape(const Trial *trial, Tensor scales, const Array *codes)
 {
-    Scaling scaling = trial->config.scaling;
     ScaleBlock block =
-        product_scale_block(scaling, scales == TENSOR_SCALE_B || scales == TENSOR_SCALE_B2);
+        product_scale_block(&trial->config, scales == TENSOR_SCALE_B || scales == TENSOR_SCALE_B2);
     Array shape = {
-        .type = product_scale_type(scaling),
+        .type = product_scale_type(&trial->config),
         .batches = codes->batches,
         .rows = CEIL_DIV(codes->rows, block.rows),
         .columns = block.columns == MAX_SIZE ? 1 : CEIL_DIV(codes->columns, block.columns),
@@ -129,14 +141,18 @@ Array inputs_scale_shape(const Trial *trial, Tensor scales, const Array *codes)
 /* As from a quantizer, the codes fill their range and the scales bring them back. */
 static double code_rms(DataType type)
 {
+    if (type_is_integer_code(type))
+        return inputs_zero_code(type) / 2.5;
     return type == TYPE_E2M1 ? 2.5 : fmin(number_max(type) / 4, 1024);
 }
 
 void inputs_add_operand(Trial *trial, OperandTensors tensors, Array shape, double rms)
 {
     Scaling scaling = trial->config.scaling;
-    ScaleBlock block = product_scale_block(scaling, tensors.codes != TENSOR_A);
-    if (scaling == SCALING_NONE) {
+    ScaleBlock block = product_scale_block(&trial->config, tensors.codes != TENSOR_A);
+    bool widened = inputs_are_widened(trial, tensors.codes);
+    shape.shuffled = widened && trial->config.shuffled_codes;
+    if (scaling == SCALING_NONE || (trial->config.weight_only == true && !widened)) {
         inputs_add_values(trial, tensors.codes, shape, rms);
         return;
     }
@@ -148,13 +164,20 @@ void inputs_add_operand(Trial *trial, OperandTensors tensors, Array shape, doubl
         add_whole_scales(trial, tensors.scales, per_expert ? shape.batches : 1, scale_rms);
         return;
     }
-    if (scaling == SCALING_NVFP4 && tensors.global != TENSOR_COUNT &&
-        !arranged(trial, ARRANGE_NO_OPTIONAL)) {
+    if (scaling == SCALING_NVFP4 && widened) {
+        Array factors = {TYPE_F32, trial->config.num_experts > 0 ? shape.batches : 1, 1,
+                         .columns = shape.rows};
+        add_scales(trial, tensors.global, factors, scale_rms / 64, 1);
+        scale_rms = 64;
+    } else if (scaling == SCALING_NVFP4 && !arranged(trial, ARRANGE_NO_OPTIONAL)) {
         add_whole_scales(trial, tensors.global, 1, scale_rms / 64);
         scale_rms = 64;
     }
-    add_scales(trial, tensors.scales, inputs_scale_shape(trial, tensors.scales, &shape), scale_rms,
-               SCALE_OCTAVES);
+    Array scales = inputs_scale_shape(trial, tensors.scales, &shape);
+    add_scales(trial, tensors.scales, scales, scale_rms, SCALE_OCTAVES);
+    scales.type = TYPE_INT8;
+    if (widened && trial->config.use_zero_points)
+        add_zero_points(trial, tensors.zero_points, scales, inputs_zero_code(shape.type));
 }
 
 void inputs_add_weights(Trial *trial, OperandTensors tensors, Tensor bias, Array shape, double rms)
@@ -165,7 +188,8 @@ void inputs_add_weights(Trial *trial, OperandTensors tensors, Tensor bias, Array
                       is_cut ? MAX(config->b_part3_rows, 0) : 0};
     rows[0] = MAX(shape.rows - rows[1] - rows[2], 0);
     for (int i = 0; i < MAX_B_PARTS && (i == 0 || rows[i]); i++) {
-        OperandTensors part = {tensor_part(tensors.codes, i), tensors.scales, tensors.global};
+        OperandTensors part = tensors;
+        part.codes = tensor_part(tensors.codes, i);
         Array vector = {config->c_type, inputs_experts(trial), 1, .columns = rows[i]};
         shape.rows = rows[i];
         inputs_add_operand(trial, part, shape, rms);

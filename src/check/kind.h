@@ -31,7 +31,7 @@ void inputs_add_values(Trial *trial, Tensor tensor, Array shape, double rms);
  * tensor.
  */
 typedef struct {
-    Tensor codes, scales, global;
+    Tensor codes, scales, global, zero_points;
 } OperandTensors;
 void inputs_add_operand(Trial *trial, OperandTensors tensors, Array shape, double rms);
 
@@ -51,6 +51,17 @@ double inputs_operand_rms(int64_t k);
 static inline int inputs_experts(const Trial *trial)
 {
     return MAX(trial->config.num_experts, 1);
+}
+
+static inline bool inputs_are_widened(const Trial *trial, Tensor codes)
+{
+    return trial->config.weight_only == true && codes != TENSOR_A;
+}
+
+/* The code that stands for 0 where no zero point says otherwise. */
+static inline int inputs_zero_code(DataType type)
+{
+    return type == TYPE_INT4 ? 8 : type == TYPE_INT8 ? 128 : 0;
 }
 
 /* TENSOR_OFFSETS, for the config's experts. */

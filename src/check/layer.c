@@ -9,10 +9,16 @@
 #include "src/check/parallel.h"
 #include "src/check/rows.h"
 
-static const OperandTensors UP = {TENSOR_B, TENSOR_SCALE_B, TENSOR_COUNT};
-static const OperandTensors DOWN = {TENSOR_B2, TENSOR_SCALE_B2, TENSOR_COUNT};
+static const OperandTensors UP = {TENSOR_B, TENSOR_SCALE_B, TENSOR_GLOBAL_SCALE_B, TENSOR_ZERO_B};
+static const OperandTensors DOWN = {TENSOR_B2, TENSOR_SCALE_B2, TENSOR_GLOBAL_SCALE_B2,
+                                    TENSOR_ZERO_B2};
 
 enum { SKIPPED = -1 };
+
+static bool quantizes(const Config *config)
+{
+    return config->scaling != SCALING_NONE && config->weight_only != true;
+}
 
 static int picks_of(const Trial *trial)
 {
@@ -98,7 +104,7 @@ static void add_weights(Trial *trial, OperandTensors tensors, Tensor bias, int64
 static void make(Trial *trial)
 {
     Case *spec = &trial->spec;
-    bool thin = spec->inputs == INPUTS_INTEGERS && trial->config.scaling != SCALING_NONE;
+    bool thin = spec->inputs == INPUTS_INTEGERS && quantizes(&trial->config);
     spec->seed = spec->seed * INPUTS_COUNT + spec->inputs;
     spec->inputs = INPUTS_REAL;
     rows_add_input(trial, trial->config.use_norm > 0 ? 5 : 1);
@@ -166,7 +172,7 @@ static void prepare_operand(void *context, int64_t pair)
     Estimate *row = r->rows + pair * r->pitch;
     if (!r->down)
         rows_read(r->trial, token_of(r, pair / picks_of(r->trial)), row);
-    if (config->scaling != SCALING_NONE)
+    if (quantizes(config))
         rows_quantize(r->trial, config->b_type == TYPE_E2M1 ? TYPE_E2M1 : TYPE_E4M3, row,
                       depth_of(r));
     for (int64_t i = 0; i < depth_of(r); i++) {

@@ -29,26 +29,38 @@ static const struct {
     [SCALING_NVFP4] = {{1, 16}, {1, 16}, TYPE_E4M3},
 };
 
-ScaleBlock product_scale_block(Scaling scaling, bool is_weights)
+ScaleBlock product_scale_block(const Config *config, bool is_weights)
 {
-    return is_weights ? scalings[scaling].b : scalings[scaling].a;
+    if (config->scaling == SCALING_GROUP)
+        return (ScaleBlock){1, config->group_size};
+    return is_weights ? scalings[config->scaling].b : scalings[config->scaling].a;
 }
 
-DataType product_scale_type(Scaling scaling)
+DataType product_scale_type(const Config *config)
 {
-    return scalings[scaling].type;
+    return config->scaling == SCALING_GROUP ? (DataType)config->scale_type
+                                            : scalings[config->scaling].type;
+}
+
+static const Array *if_present(const Trial *trial, Tensor tensor)
+{
+    return tensor != TENSOR_COUNT && trial->arrays[tensor].memory ? &trial->arrays[tensor] : NULL;
 }
 
 ScaledMatrix product_operand(const Trial *trial, OperandTensors tensors, int64_t batch)
 {
-    const Array *scales = &trial->arrays[tensors.scales];
-    bool has_global = tensors.global != TENSOR_COUNT && trial->arrays[tensors.global].memory;
+    const Array *global = if_present(trial, tensors.global);
+    ScaleBlock block = product_scale_block(&trial->config, tensors.codes != TENSOR_A);
+    bool widened = inputs_are_widened(trial, tensors.codes);
     return (ScaledMatrix){
         .codes = &trial->arrays[tensors.codes],
-        .scales = scales->memory ? scales : NULL,
+        .scales = if_present(trial, tensors.scales),
         .batch = batch,
-        .block = product_scale_block(trial->config.scaling, tensors.codes != TENSOR_A),
-        .factor = has_global ? array_get(&trial->arrays[tensors.global], 0, 0, 0) : 1,
+        .block = block,
+        .factor = global && !widened ? array_get(global, 0, 0, 0) : 1,
+        .zero_points = if_present(trial, tensors.zero_points),
+        .row_factors = widened ? global : NULL,
+        .widened_as = widened && block.columns != MAX_SIZE ? &trial->arrays[TENSOR_A] : NULL,
     };
 }
 
@@ -75,12 +87,12 @@ static const Array *part_with(const Array *first, int64_t *place)
     return part;
 }
 
-static double scale_at(const ScaledMatrix *operand, int64_t row, int64_t column)
+static double of_block(const ScaledMatrix *operand, const Array *table, int64_t row, int64_t column,
+                       double usual)
 {
-    if (!operand->scales)
-        return operand->factor;
-    return operand->factor * array_get(operand->scales, operand->batch, row / operand->block.rows,
-                                       column / operand->block.columns);
+    return table ? array_get(table, operand->batch, row / operand->block.rows,
+                             column / operand->block.columns)
+                 : usual;
 }
 
 static void decode(const ScaledMatrix *operand, const Rows *rows, int64_t first, int count,
@@ -89,11 +101,20 @@ static void decode(const ScaledMatrix *operand, const Rows *rows, int64_t first,
     for (int i = 0; i < rows->count; i++) {
         int64_t row = rows->index[i];
         const Array *codes = part_with(operand->codes, &row);
-        double scale = 0;
+        double scale = 0, zero = 0;
+        double factor = operand->row_factors
+                            ? array_get(operand->row_factors, operand->batch, 0, row)
+                            : operand->factor;
         for (int k = 0; k < count; k++) {
-            if (k % SMALLEST_SCALED == 0)
-                scale = scale_at(operand, row, first + k);
-            panel[k][i] = scale * array_get(codes, operand->batch, row, first + k);
+            if (k % SMALLEST_SCALED == 0) {
+                scale = of_block(operand, operand->scales, row, first + k, 1);
+                zero = of_block(operand, operand->zero_points, row, first + k,
+                                inputs_zero_code(codes->type));
+            }
+            double value = scale * (array_get(codes, operand->batch, row, first + k) - zero);
+            if (operand->widened_as)
+                value = number_round(operand->widened_as->type, (float)value);
+            panel[k][i] = factor * value;
         }
     }
 }
@@ -142,7 +163,7 @@ static double relative_error(const Trial *trial, const Array *b, int64_t k)
     double error = truncation(FLT_EPSILON, k, 8);
     bool narrow = config->target == TARGET_NATIVE || target_info(config->target)->capability < 100;
     bool promotes = !config->fast_accum || config->scaling == SCALING_BLOCK128;
-    if (type_bits(b->type) == 8 && narrow)
+    if (type_bits(b->type) == 8 && narrow && config->weight_only != true)
         error += truncation(0x1p-13, promotes ? MIN(k, PROMOTION) : k, 32);
     return error;
 }

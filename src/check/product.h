@@ -8,8 +8,8 @@ typedef struct {
     int64_t rows, columns;
 } ScaleBlock;
 
-ScaleBlock product_scale_block(Scaling scaling, bool is_weights);
-DataType product_scale_type(Scaling scaling);
+ScaleBlock product_scale_block(const Config *config, bool is_weights);
+DataType product_scale_type(const Config *config);
 
 /* One [rows][K] matrix, each element being its code times its scale times the factor. */
 typedef struct {
@@ -18,6 +18,8 @@ typedef struct {
     ScaleBlock block;
     double factor;
     const Array *errors; /* if not NULL, how far each element of A may be from the kernel's */
+    const Array *zero_points, *row_factors; /* or NULL */
+    const Array *widened_as;                /* if not NULL, scaled codes are rounded to its type */
 } ScaledMatrix;
 
 ScaledMatrix product_operand(const Trial *trial, OperandTensors tensors, int64_t batch);

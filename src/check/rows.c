@@ -61,7 +61,7 @@ Estimate rows_scale(const Trial *trial, DataType code_type, const Estimate *valu
     double least = scaling == SCALING_NVFP4 ? number_decode(TYPE_E4M3, 1) : FLT_MIN;
     Estimate scale =
         estimate_between((float)fmax(low / divisor, least), (float)fmax(high / divisor, least));
-    return estimate_round(product_scale_type(scaling), scale);
+    return estimate_round(product_scale_type(&trial->config), scale);
 }
 
 /*
@@ -81,7 +81,7 @@ static Estimate through_code(DataType type, Estimate x, Estimate scale)
 
 void rows_quantize(const Trial *trial, DataType code_type, Estimate *values, int64_t count)
 {
-    int64_t block = product_scale_block(trial->config.scaling, false).columns;
+    int64_t block = product_scale_block(&trial->config, false).columns;
     for (int64_t first = 0; first < count; first += block) {
         int64_t end = MIN(first + block, count);
         Estimate scale = rows_scale(trial, code_type, values + first, end - first);

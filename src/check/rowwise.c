@@ -62,7 +62,7 @@ static double element_or_one(const Trial *trial, Tensor tensor, int64_t row, int
 static void compare_row(const Trial *trial, int64_t row, const Estimate *values, Verdict *verdict)
 {
     const Array *c = &trial->arrays[TENSOR_C], *scales = &trial->arrays[TENSOR_SCALE_C];
-    ScaleBlock block = product_scale_block(trial->config.scaling, false);
+    ScaleBlock block = product_scale_block(&trial->config, false);
     Estimate global = estimate_exact(element_or_one(trial, TENSOR_GLOBAL_SCALE_C, 0, 0));
     for (int64_t first = 0; first < c->columns; first += block.columns) {
         int64_t end = MIN(first + block.columns, c->columns), index = first / block.columns;

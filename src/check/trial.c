@@ -2,6 +2,7 @@
 
 #include "src/base/math.h"
 #include "src/check/kind.h"
+#include "src/plan/spec/mma.h"
 #include "src/sim/sim.h"
 
 enum { PURPOSE_ALPHA = 100 };
@@ -28,12 +29,18 @@ static TensorSpec demand_of(const Config *config, Tensor tensor)
         own = config->b_alignment;
     else if (tensor == TENSOR_C || tensor == TENSOR_RESIDUAL)
         own = config->c_alignment;
-    bool weights = tensor == TENSOR_B || tensor == TENSOR_B2 || tensor == TENSOR_SCALE_B ||
-                   tensor == TENSOR_SCALE_B2 || tensor == TENSOR_BIAS || tensor == TENSOR_BIAS2 ||
-                   tensor == TENSOR_GLOBAL_SCALE_B || tensor == TENSOR_NORM_WEIGHT;
+    bool of_groups =
+        tensor == TENSOR_ZERO_B || tensor == TENSOR_ZERO_B2 ||
+        (config->weight_only == true && (tensor == TENSOR_SCALE_B || tensor == TENSOR_SCALE_B2));
+    if (of_groups)
+        own = config->b_scale_alignment;
+    bool weights = of_groups || tensor == TENSOR_B || tensor == TENSOR_B2 ||
+                   tensor == TENSOR_SCALE_B || tensor == TENSOR_SCALE_B2 || tensor == TENSOR_BIAS ||
+                   tensor == TENSOR_BIAS2 || tensor == TENSOR_GLOBAL_SCALE_B ||
+                   tensor == TENSOR_NORM_WEIGHT;
     return (TensorSpec){
         .alignment = own > 0 ? own : MAX(config->alignment, 0),
-        .strided = true,
+        .strided = !of_groups,
         .constant = weights && config->weights_constant,
     };
 }
@@ -51,9 +58,10 @@ Status trial_make(Trial *trial, const Config *config, const Contract *contract, 
                   Error *err)
 {
     *trial = (Trial){.config = *config, .spec = *spec};
-    config_fill_defaults(&trial->config);
+    fill_defaults_for_target(&trial->config);
     for (Tensor tensor = 0; tensor < TENSOR_COUNT; tensor++)
-        trial->demands[tensor] = contract ? contract->tensors[tensor] : demand_of(config, tensor);
+        trial->demands[tensor] =
+            contract ? contract->tensors[tensor] : demand_of(&trial->config, tensor);
     if (contract && config->use_residual > 0 && (spec->arrangement & ARRANGE_IN_PLACE))
         trial->demands[TENSOR_C].alignment =
             MAX(trial->demands[TENSOR_C].alignment, trial->demands[TENSOR_RESIDUAL].alignment);

@@ -11,8 +11,38 @@ void config_init(Config *config)
     *config = config_unsaid;
 }
 
+/* In a layer A is always 16-bit, and so says nothing. */
+static bool implies_weight_only(const Config *c)
+{
+    bool has_narrow_b =
+        c->scaling != SCALING_NONE || (c->b_type != AUTO && type_bits(c->b_type) < 16);
+    bool has_wide_a = c->a_type != AUTO && type_bits(c->a_type) == 16;
+    if (!(field_info[FIELD_WEIGHT_ONLY].kinds >> c->kind & 1))
+        return false;
+    return c->scaling == SCALING_GROUP || type_is_integer_code(c->b_type) ||
+           (has_narrow_b && (kind_is_one_gemm(c->kind) ? has_wide_a : c->scaling == SCALING_NONE));
+}
+
+static void fill_weight_only_defaults(Config *config)
+{
+    const Format *usual = &scaling_preset(config->scaling)->b;
+    bool halves = config->scale_type == TYPE_F16 || config->c_type == TYPE_F16;
+    if (config->a_type == AUTO)
+        config->a_type = halves ? TYPE_F16 : TYPE_BF16;
+    if (config->b_type == AUTO)
+        config->b_type = (int)usual->type;
+    if (config->scaling == SCALING_GROUP && config->group_size == AUTO)
+        config->group_size = usual->block_k;
+    if (config->scaling == SCALING_GROUP && config->scale_type == AUTO)
+        config->scale_type = config->a_type == TYPE_F16 ? TYPE_F16 : TYPE_BF16;
+}
+
 void config_fill_defaults(Config *config)
 {
+    if (config->weight_only == AUTO && implies_weight_only(config))
+        config->weight_only = true;
+    if (config->weight_only == true)
+        fill_weight_only_defaults(config);
     bool has_mlp = config->kind == KIND_MOE || config->kind == KIND_MLP;
     int usual_type = (int)scaling_preset(config->scaling)->a.type;
     /* These kinds take 16-bit rows and quantize them themselves. */
@@ -40,10 +70,19 @@ void config_fill_defaults(Config *config)
 
 Format config_format(const Config *config, bool as_b, DataType type)
 {
-    const ScalingPreset *preset = scaling_preset(config->scaling);
+    bool weight_only = config->weight_only == true;
+    const ScalingPreset *preset =
+        scaling_preset(weight_only && !as_b ? SCALING_NONE : config->scaling);
     Format format = as_b ? preset->b : preset->a;
     format.type = type;
     format.tiled = config->scale_layout == SCALES_TILED;
+    format.widened = weight_only && as_b;
+    if (format.widened && config->scaling == SCALING_GROUP) {
+        format.block_k = config->group_size;
+        format.scale_type = config->scale_type;
+    }
+    format.has_zero_points = format.widened && config->use_zero_points;
+    format.shuffled = format.widened && config->shuffled_codes;
     return format;
 }
 

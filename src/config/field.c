@@ -22,7 +22,7 @@ static const Word types[] = {
     {"e4m3", TYPE_E4M3}, {"float8_e4m3fn", TYPE_E4M3},
     {"e5m2", TYPE_E5M2}, {"float8_e5m2", TYPE_E5M2},
     {"e2m1", TYPE_E2M1}, {"float4_e2m1fn", TYPE_E2M1}, {"float4_e2m1fn_x2", TYPE_E2M1},
-    {"ue8m0", TYPE_UE8M0},
+    {"int4", TYPE_INT4}, {"int8", TYPE_INT8}, {"ue8m0", TYPE_UE8M0},
     {"i32", TYPE_I32}, {"int32", TYPE_I32}, {"i64", TYPE_I64}, {"int64", TYPE_I64}, {0}};
 static const Word epilogues[] = {
     {"none", EPILOGUE_NONE}, {"swiglu", EPILOGUE_SWIGLU}, {"geglu", EPILOGUE_GEGLU},
@@ -35,7 +35,7 @@ static const Word scalings[] = {
     {"none", SCALING_NONE}, {"tensor", SCALING_TENSOR}, {"row", SCALING_ROW},
     {"row_tensor", SCALING_ROW_TENSOR}, {"tensor_row", SCALING_TENSOR_ROW},
     {"block128", SCALING_BLOCK128}, {"mxfp8", SCALING_MXFP8}, {"mxfp4", SCALING_MXFP4},
-    {"nvfp4", SCALING_NVFP4}, {0}};
+    {"nvfp4", SCALING_NVFP4}, {"group", SCALING_GROUP}, {0}};
 static const Word scale_layouts[] = {{"strided", SCALES_STRIDED}, {"tiled", SCALES_TILED}, {0}};
 static const Word planners[] = {
     {"cost_model", PLANNER_COST_MODEL}, {"swapAB_smallM", PLANNER_SMALL_M}, {0}};
@@ -61,6 +61,7 @@ static const Word swizzles[] = {
 #define TYPES(set)       {FORM_WORD, .words = types, .only = (set)}
 #define TYPE(name)       (1U << TYPE_##name)
 #define INPUT_TYPES      (TYPE(BF16) | TYPE(F16) | TYPE(E4M3) | TYPE(E5M2) | TYPE(E2M1))
+#define WEIGHT_TYPES     (INPUT_TYPES | TYPE(INT4) | TYPE(INT8))
 #define FLOAT_TYPES      (TYPE(BF16) | TYPE(F16) | TYPE(F32))
 #define RANGE(low, high) {FORM_INTEGER, .min = (low), .max = (high)}
 #define SIZES            RANGE(0, 1 << 30)

@@ -33,7 +33,7 @@
       "Matrices in a batch. Always a run-time argument; here it steers the choices.") \
     X(A_TYPE, int, a_type, AUTO, TYPES(INPUT_TYPES), EVERY, ANY, \
       "Element type of A; bf16 if no input type is named.") \
-    X(B_TYPE, int, b_type, AUTO, TYPES(INPUT_TYPES), EVERY, ANY, \
+    X(B_TYPE, int, b_type, AUTO, TYPES(WEIGHT_TYPES), EVERY, ANY, \
       "Element type of B; A's if unsaid.") \
     X(C_TYPE, int, c_type, AUTO, TYPES(INPUT_TYPES | TYPE(F32)), EVERY, ANY, \
       "Element type of the output, bias and residual.") \
@@ -49,6 +49,8 @@
       "Overrides alignment for A.") \
     X(B_ALIGNMENT, int, b_alignment, AUTO, WORDS(alignments), MULTIPLYING, ANY, \
       "Overrides alignment for B.") \
+    X(B_SCALE_ALIGNMENT, int, b_scale_alignment, AUTO, WORDS(alignments), TILED, ANY, \
+      "With weight_only, the same for B's block scales; half as much for its zero points.") \
     X(C_ALIGNMENT, int, c_alignment, AUTO, WORDS(alignments), EVERY, ANY, \
       "Overrides alignment for the output, bias and residual.") \
     X(EPILOGUE, int, epilogue, AUTO, WORDS(epilogues), TILED, ANY, \
@@ -73,6 +75,16 @@
       "How the inputs are scaled. Of two words, the first is A's and the second B's.") \
     X(SCALE_LAYOUT, int, scale_layout, SCALES_STRIDED, WORDS(scale_layouts), TILED | ROWWISE, ANY, \
       "Scales of mxfp8, mxfp4 and nvfp4: a plain matrix, or 512-byte tiles.") \
+    X(WEIGHT_ONLY, int, weight_only, AUTO, BOOLEAN, TILED, ANY, \
+      "A stays 16-bit, scaling is B's alone, and B is widened. True if nothing else is possible.") \
+    X(GROUP_SIZE, int, group_size, AUTO, RANGE(1, 1 << 30), TILED, ANY, \
+      "Weights of a row that share a scale: a power of two from 32 that divides K; 128 if unsaid.") \
+    X(SCALE_TYPE, int, scale_type, AUTO, TYPES(TYPE(BF16) | TYPE(F16)), TILED, ANY, \
+      "Element type of the groups' scales; A's if unsaid.") \
+    X(USE_ZERO_POINTS, int, use_zero_points, false, BOOLEAN, TILED, ANY, \
+      "Each group of int4 or int8 has a byte that is taken from its codes, in place of 8 or 128.") \
+    X(SHUFFLED_CODES, int, shuffled_codes, false, BOOLEAN, TILED, ANY, \
+      "4-bit weights are as Python's pack leaves them, which may change in any release.") \
     X(NUM_EXPERTS, int, num_experts, AUTO, RANGE(1, 1024), GROUPED | ROUTED, ANY, \
       "Weight matrices of a grouped GEMM or a mixture of experts.") \
     X(TOP_K, int, top_k, AUTO, RANGE(1, 32), ROUTED, ANY, \

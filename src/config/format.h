@@ -10,6 +10,10 @@ typedef struct {
     bool has_global;         /* an optional fp32 factor on all the scales */
     bool tiled;              /* the scales lie in 512-byte tiles */
     DataType type;
+    /* Weights that registers scale and widen to 16 bits. Their global factor is one for each row.
+     */
+    bool widened;
+    bool has_zero_points, shuffled;
 } Format;
 
 /* The formats' types are the defaults. */
@@ -23,11 +27,17 @@ const ScalingPreset *scaling_preset(Scaling scaling);
 /* Block scales of one byte, which the MMA itself applies. */
 static inline bool is_microscaled(Format f)
 {
-    return f.scales == PER_BLOCK && f.scale_type != TYPE_F32;
+    return f.scales == PER_BLOCK && f.scale_type != TYPE_F32 && !f.widened;
 }
 
 /* Block scales that registers apply, to each K tile's partial accumulators. */
 static inline bool has_f32_blocks(Format f)
 {
-    return f.scales == PER_BLOCK && f.scale_type == TYPE_F32;
+    return f.scales == PER_BLOCK && f.scale_type == TYPE_F32 && !f.widened;
+}
+
+/* Block scales that go into the weights as they are widened. */
+static inline bool widens_with_scales(Format f)
+{
+    return f.scales == PER_BLOCK && f.widened;
 }

@@ -95,7 +95,8 @@ static Config problem_of(const Config *config)
     for (int i = 0; i < COUNT_OF(operands); i++)
         if (*operands[i] == AUTO)
             *operands[i] = problem.alignment == AUTO ? 16 : problem.alignment;
-    problem.m = problem.m_end = problem.alignment = AUTO;
+    problem.m = problem.m_end = problem.alignment = problem.b_scale_alignment = AUTO;
+    problem.weight_only = problem.weight_only == true;
     problem.b_part2_rows = problem.b_part3_rows = AUTO; /* any tile takes weights in parts */
     problem.batch_size = MAX(problem.batch_size, 1);
     return problem;

@@ -33,6 +33,8 @@ typedef enum {
     TYPE_UE8M0,
     TYPE_I32,
     TYPE_I64,
+    TYPE_INT4, /* unsigned codes, from which a zero point is taken */
+    TYPE_INT8,
 } DataType;
 
 typedef enum {
@@ -57,6 +59,7 @@ typedef enum {
     SCALING_MXFP8,
     SCALING_MXFP4,
     SCALING_NVFP4,
+    SCALING_GROUP,
 } Scaling;
 
 typedef enum { LAYOUT_PAIRS, LAYOUT_BLOCKS8, LAYOUT_HALVES } GateUpLayout;
@@ -73,10 +76,15 @@ typedef struct {
 
 static inline int type_bits(DataType type)
 {
-    static const int bits[] = {
-        [TYPE_BF16] = 16, [TYPE_F16] = 16,  [TYPE_F32] = 32, [TYPE_E4M3] = 8, [TYPE_E5M2] = 8,
-        [TYPE_E2M1] = 4,  [TYPE_UE8M0] = 8, [TYPE_I32] = 32, [TYPE_I64] = 64};
+    static const int bits[] = {[TYPE_BF16] = 16, [TYPE_F16] = 16, [TYPE_F32] = 32,  [TYPE_E4M3] = 8,
+                               [TYPE_E5M2] = 8,  [TYPE_E2M1] = 4, [TYPE_UE8M0] = 8, [TYPE_I32] = 32,
+                               [TYPE_I64] = 64,  [TYPE_INT4] = 4, [TYPE_INT8] = 8};
     return bits[type];
+}
+
+static inline bool type_is_integer_code(DataType type)
+{
+    return type == TYPE_INT4 || type == TYPE_INT8;
 }
 
 static inline bool epilogue_is_gated(Epilogue epilogue)

@@ -25,6 +25,8 @@ libinternal_la_SOURCES += \
 	src/plan/gemm/tensors.h \
 	src/plan/gemm/terms.c \
 	src/plan/gemm/terms.h \
+	src/plan/gemm/weight_only.c \
+	src/plan/gemm/weight_only.h \
 	src/plan/layers/feed_forward.c \
 	src/plan/layers/feed_forward.h \
 	src/plan/layers/flatmm.c \
@@ -80,4 +82,5 @@ libinternal_la_SOURCES += \
 	src/plan/spec/sm90.h \
 	src/plan/spec/target.c \
 	src/plan/spec/target.h \
+	src/plan/spec/widening.h \
 	src/plan/spec/workers.h

@@ -78,7 +78,9 @@ static bool gemms_sum_alike(const Gemm *a, const Gemm *b)
     bool same_tiles = a->tile.m == b->tile.m && a->tile.n == b->tile.n &&
                       a->swapped == b->swapped && a->k_group == b->k_group &&
                       a->split.reduction == b->split.reduction;
-    return a->split.ways == b->split.ways && (a->split.ways == 1 || same_tiles) &&
+    bool is_whole = a->split.ways == 1 && a->k_teams == 1;
+    return a->split.ways == b->split.ways && a->k_teams == b->k_teams &&
+           (is_whole || (same_tiles && a->tile.k == b->tile.k)) &&
            a->schedule.slice_stages == b->schedule.slice_stages;
 }
 

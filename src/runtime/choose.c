@@ -50,6 +50,8 @@ static void infer_operation(const Config *said, const Problem *problem, Config *
         infer(said, FIELD_USE_RESIDUAL, &config->use_residual, true);
     if (problem->expert_map.data)
         infer(said, FIELD_USE_EXPERT_MAP, &config->use_expert_map, true);
+    if (problem->zero_b.data)
+        infer(said, FIELD_USE_ZERO_POINTS, &config->use_zero_points, true);
     if (problem->norm_weight.data)
         infer(said, FIELD_USE_NORM, &config->use_norm, true);
 }
@@ -73,7 +75,7 @@ static int alignment_of(const Contract *contract, const Problem *problem, const 
 }
 
 typedef struct {
-    int a, b, c;
+    int a, b, c, b_scales;
 } Alignments;
 
 static Status plan_aligned(Plan *plan, const Config *said, Config *config, Alignments alignments,
@@ -85,6 +87,8 @@ static Status plan_aligned(Plan *plan, const Config *said, Config *config, Align
             infer(said, FIELD_B_ALIGNMENT, &config->b_alignment, alignments.b);
         infer(said, FIELD_C_ALIGNMENT, &config->c_alignment, alignments.c);
     }
+    if (field_info[FIELD_B_SCALE_ALIGNMENT].kinds >> said->kind & 1)
+        infer(said, FIELD_B_SCALE_ALIGNMENT, &config->b_scale_alignment, alignments.b_scales);
     return plan_make(plan, config, options, err);
 }
 
@@ -92,7 +96,7 @@ static Status plan_aligned(Plan *plan, const Config *said, Config *config, Align
 static Status plan_for_tensors(Plan *plan, const Config *said, Config config,
                                const Problem *problem, const PlanOptions *options, Error *err)
 {
-    Alignments best = {FULL_ALIGNMENT, FULL_ALIGNMENT, FULL_ALIGNMENT};
+    Alignments best = {FULL_ALIGNMENT, FULL_ALIGNMENT, FULL_ALIGNMENT, FULL_ALIGNMENT};
     TRY(plan_aligned(plan, said, &config, best, options, err));
 
     int64_t values[MAX_FORMULAS];
@@ -101,14 +105,18 @@ static Status plan_for_tensors(Plan *plan, const Config *said, Config config,
     for (Tensor t = 0; t < TENSOR_COUNT; t++)
         of[t] = alignment_of(&plan->contract, problem, values, t);
     Alignments real = {MIN(of[TENSOR_A], of[TENSOR_NORM_WEIGHT]), of[TENSOR_B2],
-                       MIN(MIN(of[TENSOR_C], of[TENSOR_RESIDUAL]), of[TENSOR_BIAS2])};
+                       MIN(MIN(of[TENSOR_C], of[TENSOR_RESIDUAL]), of[TENSOR_BIAS2]),
+                       FULL_ALIGNMENT};
+    if (plan->config.b_scale_alignment != AUTO)
+        real.b_scales = MIN(MIN(of[TENSOR_SCALE_B], of[TENSOR_SCALE_B2]),
+                            2 * MIN(of[TENSOR_ZERO_B], of[TENSOR_ZERO_B2]));
     for (int i = 0; i < MAX_B_PARTS; i++) {
         real.b = MIN(real.b, of[tensor_part(TENSOR_B, i)]);
         real.c = MIN(real.c, of[tensor_part(TENSOR_BIAS, i)]);
     }
     if (plan->contract.joins_parts && !problem_parts_join(problem))
         config.b_alignment = real.b = MIN(real.b, FULL_ALIGNMENT / 2); /* so that threads copy */
-    if (MIN(real.a, MIN(real.b, real.c)) == FULL_ALIGNMENT)
+    if (MIN(MIN(real.a, real.b), MIN(real.c, real.b_scales)) == FULL_ALIGNMENT)
         return SM100EMIT_OK;
     return plan_aligned(plan, said, &config, real, options, err);
 }

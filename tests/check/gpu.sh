@@ -49,6 +49,10 @@ part_activations() {
     "$tests/check/activations" gpu
 }
 
+part_code_points() {
+    "$tests/check/code_points" gpu
+}
+
 part_layers() {
     "$tests/check/layers" gpu
 }
@@ -86,7 +90,8 @@ summary() {
 }
 
 parts=("$@")
-[ $# != 0 ] || parts=(random mma_sync bits memcheck edges activations layers rows large sabotage)
+[ $# != 0 ] ||
+    parts=(random mma_sync bits memcheck edges activations code_points layers rows large sabotage)
 for part in "${parts[@]}"; do
     start "$part"
     [ "$part" != random ] || wait # it keeps every core busy

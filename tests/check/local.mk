@@ -1,5 +1,6 @@
 c_tests += \
     tests/check/activations \
+    tests/check/code_points \
     tests/check/edges \
     tests/check/layers \
     tests/check/number \

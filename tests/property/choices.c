@@ -11,7 +11,7 @@
 
 static Format a_format(const Config *c)
 {
-    return scaling_preset(c->scaling)->a;
+    return config_format(c, false, c->a_type);
 }
 
 enum { MOST_CANDIDATES = 64 };
@@ -58,24 +58,38 @@ static void draw_cluster(Draw *draw, int pair)
     c->partitioned_multicast = PICK(draw, AUTO, false, true);
 }
 
+static int draw_depth(Draw *draw)
+{
+    const Config *c = &draw->config;
+    return k_depth(c, K_TILE_BYTES) * (c->weight_only == true ? PICK(draw, 1, 2, 4) : 1);
+}
+
 static bool draw_sm90(Draw *draw, Tile *tile)
 {
     Config *c = &draw->config;
     bool whole = c->num_split_k <= 1;
     c->ping_pong = whole && one_in(draw, 4);
     c->defer_stores = whole && one_in(draw, 4);
-    c->unroll_mmas = PICK(draw, AUTO, false, false);
+    bool widens = c->weight_only == true;
+    c->unroll_mmas = widens ? AUTO : PICK(draw, AUTO, false, false);
     c->num_consumer = c->ping_pong ? 2 : between(draw, 1, 3);
     c->ctas_per_sm = c->num_consumer == 1 && one_in(draw, 3) ? 2 : AUTO;
     int down = PICK(draw, 1, 1, 2);
     int across = PICK(draw, 1, 1, 1, 2, 3);
-    c->elastic_tiles = whole && c->swap_ab && !c->transpose_a && across == 1 && one_in(draw, 2);
+    c->elastic_tiles =
+        whole && !widens && c->swap_ab && !c->transpose_a && across == 1 && one_in(draw, 2);
     bool in_sixteens = c->elastic_tiles || (across > 1 && columns_are_contiguous(c));
     int width = draw_width(draw, in_sixteens ? 16 : 8);
     int rows = 64 * down * (c->ping_pong ? 1 : c->num_consumer);
+    if (widens && c->num_consumer == 2 && !c->ping_pong && !c->defer_stores && down == 1 &&
+        one_in(draw, 2)) {
+        rows = 64; /* in teams */
+        c->k_group_size = 2;
+    }
     c->mma_shape = (Shape){64, width, k_depth(c, 32)};
-    c->block_tile_shape = (Shape){rows, width * across, k_depth(c, K_TILE_BYTES)};
-    *tile = (Tile){rows, width * across, width * across, 4 * c->num_consumer};
+    c->block_tile_shape = (Shape){rows, width * across, draw_depth(draw)};
+    *tile = (Tile){rows, width * across, width * across,
+                   4 * c->num_consumer + (c->k_group_size == 2 ? width * across / 16 : 0)};
     draw_cluster(draw, 1);
 
     int sums = down * across * width / 2;
@@ -86,7 +100,7 @@ static bool draw_sm90(Draw *draw, Tile *tile)
     int for_copiers = is_aligned(draw) && parts_grain(c) >= 8 ? 0
                       : type_bits(c->a_type) == 8             ? 48
                                                               : 16;
-    int for_scales = c->scaling == SCALING_BLOCK128 ? width / 4 : 0;
+    int for_scales = widens ? 32 + 32 * down : c->scaling == SCALING_BLOCK128 ? width / 4 : 0;
     int for_loads =
         16 * (c->use_bias + c->use_residual +
               (a_format(c).scales == PER_ROW || scaling_preset(c->scaling)->b.scales == PER_ROW));
@@ -98,8 +112,9 @@ static bool draw_sm100(Draw *draw, Tile *tile)
 {
     Config *c = &draw->config;
     bool microscaled = is_microscaled(a_format(c));
-    int pair = between(draw, 1, 2);
-    int rows = microscaled ? 128 : PICK(draw, 64, 128, 128);
+    bool widens = c->weight_only == true;
+    int pair = between(draw, 1, 2 - widens);
+    int rows = microscaled || widens ? 128 : PICK(draw, 64, 128, 128);
     int width = draw_width(draw, microscaled ? 64 : 8 * pair);
     c->cta_group = pair;
     c->mma_shape = (Shape){rows * pair, width, k_depth(c, 32)};
@@ -107,9 +122,13 @@ static bool draw_sm100(Draw *draw, Tile *tile)
     c->num_clc_pipeline_stages = c->max_sms == AUTO ? PICK(draw, AUTO, 0, 1, 2, 3) : AUTO;
     *tile = (Tile){rows, width, width / pair, 8};
     draw_cluster(draw, pair);
+    if (widens) {
+        c->block_tile_shape = (Shape){rows, width, draw_depth(draw)};
+        c->cluster_shape.n = 1;
+    }
     int columns = c->num_accum_pipeline_stages * ROUND_UP(width, 32);
     return width <= (c->scaling == SCALING_BLOCK128 ? 128 : 256) &&
-           columns <= (microscaled ? 384 : 512);
+           columns <= (microscaled || widens ? 384 : 512);
 }
 
 static bool draw_sm80(Draw *draw, Tile *tile)
@@ -118,7 +137,7 @@ static bool draw_sm80(Draw *draw, Tile *tile)
     int rows = PICK(draw, 64, 128);
     int columns = PICK(draw, 16, 32, 64, 128);
     c->mma_shape = (Shape){16, 8, k_depth(c, 32)};
-    c->block_tile_shape = (Shape){rows, columns, k_depth(c, K_TILE_BYTES)};
+    c->block_tile_shape = (Shape){rows, columns, draw_depth(draw)};
     *tile = (Tile){rows, columns, columns, 0};
     return true;
 }
@@ -130,15 +149,17 @@ static bool draw_pipeline(Draw *draw, Tile tile)
     bool split = c->num_split_k > 1;
     int kib = target_info(c->target)->shared_bytes / 1024 / MAX(c->ctas_per_sm, 1) - 3;
     kib -= tile.epilogue_warps * (c->c_type == TYPE_F32 ? 8 : 4) + (split ? 16 : 0);
-    int tile_kib = (tile.rows + ROUND_UP(tile.loaded_columns, 64)) * K_TILE_BYTES / 1024 +
-                   (a_format(c).scales == PER_BLOCK ? 6 : 0);
-    int group = PICK(draw, 1, 1, 1, 2, 2, 3, 4);
+    int deep = c->weight_only == true ? c->block_tile_shape.k / k_depth(c, K_TILE_BYTES) : 1;
+    int rows = c->weight_only == true ? tile.rows * type_bits(c->b_type) / 16 : tile.rows;
+    int tile_kib = deep * (rows + ROUND_UP(tile.loaded_columns, 64)) * K_TILE_BYTES / 1024 +
+                   (scaling_preset(c->scaling)->b.scales == PER_BLOCK ? 6 : 0);
+    int group = c->k_group_size == AUTO ? PICK(draw, 1, 1, 1, 2, 2, 3, 4) : c->k_group_size;
     int stages = kib / tile_kib / group;
     c->k_group_size = group;
     c->unroll_stages = PICK(draw, AUTO, false, true);
     if (stages >= 2 && !split && one_in(draw, 2))
         c->num_pipeline_stages = group * between(draw, 2, MIN(stages, 6));
-    int pipeline_rows = stages * group * (tile.rows + tile.loaded_columns);
+    int pipeline_rows = stages * group * deep * (rows + tile.loaded_columns);
     return stages >= 2 && (!split || tile.rows * tile.columns * 5 <= pipeline_rows * K_TILE_BYTES);
 }
 
@@ -171,7 +192,7 @@ static void draw_memory_paths(Draw *draw, Tile tile)
     if (c->store_path == STORE_TMA && !(rows_suit_tma && is_aligned(draw)))
         c->store_path = AUTO;
     if (!c->transpose_a && c->transpose_b && !is_microscaled(a_format(c)) && one_in(draw, 4)) {
-        c->a_swizzle = PICK(draw, 32, 64, 128);
+        c->a_swizzle = c->weight_only == true ? 32 : PICK(draw, 32, 64, 128);
         c->b_swizzle = PICK(draw, 32, 64, 128);
         c->unroll_mmas = AUTO;
     }
@@ -199,7 +220,7 @@ void draw_choices(Draw *draw)
     Tile tile;
     do {
         *c = problem;
-        c->swap_ab = one_in(draw, 3);
+        c->swap_ab = one_in(draw, 3) || c->weight_only == true;
         if (has(draw, FEATURE_SPLIT_K))
             c->num_split_k = PICK(draw, 2, 2, 3, 4, 4, 5, 7, 8, 11, 16, 40);
         if (c->num_split_k > 1 && target_info(c->target)->largest_cluster > 1 && one_in(draw, 4))

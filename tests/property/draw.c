@@ -26,10 +26,49 @@ static void draw_features(Draw *draw, FeatureMask mask)
     draw->one_call = (draw->features & ways_to_plan) == 1U << FEATURE_ONE_CALL;
 }
 
+static void draw_narrow_weights(Draw *draw)
+{
+    Config *c = &draw->config;
+    c->weight_only = true;
+    c->b_type = PICK(draw, TYPE_INT4, TYPE_INT4, TYPE_INT4, TYPE_INT8, TYPE_E4M3, TYPE_E5M2,
+                     TYPE_E2M1, TYPE_E2M1);
+    if (c->b_type == TYPE_E2M1)
+        c->scaling = PICK(draw, SCALING_MXFP4, SCALING_NVFP4);
+    else if (type_is_integer_code(c->b_type))
+        c->scaling =
+            PICK(draw, SCALING_GROUP, SCALING_GROUP, SCALING_GROUP, SCALING_ROW, SCALING_TENSOR);
+    else
+        c->scaling = PICK(draw, SCALING_NONE, SCALING_TENSOR, SCALING_ROW, SCALING_BLOCK128,
+                          SCALING_MXFP8, SCALING_GROUP);
+    c->shuffled_codes = type_bits(c->b_type) == 4 && one_in(draw, 2);
+    c->transpose_a =
+        has(draw, FEATURE_TRANSPOSES) && !has(draw, FEATURE_GROUPED) && one_in(draw, 3);
+    if (c->scaling != SCALING_GROUP)
+        return;
+    c->group_size = PICK(draw, AUTO, 32, 64, 128, 512);
+    c->scale_type = PICK(draw, AUTO, AUTO, TYPE_BF16, TYPE_F16);
+    c->use_zero_points = type_is_integer_code(c->b_type) && one_in(draw, 2);
+}
+
+int row_multiple_for(const Config *c)
+{
+    if (c->weight_only != true)
+        return c->a_type == TYPE_E2M1 || c->b_type == TYPE_E2M1 ? 2 : 1;
+    if (c->scaling == SCALING_GROUP)
+        return c->group_size == AUTO ? 128 : c->group_size;
+    if (c->shuffled_codes || c->scaling == SCALING_MXFP4 || c->scaling == SCALING_MXFP8)
+        return 32;
+    return c->scaling == SCALING_NVFP4 ? 16 : 8 / type_bits(c->b_type);
+}
+
 static void draw_types(Draw *draw)
 {
     Config *c = &draw->config;
     c->a_type = PICK(draw, TYPE_BF16, TYPE_BF16, TYPE_F16);
+    if (has(draw, FEATURE_WEIGHT_ONLY)) {
+        draw_narrow_weights(draw);
+        return;
+    }
     if (has(draw, FEATURE_MICROSCALED)) {
         c->scaling = PICK(draw, SCALING_MXFP8, SCALING_MXFP4, SCALING_NVFP4);
         c->scale_layout = PICK(draw, SCALES_STRIDED, SCALES_TILED);
@@ -95,12 +134,12 @@ static void draw_sizes(Draw *draw)
     Config *c = &draw->config;
     bool large = has(draw, FEATURE_LARGE);
     int n_multiple = c->gate_up_layout == LAYOUT_BLOCKS8 ? 16 : has(draw, FEATURE_GATED) ? 2 : 1;
-    int k_multiple = c->a_type == TYPE_E2M1 ? 2 : 1;
+    int k_multiple = row_multiple_for(c);
     int batch = has(draw, FEATURE_BATCHES) && !has(draw, FEATURE_GROUPED) ? between(draw, 2, 5) : 1;
     int m = draw_size(draw, (large ? 4000 : 600) / batch, 1);
     int n = draw_size(draw, large ? 4000 : 600, one_in(draw, 2) ? 16 : n_multiple);
     int longest = m * batch * n < (large ? 1 << 20 : 1 << 14) ? 2400 : 400;
-    int k = draw_size(draw, longest, one_in(draw, 2) ? 32 : k_multiple);
+    int k = draw_size(draw, longest, one_in(draw, 2) ? MAX(32, k_multiple) : k_multiple);
     if (has(draw, FEATURE_EMPTY))
         *(one_in(draw, 3) ? &m : &k) = 0;
 
@@ -118,7 +157,8 @@ static void draw_parts(Draw *draw)
 {
     Config *c = &draw->config;
     int n = (int)draw->spec.n, grain = PICK(draw, 1, 8, 16, 64, 128), grains = (n - 1) / grain;
-    if (c->kind != KIND_GEMM || c->scaling != SCALING_NONE || !c->transpose_b || grains < 1)
+    if (c->kind != KIND_GEMM || c->scaling != SCALING_NONE || c->weight_only == true ||
+        !c->transpose_b || grains < 1)
         return;
     c->n = n;
     if (has(draw, FEATURE_GATED)) {
@@ -136,6 +176,9 @@ static void draw_parts(Draw *draw)
 static void draw_alignments(Draw *draw)
 {
     Config *c = &draw->config;
+    bool has_groups = c->weight_only == true && scaling_preset(c->scaling)->b.scales == PER_BLOCK;
+    if (has_groups && !draw->one_call)
+        c->b_scale_alignment = PICK(draw, AUTO, 1, 2, 4, 8, 16);
     if (!has(draw, FEATURE_UNALIGNED)) {
         c->alignment = 16;
     } else if (!draw->one_call && !one_in(draw, 4)) {

@@ -19,6 +19,7 @@
     X(UNALIGNED, "unaligned", 5)                                                             \
     X(FP8, "fp8", 5)                                                                         \
     X(MICROSCALED, "microscaled", 7) /* mxfp8, mxfp4 and nvfp4, where the target has them */ \
+    X(WEIGHT_ONLY, "weight_only", 4) /* in place of those two */                             \
     X(GROUPED, "grouped", 8)                                                                 \
     X(LAYERS, "layers", 7) /* rowwise, mlp, moe or flatmm_sn */                              \
     X(EMPTY, "empty", 30)  /* M or K is 0 */                                                 \
@@ -48,6 +49,8 @@ void draw_choices(Draw *draw);
 void draw_wild_choices(Draw *draw);
 void draw_candidate(Draw *draw);
 void draw_layer(Draw *draw);
+/* What the length of the weights' rows must be a multiple of. */
+int row_multiple_for(const Config *c);
 
 static inline bool has(const Draw *draw, Feature feature)
 {

@@ -17,6 +17,11 @@ static void draw_rowwise(Draw *draw, const Config *product)
 static void draw_feed_forward(Draw *draw, const Config *product)
 {
     Config *c = &draw->config;
+    static const Field of_weights[] = {
+        FIELD_WEIGHT_ONLY,     FIELD_B_TYPE,         FIELD_GROUP_SIZE,       FIELD_SCALE_TYPE,
+        FIELD_USE_ZERO_POINTS, FIELD_SHUFFLED_CODES, FIELD_B_SCALE_ALIGNMENT};
+    for (int i = 0; i < COUNT_OF(of_weights) && product->weight_only == true; i++)
+        config_copy_field(c, product, of_weights[i]);
     if (type_bits(product->a_type) < 16) {
         c->b_type = product->a_type;
         c->fast_accum = product->fast_accum;
@@ -29,7 +34,7 @@ static void draw_feed_forward(Draw *draw, const Config *product)
     c->gate_up_layout = between(draw, LAYOUT_PAIRS, LAYOUT_HALVES);
     c->use_bias = one_in(draw, 3);
     c->use_residual = one_in(draw, 2);
-    int multiple = c->gate_up_layout == LAYOUT_BLOCKS8 ? 8 : c->b_type == TYPE_E2M1 ? 2 : 1;
+    int multiple = MAX(c->gate_up_layout == LAYOUT_BLOCKS8 ? 8 : 1, row_multiple_for(c));
     draw->spec.n = ROUND_UP(CEIL_DIV(draw->spec.n, 2), multiple);
     if (c->kind == KIND_MLP)
         return;
@@ -38,7 +43,7 @@ static void draw_feed_forward(Draw *draw, const Config *product)
     c->use_expert_map = one_in(draw, 3);
     if (c->use_expert_map)
         c->index_type = PICK(draw, TYPE_I32, TYPE_I64);
-    if (!c->use_norm && !c->scaling)
+    if (!c->use_norm && (!c->scaling || c->weight_only == true))
         c->gather_in_loads = PICK(draw, AUTO, false, true);
 }
 
@@ -78,6 +83,8 @@ void draw_layer(Draw *draw)
     c->target = product.target;
     c->kind =
         PICK(draw, KIND_ROWWISE, KIND_MLP, KIND_MOE, KIND_MOE, old ? KIND_MOE : KIND_FLATMM_SN);
+    if (product.weight_only == true)
+        c->kind = PICK(draw, KIND_MLP, KIND_MOE);
     c->a_type = PICK(draw, TYPE_BF16, TYPE_BF16, TYPE_F16);
     c->scaling = product.scaling;
     c->scale_layout = product.scale_layout;
@@ -102,7 +109,8 @@ void draw_layer(Draw *draw)
     c->m = product.m == AUTO ? AUTO : (int)draw->spec.m;
     c->n = product.n == AUTO ? AUTO : (int)draw->spec.n;
     c->k = product.k;
-    if (c->kind == KIND_MLP && has(draw, FEATURE_PARTS) && !c->scaling && c->transpose_b) {
+    if (c->kind == KIND_MLP && has(draw, FEATURE_PARTS) && !c->scaling && c->b_type == AUTO &&
+        c->transpose_b) {
         c->gate_up_layout = LAYOUT_HALVES;
         c->b_part2_rows = c->n = (int)draw->spec.n;
     }

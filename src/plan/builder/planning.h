@@ -146,3 +146,21 @@ static inline int k_tile_depth(const Planning *p)
 {
     return MMAS_A_K_TILE * p->mma->k;
 }
+
+/* In a K tile of that depth. */
+static inline int weight_row_bytes(const Planning *p)
+{
+    return k_tile_depth(p) * type_bits(p->b.type) / 8;
+}
+
+static inline bool allows_swap(const Planning *p, bool swapped)
+{
+    return p->b.widened ? swapped : allows(p->config->swap_ab, swapped);
+}
+
+/* Narrow weights may take a deeper K tile, in which their rows fill a cache line. */
+static inline int allowed_depth(const Planning *p, int asked)
+{
+    int usual = k_tile_depth(p);
+    return p->b.widened ? power_of_two_above(MIN(MAX(asked, usual), DEEPEST_K_TILE)) : usual;
+}

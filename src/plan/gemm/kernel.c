@@ -3,6 +3,7 @@
 #include "src/plan/gemm/epilogue.h"
 #include "src/plan/gemm/operands.h"
 #include "src/plan/gemm/repack.h"
+#include "src/plan/gemm/weight_only.h"
 
 enum { MOST_TILES = 64 }; /* in a pipeline */
 
@@ -191,7 +192,7 @@ Status resolve_kernel(Planning *p)
 {
     Config *c = p->config;
     Gemm *g = p->gemm;
-    settle(p, FIELD_SWAP_AB, false, by_default);
+    settle(p, FIELD_SWAP_AB, p->b.widened, by_default);
     settle(p, FIELD_K_GROUP_SIZE, 1, by_default);
     settle(p, FIELD_CTAS_PER_SM, 1, by_default);
     *g = (Gemm){
@@ -201,6 +202,7 @@ Status resolve_kernel(Planning *p)
         .epilogue.terms = p->terms,
         .ctas_per_sm = c->ctas_per_sm,
         .k_group = c->k_group_size,
+        .k_teams = 1,
     };
 
     TRY(refuse_other_families_keys(p));
@@ -212,6 +214,7 @@ Status resolve_kernel(Planning *p)
     TRY(resolve_cluster(p));
     TRY(resolve_schedule(p));
     TRY(resolve_operands(p));
+    plan_widening(p);
     TRY(resolve_epilogue(p));
     TRY(resolve_pdl(p));
     if (g->split.reduction == IN_CLUSTER)

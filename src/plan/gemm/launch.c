@@ -34,7 +34,11 @@ static void pass_scales(Planning *p, Launch *launch, const Operand *o)
 {
     static const unsigned strides[] = {[PER_ROW] = BY_ROW, [PER_BLOCK] = BY_ROW | BY_COLUMN};
     bool single = o->format.scales == PER_TENSOR && !p->gemm->schedule.groups;
-    if (o->format.scales != UNSCALED)
+    const Widening *w = &p->gemm->widening;
+    if (widens_with_scales(o->format))
+        for (const GroupTable *t = w->tables; t < w->tables + w->table_count; t++)
+            pass_tensor(p, launch, t->tensor, BY_ROW | by_batch(p, t->tensor));
+    else if (o->format.scales != UNSCALED)
         pass_tensor(p, launch, o->scales,
                     (o->format.tiled ? 0 : strides[o->format.scales]) |
                         (single ? 0 : by_batch(p, o->scales)));
@@ -131,7 +135,9 @@ static void name_launch(const Planning *p, Launch *launch, const char *what)
 {
     const Config *c = p->config;
     const Gemm *g = p->gemm;
-    char function[48] = "", split[24] = "";
+    char function[48] = "", split[24] = "", weights[16] = "";
+    if (widens(g))
+        snprintf(weights, sizeof weights, "_%s", type_name(c->b_type));
     if (c->epilogue != EPILOGUE_NONE)
         snprintf(function, sizeof function, "_%s%s%s", config_word(FIELD_EPILOGUE, c->epilogue),
                  g->epilogue.pair_distance ? "_" : "",
@@ -140,12 +146,12 @@ static void name_launch(const Planning *p, Launch *launch, const char *what)
     if (g->split.ways > 1)
         snprintf(split, sizeof split, "_split%d", g->split.ways);
     snprintf(launch->entry, sizeof launch->entry,
-             "sm%d_%s%s%s%s_%s_%s_%dx%dx%d_%dx%d%s%s_%dstages%s%s", p->target->capability,
+             "sm%d_%s%s%s%s_%s%s_%s_%dx%dx%d_%dx%d%s%s_%dstages%s%s", p->target->capability,
              p->role ? p->role : config_word(FIELD_KIND, c->kind), what, c->use_bias ? "_bias" : "",
-             function, type_name(c->a_type), type_name(c->c_type), g->tile.m * g->cta_group,
-             g->tile.n, g->tile.k, g->cluster.m, g->cluster.n, g->cta_group == 2 ? "_2sm" : "",
-             split, c->num_pipeline_stages, g->swapped ? "_swap" : "",
-             g->schedule.elastic ? "_elastic" : "");
+             function, type_name(c->a_type), weights, type_name(c->c_type),
+             g->tile.m * g->cta_group, g->tile.n, g->tile.k, g->cluster.m, g->cluster.n,
+             g->cta_group == 2 ? "_2sm" : "", split, c->num_pipeline_stages,
+             g->swapped ? "_swap" : "", g->schedule.elastic ? "_elastic" : "");
 }
 
 static Launch *add_launch(Planning *p, KernelKind kind)
@@ -181,6 +187,8 @@ void add_gemm_launches(Planning *p)
         tiles = elastic_clusters(p, tiles);
 
     p->plan->ptx_version = MAX(p->plan->ptx_version, g->op->ptx_version);
+    if (g->widening.converts_fp8 && p->target->capability < 90)
+        p->plan->ptx_version = MAX(p->plan->ptx_version, SM89_FP8_CONVERSION_PTX);
     if (g->split.reduction == IN_CLUSTER)
         p->plan->ptx_version = MAX(p->plan->ptx_version, CLUSTER_SPLIT_PTX);
 

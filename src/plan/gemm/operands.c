@@ -42,7 +42,9 @@ static Status lay_out(Planning *p, Side side)
     o->rows = side == ROWS ? g->tile.m : g->tile.n / g->cta_group;
     o->row_bytes = g->tile.k * bits_of(o) / 8;
     if (o->k_major) {
-        settle(p, field, o->row_bytes, "the whole row of a K tile");
+        settle(p, field, MIN(o->row_bytes, K_TILE_BYTES), "the whole row of a K tile");
+        if (*swizzle > o->row_bytes)
+            return REFUSE(p, field, "a K tile has %d bytes of a row; try that", o->row_bytes);
         o->panels = o->row_bytes / *swizzle;
         o->lines = o->rows;
     } else {
@@ -80,14 +82,18 @@ static void share_out(const Planning *p, Side side)
     o->elastic = g->schedule.elastic && side == token_side(g);
     o->sent_lines = share;
     if (p->family->has_edge_maps && o->tensor == TENSOR_B && o->k_major && o->senders == 1 &&
-        !o->reordered && !o->in_parts && p->config->n > 0)
+        !o->reordered && !o->in_parts && !o->format.widened && p->config->n > 0)
         o->sent_lines = share = MIN(share, ROUND_UP(p->config->n, grain));
     o->box_lines = MIN(share, o->elastic ? ELASTIC_BOX : MAX_BOX_SIDE);
     while (share % o->box_lines || (o->in_parts && parts_grain(p->config) % o->box_lines))
         o->box_lines -= grain;
     g->pipeline.tma_bytes += o->bytes / o->lines * o->sent_lines * o->senders;
+    bool is_deep = side == token_side(g) && o->k_major && o->row_bytes > K_TILE_BYTES;
+    o->box_spans_panels = is_deep && o->box_lines == o->lines && p->config->k != AUTO &&
+                          p->config->k * (int64_t)bits_of(o) / 8 % o->swizzle == 0;
     o->has_edge_map = p->family->has_edge_maps && side == token_side(g) && !has_inner_edges(g) &&
-                      o->k_major && o->rows > FEW_ROWS && o->box_lines == share;
+                      o->k_major && o->rows > FEW_ROWS && o->box_lines == share &&
+                      !o->box_spans_panels;
 }
 
 Status resolve_operands(Planning *p)

@@ -1,12 +1,16 @@
 #include "src/plan/gemm/problem.h"
 #include "src/plan/gemm/terms.h"
+#include "src/plan/gemm/weight_only.h"
 
 static const char *const by_default = "the default";
 
 void settle_types(Planning *p)
 {
     Config *c = p->config, usual = *c;
-    config_fill_defaults(&usual);
+    fill_defaults_for_target(&usual);
+    settle(p, FIELD_WEIGHT_ONLY, usual.weight_only, "nothing else is possible");
+    settle(p, FIELD_GROUP_SIZE, usual.group_size, by_default);
+    settle(p, FIELD_SCALE_TYPE, usual.scale_type, by_default);
     settle(p, FIELD_A_TYPE, usual.a_type, by_default);
     settle(p, FIELD_B_TYPE, usual.b_type, by_default);
     settle(p, FIELD_C_TYPE, usual.c_type, by_default);
@@ -37,6 +41,7 @@ Status resolve_types(Planning *p)
     const Config *c = p->config;
     const char *target = config_word(FIELD_TARGET, c->target);
     settle_types(p);
+    TRY(check_weight_only(p));
     TRY(check_format(p, p->a, FIELD_A_TYPE));
     const MmaOp *elsewhere = mma_for(NULL, p->a, p->b);
     if (!elsewhere)
@@ -44,8 +49,8 @@ Status resolve_types(Planning *p)
                       type_name(c->b_type), type_name(c->a_type), type_name(c->a_type));
     if (!p->mma)
         return REFUSE(p, elsewhere->scale_block ? FIELD_SCALING : FIELD_A_TYPE,
-                      "%s cannot multiply it; that needs %s", target,
-                      target_with(1U << elsewhere->family, elsewhere->needs));
+                      "%s cannot multiply it; that needs %s, or weight_only with a 16-bit A",
+                      target, target_with(1U << elsewhere->family, elsewhere->needs));
     if (!p->mma->transposes && (c->transpose_a || !c->transpose_b))
         return REFUSE(p, c->transpose_a ? FIELD_TRANSPOSE_A : FIELD_TRANSPOSE_B,
                       "on %s, %s needs A as [M,K] and B as [N,K]", target, type_name(c->a_type));
@@ -68,7 +73,7 @@ static Status resolve_gating(Planning *p)
         return not_applicable(p, FIELD_GATE_UP_LAYOUT, LAYOUT_PAIRS,
                               "only a gated epilogue, such as swiglu, has gate and up rows");
 
-    if (c->swap_ab == true && c->gate_up_layout == AUTO)
+    if (c->swap_ab == true && c->gate_up_layout == AUTO && !p->b.widened)
         return REFUSE(p, FIELD_SWAP_AB,
                       "swapped gated weights come in two orders, so name gate_up_layout: pairs if "
                       "row 2i is a gate and row 2i+1 its up, or blocks8 if eight gate rows "
@@ -100,7 +105,7 @@ static Status resolve_parts(Planning *p)
         return REFUSE(p, FIELD_B_PART3_ROWS, "it needs b_part2_rows");
     if (c->b_part2_rows == AUTO)
         return SM100EMIT_OK;
-    if (p->b.scales != UNSCALED || !c->transpose_b)
+    if (p->b.scales != UNSCALED || p->b.widened || !c->transpose_b)
         return REFUSE(p, FIELD_B_PART2_ROWS, "weights in parts are [N,K], without scales");
     if (c->n == AUTO || c->n - c->b_part2_rows <= MAX(c->b_part3_rows, 0))
         return REFUSE(p, FIELD_N, "it must be given, and count the rows of all parts of B");
@@ -140,6 +145,7 @@ Status resolve_problem(Planning *p)
     int features = c->n != AUTO && epilogue_is_gated(c->epilogue) ? c->n / 2 : c->n;
     settle_alignment(p, FIELD_A_ALIGNMENT, c->a_type, c->transpose_a ? AUTO : c->k);
     settle_alignment(p, FIELD_B_ALIGNMENT, c->b_type, c->transpose_b ? c->k : c->n);
+    settle_scale_alignment(p, c->k, c->k);
     settle_alignment(p, FIELD_C_ALIGNMENT, c->c_type, features);
     return SM100EMIT_OK;
 }

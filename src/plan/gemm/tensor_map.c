@@ -14,7 +14,8 @@ unsigned by_batch(const Planning *p, Tensor tensor)
     bool is_vector = false;
     FOR_TERMS(term, p->terms)
         is_vector |= term->tensor == tensor && term->axis == AXIS_WEIGHT && !term->is_scale;
-    bool per_group = is_vector || tensor == TENSOR_B || tensor == TENSOR_SCALE_B;
+    bool per_group =
+        is_vector || tensor == TENSOR_B || tensor == TENSOR_SCALE_B || tensor == TENSOR_ZERO_B;
     return (p->gemm->schedule.groups ? per_group : !is_vector) ? BY_BATCH : 0;
 }
 
@@ -70,11 +71,14 @@ void pass_operand_map(Planning *p, Launch *launch, Tensor tensor, const Operand 
         .swizzle = o->swizzle,
         .l2_promotion = 128,
     };
-    add_side(p, &map, o->k_major ? depth : rows, 0, o->swizzle / bytes);
+    int panel = o->swizzle / bytes;
+    add_side(p, &map, o->box_spans_panels ? f_int(p, panel) : o->k_major ? depth : rows, 0, panel);
     if (o->reordered)
         add_reordered_rows(p, &map, line_bytes, o);
     else
         add_side(p, &map, o->k_major ? rows : depth, line_bytes, o->box_lines);
+    if (o->box_spans_panels)
+        add_side(p, &map, f_cdiv_int(p, depth, panel), f_int(p, o->swizzle), o->panels);
     Formula step = add_batches(p, &map, tensor, o->format.type);
     char name[2 * sizeof launch->params->name], *suffix = stpcpy(name, tensor_name(tensor));
     strcpy(suffix, "_map");

@@ -1,4 +1,5 @@
 #include "src/plan/gemm/tensors.h"
+#include "src/plan/gemm/weight_only.h"
 
 static TensorSpec tensor_spec(DataType type, Formula batches, Formula rows, Formula columns)
 {
@@ -35,6 +36,27 @@ TensorSpec scale_spec(Planning *p, Format format, Formula batches, Formula rows,
     return spec;
 }
 
+void declare_weight_scales(Planning *p, Tensor scales, Tensor zero_points, Formula batches,
+                           Formula rows, Formula depth)
+{
+    const Config *c = p->config;
+    TensorSpec *t = p->contract->tensors;
+    if (p->b.scales == UNSCALED)
+        return;
+    t[scales] = scale_spec(p, p->b, batches, rows, depth);
+    t[scales].per_expert = c->kind == KIND_GROUPED || c->kind == KIND_MOE;
+    if (widens_with_scales(p->b)) {
+        t[scales].strided = false;
+        t[scales].alignment = c->b_scale_alignment;
+        t[scales].constant = c->weights_constant;
+    }
+    if (p->b.has_zero_points) {
+        t[zero_points] = t[scales];
+        t[zero_points].type = TYPE_INT8;
+        t[zero_points].alignment /= 2;
+    }
+}
+
 void declare_parts(Planning *p, int rows)
 {
     TensorSpec *t = p->contract->tensors;
@@ -59,7 +81,7 @@ void declare_gemm_tensors(Planning *p)
     p->contract->batched = !grouped;
     p->contract->uses_alpha = c->use_alpha;
     p->contract->n_multiple = c->gate_up_layout == LAYOUT_BLOCKS8 ? 16 : gated ? 2 : 1;
-    p->contract->k_multiple = CEIL_DIV(8, type_bits(c->a_type));
+    p->contract->k_multiple = row_multiple(p->b);
 
     TensorSpec *t = p->contract->tensors;
     declare_tensor(p, TENSOR_A, c->a_type, batches, c->transpose_a ? k : m, c->transpose_a ? m : k);
@@ -73,8 +95,7 @@ void declare_gemm_tensors(Planning *p)
 
     if (p->a.scales != UNSCALED)
         t[TENSOR_SCALE_A] = scale_spec(p, p->a, batches, m, k);
-    if (p->b.scales != UNSCALED)
-        t[TENSOR_SCALE_B] = scale_spec(p, p->b, weight_batches, n, k);
+    declare_weight_scales(p, TENSOR_SCALE_B, TENSOR_ZERO_B, weight_batches, n, k);
     FOR_TERMS(term, p->terms) {
         const Formula shapes[][3] = {
             [AXIS_SCALAR] = {ONE, ONE, ONE},

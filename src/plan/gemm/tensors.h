@@ -15,3 +15,7 @@ void declare_parts(Planning *p, int rows);
 
 /* The scales of a tensor of [batches][rows][depth]. */
 TensorSpec scale_spec(Planning *p, Format format, Formula batches, Formula rows, Formula depth);
+
+/* Those that the weights' format has. */
+void declare_weight_scales(Planning *p, Tensor scales, Tensor zero_points, Formula batches,
+                           Formula rows, Formula depth);

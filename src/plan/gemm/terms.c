@@ -23,12 +23,14 @@ void list_terms(Planning *p)
     const Config *c = p->config;
     GateUpLayout rows = c->gate_up_layout == AUTO ? LAYOUT_PAIRS : c->gate_up_layout;
     GateUpLayout bias = c->bias_layout == AUTO ? (int)rows : c->bias_layout;
+    bool each = p->b.widened;
     p->terms = (EpilogueTerms){0};
     TERM(c->use_alpha,              TIMES, SCALAR, "alpha",        NO_TENSOR, .type = TYPE_F32);
     TERM(p->a.scales == PER_TENSOR, TIMES, SCALAR, "scale",        SCALE(SCALE_A));
     TERM(p->b.scales == PER_TENSOR, TIMES, SCALAR, "scale",        SCALE(SCALE_B));
     TERM(p->a.has_global,           TIMES, SCALAR, "global_scale", SCALE(GLOBAL_SCALE_A), true);
-    TERM(p->b.has_global,           TIMES, SCALAR, "global_scale", SCALE(GLOBAL_SCALE_B), true);
+    TERM(p->b.has_global && !each,  TIMES, SCALAR, "global_scale", SCALE(GLOBAL_SCALE_B), true);
+    TERM(p->b.has_global && each,   TIMES, WEIGHT, "row_scale",    TENSOR_GLOBAL_SCALE_B, TYPE_F32, .layout = rows);
     TERM(p->a.scales == PER_ROW,    TIMES, TOKEN,  "token_scale",  SCALE(SCALE_A));
     TERM(p->b.scales == PER_ROW,    TIMES, WEIGHT, "weight_scale", SCALE(SCALE_B), .layout = rows);
     TERM(c->use_bias,               PLUS,  WEIGHT, "shift",        TENSOR_BIAS, c->c_type, .layout = bias);

@@ -1,4 +1,5 @@
 #include "src/plan/layers/feed_forward.h"
+#include "src/plan/gemm/weight_only.h"
 #include "src/plan/layers/rowwise.h"
 
 static Status resolve_layer_types(Planning *p)
@@ -11,10 +12,13 @@ static Status resolve_layer_types(Planning *p)
     if (c->c_type != c->a_type)
         return REFUSE(p, FIELD_C_TYPE, "a layer's output has its input's type; try %s",
                       type_name(c->a_type));
+    TRY(check_weight_only(p));
+    if (p->b.widened)
+        return require_quantizer(p, p->a, FIELD_A_TYPE);
     if (p->a.scales == PER_TENSOR || p->a.has_global)
         return REFUSE(p, FIELD_SCALING,
                       "a layer finds its activations' scales as it goes; try row, block128, mxfp8 "
-                      "or mxfp4");
+                      "or mxfp4, or weight_only");
     if (p->b.scales == UNSCALED && c->b_type != c->a_type)
         return REFUSE(p, FIELD_B_TYPE, "weights have A's type, %s, unless scaling is set",
                       type_name(c->a_type));
@@ -27,11 +31,14 @@ static Status resolve_sizes(Planning *p)
     settle(p, FIELD_EPILOGUE, EPILOGUE_SWIGLU, "the default");
     if (!epilogue_is_gated(c->epilogue))
         return REFUSE(p, FIELD_EPILOGUE, "a layer is gated; try swiglu or geglu");
-    if (c->swap_ab != true) /* if it is, the GEMM explains why the layout must be named */
+    if (c->swap_ab != true ||
+        p->b.widened) /* if it is, the GEMM explains why the layout must be named */
         settle(p, FIELD_GATE_UP_LAYOUT, LAYOUT_PAIRS, "the default");
 
-    p->contract->k_multiple = CEIL_DIV(8, type_bits(c->b_type));
-    p->contract->n_multiple = c->gate_up_layout == LAYOUT_BLOCKS8 ? 8 : p->contract->k_multiple;
+    p->contract->k_multiple = row_multiple(p->b);
+    p->contract->n_multiple = MAX(c->gate_up_layout == LAYOUT_BLOCKS8 ? 8 : 1, row_multiple(p->b));
+    if (p->b.widened)
+        TRY(check_row_length(p, FIELD_N));
     if (c->n > MAX_SIZE / 2)
         return REFUSE(p, FIELD_N, "gate and up rows together can be at most %d", MAX_SIZE);
     if (c->n != AUTO && c->n % p->contract->n_multiple)
@@ -45,6 +52,7 @@ static Status resolve_sizes(Planning *p)
     int other = c->n == AUTO ? 0 : c->transpose_b ? c->n : 2 * c->n;
     settle_alignment(p, FIELD_A_ALIGNMENT, c->a_type, c->k);
     settle_alignment(p, FIELD_B_ALIGNMENT, c->b_type, MAX(c->k, 0) | other);
+    settle_scale_alignment(p, c->k, c->n);
     settle_alignment(p, FIELD_C_ALIGNMENT, c->c_type, c->k);
     return SM100EMIT_OK;
 }
@@ -61,9 +69,12 @@ void declare_weights(Planning *p, Weights w, Formula rows, Formula depth)
     if (c->use_bias)
         declare_tensor(p, w.bias, c->c_type, experts, ONE, rows)->alignment =
             MIN(c->c_alignment, type_bits(c->c_type) / 4);
-    if (p->b.scales != UNSCALED)
-        t[w.scales] = scale_spec(p, p->b, experts, rows, depth);
-    t[w.values].per_expert = t[w.bias].per_expert = t[w.scales].per_expert = c->kind != KIND_MLP;
+    declare_weight_scales(p, w.scales, w.zero_points, experts, rows, depth);
+    if (p->b.has_global)
+        declare_tensor(p, w.global, TYPE_F32, experts, ONE, rows)->per_expert = c->kind != KIND_MLP;
+    t[w.values].per_expert = c->kind != KIND_MLP;
+    if (c->use_bias)
+        t[w.bias].per_expert = t[w.values].per_expert;
 }
 
 Status resolve_feed_forward(Planning *p)
@@ -74,9 +85,14 @@ Status resolve_feed_forward(Planning *p)
 
     Formula m = argument(p, ARG_M), n = argument(p, ARG_N), k = argument(p, ARG_K);
     declare_rows(p, m, k);
-    declare_weights(p, (Weights){TENSOR_B, TENSOR_BIAS, TENSOR_SCALE_B}, f_mul_int(p, n, 2), k);
+    declare_weights(
+        p, (Weights){TENSOR_B, TENSOR_BIAS, TENSOR_SCALE_B, TENSOR_ZERO_B, TENSOR_GLOBAL_SCALE_B},
+        f_mul_int(p, n, 2), k);
     declare_parts(p, 2 * p->config->n);
-    declare_weights(p, (Weights){TENSOR_B2, TENSOR_BIAS2, TENSOR_SCALE_B2}, k, n);
+    declare_weights(
+        p,
+        (Weights){TENSOR_B2, TENSOR_BIAS2, TENSOR_SCALE_B2, TENSOR_ZERO_B2, TENSOR_GLOBAL_SCALE_B2},
+        k, n);
     return SM100EMIT_OK;
 }
 
@@ -110,6 +126,8 @@ Planning *open_down(Inner *inner, Planning *layer, const Activations *hidden, Bu
     bind_tensor(p, TENSOR_B, callers_buffer(layer, TENSOR_B2));
     bind_tensor(p, TENSOR_BIAS, callers_buffer(layer, TENSOR_BIAS2));
     bind_tensor(p, TENSOR_SCALE_B, callers_buffer(layer, TENSOR_SCALE_B2));
+    bind_tensor(p, TENSOR_ZERO_B, callers_buffer(layer, TENSOR_ZERO_B2));
+    bind_tensor(p, TENSOR_GLOBAL_SCALE_B, callers_buffer(layer, TENSOR_GLOBAL_SCALE_B2));
 
     /* It starts after the first GEMM's wait, so whatever came before that one is done. */
     p->config->weights_constant = true;

@@ -4,7 +4,7 @@
 #include "src/plan/layers/layer.h"
 
 typedef struct {
-    Tensor values, bias, scales;
+    Tensor values, bias, scales, zero_points, global;
 } Weights;
 
 void declare_weights(Planning *p, Weights w, Formula rows, Formula depth);

@@ -38,7 +38,7 @@ static void declare_flatmm_tensors(Planning *p, Formula rows)
     Formula experts = f_int(p, p->config->num_experts);
     Formula n = argument(p, ARG_N), k = argument(p, ARG_K);
     declare_rows(p, rows, n);
-    declare_weights(p, (Weights){TENSOR_B, TENSOR_BIAS, TENSOR_SCALE_B}, n, k);
+    declare_weights(p, (Weights){.values = TENSOR_B}, n, k);
     declare_tensor(p, TENSOR_OFFSETS, TYPE_I32, ONE, ONE, experts);
     declare_tensor(p, TENSOR_ROW_INDEX, TYPE_I32, ONE, ONE, rows);
     declare_tensor(p, TENSOR_TOPK_WEIGHTS, TYPE_F32, ONE, ONE, rows);

@@ -71,7 +71,7 @@ static void add_row_launch(Planning *p)
                          items),
               &pass);
     if (type_bits(c->c_type) == 8 && p->target->capability < 90)
-        p->plan->ptx_version = MAX(p->plan->ptx_version, 81);
+        p->plan->ptx_version = MAX(p->plan->ptx_version, SM89_FP8_CONVERSION_PTX);
 }
 
 void add_row_pass(Planning *layer, const char *role, Activations *x, bool normalizes)
@@ -80,7 +80,7 @@ void add_row_pass(Planning *layer, const char *role, Activations *x, bool normal
     Planning *p = inner_open(&inner, layer, KIND_ROWWISE, role);
     Config *c = p->config;
     c->use_norm = normalizes;
-    c->scaling = (int)scaling_preset(c->scaling)->of_a;
+    c->scaling = layer->b.widened ? SCALING_NONE : (int)scaling_preset(c->scaling)->of_a;
     c->a_alignment = x->values.format.alignment;
     bind_size(p, ARG_M, x->rows);
     bind_size(p, ARG_K, x->columns);
@@ -90,7 +90,7 @@ void add_row_pass(Planning *layer, const char *role, Activations *x, bool normal
     else if (x->offsets)
         bind_tensor(p, TENSOR_OFFSETS, (Buffer){.parts[PART_DATA] = last_offset(p, x)});
 
-    c->c_type = c->b_type == TYPE_E5M2 ? TYPE_E4M3 : c->b_type;
+    c->c_type = layer->b.widened ? c->a_type : c->b_type == TYPE_E5M2 ? TYPE_E4M3 : c->b_type;
     x->row_index = x->positions = NULL;
     x->values = scratch_matrix(p, c->c_type, x->rows.formula, x->columns.formula);
     if (layer->a.scales != UNSCALED)

@@ -16,7 +16,7 @@ static int likely_cta_group(const Planning *p)
     if (mma.m > TMEM_LANES)
         return 2;
     bool odd_cluster = c->cluster_shape.m != AUTO && c->cluster_shape.m % 2;
-    bool pair_suits = mma.m == TMEM_LANES && !is_microscaled(p->a) &&
+    bool pair_suits = mma.m == TMEM_LANES && !is_microscaled(p->a) && !p->b.widened &&
                       mma.n % sm100_width_grain(c, 2, c->swap_ab) == 0;
     return pair_suits && !odd_cluster && c->max_sms != 1 ? 2 : 1;
 }
@@ -25,6 +25,8 @@ static Status check_rows(const Planning *p)
 {
     const Config *c = p->config;
     int most = TMEM_LANES * c->cta_group, rows = c->mma_shape.m;
+    if (p->b.widened && (rows != TMEM_LANES || c->cta_group != 1))
+        return REFUSE(p, FIELD_MMA_SHAPE, "with weight_only, M is 128 and cta_group is 1");
     if (rows == most || (rows == most / 2 && !is_microscaled(p->a)))
         return SM100EMIT_OK;
     if (is_microscaled(p->a))

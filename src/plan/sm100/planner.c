@@ -2,6 +2,7 @@
 #include "src/plan/gemm/cp_async.h"
 #include "src/plan/gemm/operands.h"
 #include "src/plan/gemm/tensor_map.h"
+#include "src/plan/gemm/weight_only.h"
 #include "src/plan/sm100/instruction.h"
 #include "src/plan/sm100/rules.h"
 
@@ -9,6 +10,7 @@ enum {
     NAMES_BLOCKS_PTX = 88,
     USUAL_QUEUE = 2,
     USUAL_ACCUMULATORS = 2,
+    OPERAND_QUEUE = 4, /* chunks of widened weights */
     FEWEST_COLUMNS = 32,
     NARROWEST_SUBTILE = 16,
     WORKING_REGISTERS = 36,
@@ -25,7 +27,7 @@ static Status derive_tile(Planning *p)
 {
     Config *c = p->config;
     Gemm *g = p->gemm;
-    g->tile = (Shape){g->mma.m / g->cta_group, g->mma.n, k_tile_depth(p)};
+    g->tile = (Shape){g->mma.m / g->cta_group, g->mma.n, allowed_depth(p, c->block_tile_shape.k)};
     Shape loaded = {g->tile.m, g->tile.n / g->cta_group, g->tile.k};
     settle_shape(p, FIELD_BLOCK_TILE_SHAPE, loaded, "one CTA's share of the MMA, 128 bytes deep");
     Shape asked = c->block_tile_shape;
@@ -65,6 +67,8 @@ static Status shape(Planning *p)
     s->folded = g->cta_group == 2 && g->tile.m < TMEM_LANES;
     g->warps.columns = s->folded ? g->tile.n / 2 : g->tile.n;
     g->promotes = has_f32_blocks(p->a);
+    g->widening.chunk = p->b.widened ? WIDEST_CHUNK : 0;
+    s->operands.depth = p->b.widened ? OPERAND_QUEUE : 0;
     if (is_microscaled(p->a)) {
         s->counts_scales = p->target->ptx_version < NAMES_BLOCKS_PTX;
         s->chunks_deep = g->tile.k / g->op->scale_block / CHUNK_SCALES;
@@ -75,10 +79,11 @@ static Status shape(Planning *p)
     return settle_launch_control(p);
 }
 
-static void reserve_queue(Gemm *g, Queue *queue, int empty_arrivals)
+static void reserve_queue(Gemm *g, Queue *queue, int full_arrivals, int empty_arrivals)
 {
     queue->full = reserve_shared(g, queue->depth * BARRIER_BYTES, BARRIER_BYTES);
     queue->empty = reserve_shared(g, queue->depth * BARRIER_BYTES, BARRIER_BYTES);
+    queue->full_arrivals = full_arrivals;
     queue->empty_arrivals = empty_arrivals;
 }
 
@@ -93,28 +98,33 @@ static Status plan_tmem(Planning *p)
     Gemm *g = p->gemm;
     Sm100 *s = &g->sm100;
     int room = TMEM_COLUMNS / (allocation_for(FEWEST_COLUMNS * g->ctas_per_sm) / FEWEST_COLUMNS);
-    int scales = s->chunks_deep * s->chunks_abreast * CHUNK_COLUMNS;
-    int fit = MAX(room - scales, 0) / g->warps.columns;
+    int beside = s->chunks_deep * s->chunks_abreast * CHUNK_COLUMNS +
+                 s->operands.depth * g->widening.chunk / 2;
+    int fit = MAX(room - beside, 0) / g->warps.columns;
     if (!fit)
         return REFUSE(p, FIELD_CTAS_PER_SM,
                       "each would need %d columns of TMEM and can have %d; try fewer, or "
                       "a smaller N",
-                      g->warps.columns + scales, room);
-    settle(p, FIELD_NUM_ACCUM_PIPELINE_STAGES, MIN(fit, USUAL_ACCUMULATORS),
-           "two if they fit, so that MMAs overlap the epilogue");
+                      g->warps.columns + beside, room);
+    settle(p, FIELD_NUM_ACCUM_PIPELINE_STAGES, MIN(fit, widens(g) ? 1 : USUAL_ACCUMULATORS),
+           widens(g) ? "the warps that empty it also widen the weights"
+                     : "two if they fit, so that MMAs overlap the epilogue");
 
     bool needs_only_one = g->schedule.kind == ONE_TILE && !g->promotes;
     s->accumulators.depth = needs_only_one ? 1 : c->num_accum_pipeline_stages;
     if (s->accumulators.depth > fit)
         return REFUSE(p, FIELD_NUM_ACCUM_PIPELINE_STAGES,
                       "at %d columns each, TMEM has room for %d%s; try that", g->warps.columns, fit,
-                      scales ? " beside the scales" : "");
-    s->columns = allocation_for(s->accumulators.depth * g->warps.columns + scales);
+                      widens(g) ? " beside the weights"
+                      : beside  ? " beside the scales"
+                                : "");
+    s->columns = allocation_for(s->accumulators.depth * g->warps.columns + beside);
     /* Clusters that each hold some SMs' columns and wait for the others' would wait for ever. */
     if (cluster_size(g) > 1)
         g->pipeline.least_shared_bytes = s->columns * SHARED_BYTES_A_COLUMN;
     s->address = reserve_shared(g, sizeof(uint32_t), sizeof(uint32_t));
-    reserve_queue(g, &s->accumulators, g->cta_group * g->warps.epilogue);
+    reserve_queue(g, &s->accumulators, 1, g->cta_group * g->warps.epilogue);
+    reserve_queue(g, &s->operands, g->warps.epilogue, 1);
     return SM100EMIT_OK;
 }
 
@@ -127,7 +137,7 @@ static void plan_launch_control(Gemm *g)
     s->scheduler_warp = s->mma_warp + 1;
     s->reply_buffer = reserve_shared(g, s->replies.depth * REPLY_BYTES, REPLY_BYTES);
     s->wanted = reserve_shared(g, BARRIER_BYTES, BARRIER_BYTES);
-    reserve_queue(g, &s->replies, cluster_size(g) * in_each_cta + mma_threads + 1);
+    reserve_queue(g, &s->replies, 1, cluster_size(g) * in_each_cta + mma_threads + 1);
 }
 
 /*
@@ -151,7 +161,7 @@ static int cp_async_warps(const Gemm *g)
         return CHUNK_ROWS / WARP;
     /* A peer that has nothing to load must still arrive somewhere, or the pipeline could lap it. */
     bool may_be_idle = rows->senders < rows->sharers && columns->senders < columns->sharers;
-    return g->promotes || (g->cta_group == 2 && may_be_idle);
+    return stages_scales(g) || (g->cta_group == 2 && may_be_idle);
 }
 
 static int warp_count(const Gemm *g)
@@ -181,7 +191,8 @@ static int epilogue_registers(const Planning *p, int width)
     int terms = p->terms.vectors + 2 * (p->terms.late_vectors + p->terms.has_elements);
     int acc = g->promotes ? g->warps.columns + 2 * PROMOTING_REGISTERS : width;
     int addresses = g->swapped ? 2 + 2 * p->terms.has_elements : 0;
-    return WORKING_REGISTERS + acc / 2 + (terms + addresses) * width / 4;
+    int widening = widens(g) ? widening_registers(p->b, 0, 0) : 0;
+    return WORKING_REGISTERS + widening + acc / 2 + (terms + addresses) * width / 4;
 }
 
 static Status check_registers(const Planning *p)
@@ -203,6 +214,8 @@ static void plan_scales(Gemm *g)
     if (g->promotes) {
         plan_block_scales(g);
         g->pipeline.empty_arrivals += g->warps.epilogue;
+    } else if (widens(g)) {
+        g->pipeline.empty_arrivals += g->warps.epilogue;
     } else if (g->op->scale_block) {
         g->pipeline.scale_bytes = s->chunks_deep * s->chunks_abreast * CHUNK_BYTES;
         g->pipeline.tma_bytes += s->loads_chunks ? g->pipeline.scale_bytes : 0;
@@ -215,6 +228,9 @@ static Status roles(Planning *p)
     Sm100 *s = &g->sm100;
     int cp_async = cp_async_warps(g);
     TRY(check_registers(p));
+    if (widens(g) && g->operands[ROWS].sharers > 1)
+        return REFUSE(p, FIELD_CLUSTER_SHAPE, "each CTA widens weights of its own; try %dx1x1",
+                      g->cluster.m);
     s->relays = g->cta_group == 2 && cp_async;
     g->warps.producer_threads = MAX(cp_async, 1) * WARP; /* a whole warp's loop assembles shorter */
     g->pipeline.released_by_commit = true;

@@ -17,6 +17,7 @@ enum {
     SHORTEST_WORKSPACE_SLICE = 32,
     SHORTEST_SLICE = 16, /* K tiles */
     PREFETCHED_TILES = 4,
+    DEEP_TILE_AREA = 64 * 256, /* of tokens by K */
 };
 
 static const int widths[] = {8, 16, 32, 48, 64, 80, 96, 128, 160, 192, 224, 256};
@@ -70,10 +71,11 @@ static void estimate(const Planning *p, PairTiling *t)
     int batches = MIN(c->kind == KIND_GROUPED ? c->num_experts : c->batch_size, MANY_TOKENS);
     t->ctas = down * t->cta_group * across * MAX(batches, 1);
 
-    int loading = (t->rows + t->columns / t->cta_group) * K_TILE_BYTES / BYTES_A_CYCLE;
+    int loading =
+        (t->rows * weight_row_bytes(p) + t->columns / t->cta_group * K_TILE_BYTES) / BYTES_A_CYCLE;
     int64_t main_loop = (int64_t)k_tiles(p) * MAX(2 * tmem_columns(t), loading);
     int epilogue = CYCLES_A_COLUMN * tmem_columns(t);
-    bool overlaps = !is_microscaled(p->a) || 2 * t->columns < TMEM_COLUMNS;
+    bool overlaps = !p->b.widened && (!is_microscaled(p->a) || 2 * t->columns < TMEM_COLUMNS);
     int64_t waves = CEIL_DIV(t->ctas, usable_sms(p));
     t->cycles = (double)waves * (double)(main_loop + (overlaps ? 0 : epilogue)) + epilogue;
 }
@@ -98,7 +100,8 @@ static bool is_usual(const Planning *p, const PairTiling *t)
 static bool is_allowed(const Planning *p, const PairTiling *t)
 {
     const Config *c = p->config;
-    return allows(c->cta_group, t->cta_group) && allows(c->swap_ab, t->swapped) &&
+    return allows(c->cta_group, t->cta_group) && allows_swap(p, t->swapped) &&
+           (!p->b.widened || (t->rows == TMEM_LANES && t->cta_group == 1)) &&
            (t->rows == TMEM_LANES || !is_microscaled(p->a)) &&
            t->columns % sm100_width_grain(c, t->cta_group, t->swapped) == 0;
 }
@@ -152,6 +155,11 @@ static Config with_tiling(const Planning *p, const PairTiling *t)
     c.mma_shape = (Shape){t->rows * t->cta_group, t->columns, p->mma->k};
     c.cta_group = t->cta_group;
     c.swap_ab = t->swapped;
+    if (p->b.widened &&
+        c.block_tile_shape.m == AUTO) /* rows of 128 bytes, where tokens leave room */
+        c.block_tile_shape = (Shape){t->rows, t->columns,
+                                     allowed_depth(p, MIN(K_TILE_BYTES * 8 / type_bits(p->b.type),
+                                                          DEEP_TILE_AREA / t->columns / 2))};
     if (c.cluster_shape.m == AUTO)
         c.cluster_shape = (Shape){t->cta_group, 1, 1};
     prefer(&c.pdl_level, PDL_AT_END);
@@ -174,7 +182,7 @@ static Config with_all_rules(const Planning *p, const PairTiling *t)
     prefer(&c.num_split_k, slices(p, t));
     if (t->ctas <= usable_sms(p) && c.max_sms == AUTO && c.kind != KIND_GROUPED)
         prefer(&c.num_clc_pipeline_stages, 0);
-    if (2 * tmem_columns(t) <= SHORT_K_TILE && k_tiles(p) % 2 == 0)
+    if (2 * tmem_columns(t) <= SHORT_K_TILE && k_tiles(p) % 2 == 0 && !p->b.widened)
         prefer(&c.k_group_size, 2);
     if (tokens_of_one_gemm(&c) > 2048)
         prefer(&c.block_swizzle_size, 8); /* a wave is then about square, and shares the most */

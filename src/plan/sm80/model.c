@@ -50,6 +50,21 @@ int sm80_grain(const Config *c)
     return MIN(loaded_alignment(c, TENSOR_A), loaded_alignment(c, TENSOR_B));
 }
 
+static int tile_bytes(const Planning *p, const WarpTiling *t)
+{
+    return t->rows * (t->swapped ? weight_row_bytes(p) : K_TILE_BYTES) + t->columns * K_TILE_BYTES;
+}
+
+/* Narrow weights come in rows of 128 bytes all the same, unless many tokens leave no room. */
+static int depth_of(const Planning *p, const WarpTiling *t)
+{
+    enum { LARGEST_STAGE = 16 << 10 };
+    int k_tiles = K_TILE_BYTES / weight_row_bytes(p);
+    while (k_tiles > 1 && k_tiles * tile_bytes(p, t) > LARGEST_STAGE)
+        k_tiles /= 2;
+    return k_tiles * k_tile_depth(p);
+}
+
 static double estimate(const Planning *p, const WarpTiling *t, int split)
 {
     const Config *c = p->config;
@@ -68,10 +83,11 @@ static double estimate(const Planning *p, const WarpTiling *t, int split)
     double together = MIN(each, t->ctas_per_sm);
     if (together * t->consumers < 2)
         math *= 1.5; /* a scheduler's only warp cannot hide its own waits */
-    double loads = (double)lines * K_TILE_BYTES / CTA_BYTES_A_CLOCK / together;
+    double loads = tile_bytes(p, t) / (double)CTA_BYTES_A_CLOCK / together;
     double tile = own_k_tiles * MAX(math, loads) + TILE_CLOCKS / together;
 
-    double bytes = (double)(m + n) * k_tiles * K_TILE_BYTES * (double)gemms;
+    double bytes =
+        ((double)m * K_TILE_BYTES + (double)n * weight_row_bytes(p)) * k_tiles * (double)gemms;
     double partials = split > 1 ? 2 * ctas * t->rows * t->columns * sizeof(float) : 0;
     double memory = 1.0 / sms / MEMORY_BYTES_A_CLOCK;
     double on_chip = each * tile, off_chip = bytes * memory;
@@ -82,12 +98,12 @@ static double estimate(const Planning *p, const WarpTiling *t, int split)
 static bool suits(const Planning *p, const WarpTiling *t)
 {
     const Config *c = p->config;
-    int stage = (t->rows + t->columns) * K_TILE_BYTES;
+    int stage = depth_of(p, t) / k_tile_depth(p) * tile_bytes(p, t);
     int stages = MAX(c->num_pipeline_stages, 2 * MAX(c->k_group_size, 1));
     /* Promotion needs registers for each sum, and loads below four bytes for each line. */
     bool is_cramped = (promotes_fp8(p) && t->rows * t->columns / t->consumers >= 128 * 128) ||
                       (sm80_grain(c) < 4 && (t->rows + t->columns) / t->consumers > 128);
-    return allows(c->swap_ab, t->swapped) && !is_cramped &&
+    return allows_swap(p, t->swapped) && !is_cramped &&
            stages * stage * MAX(c->ctas_per_sm, t->ctas_per_sm) < p->target->shared_bytes;
 }
 
@@ -128,7 +144,7 @@ static Config config_of(const Planning *p, const Candidate *candidate)
 {
     const WarpTiling *t = candidate->tiling;
     Config c = plain_config(p);
-    c.block_tile_shape = (Shape){t->rows, t->columns, k_tile_depth(p)};
+    c.block_tile_shape = (Shape){t->rows, t->columns, depth_of(p, t)};
     c.swap_ab = t->swapped;
     c.num_split_k = candidate->split;
     prefer(&c.num_consumer, t->consumers);

@@ -1,6 +1,7 @@
 #include "src/plan/sm80/planner.h"
 #include "src/plan/gemm/cp_async.h"
 #include "src/plan/gemm/operands.h"
+#include "src/plan/gemm/weight_only.h"
 #include "src/plan/sm80/model.h"
 
 enum {
@@ -25,17 +26,20 @@ static Status select_instruction(Planning *p)
     return SM100EMIT_OK;
 }
 
-/* The squarest share reads the least shared memory. A gate and its up stay in one warp. */
-static bool share_tile(Gemm *g, int warps, bool is_gated)
+/*
+ * The squarest share reads the least shared memory, and the flattest widens no weight twice. A gate
+ * and its up stay in one warp.
+ */
+static bool share_tile(Gemm *g, int warps, bool is_gated, bool is_widened)
 {
     Sm80 *s = &g->sm80;
     int grain = is_gated && !g->swapped ? power_of_two_in(g->tile.n, 16) : g->mma.n;
     for (int down = 1; down <= warps; down *= 2) {
         int across = warps / down, rows = g->tile.m / down, columns = g->tile.n / across;
-        if (rows > MAX_WARP_ROWS || g->tile.m % (down * g->mma.m) ||
-            g->tile.n % (across * MAX(grain, g->mma.n)))
+        if (rows > (is_widened ? MOST_WIDENED_BLOCKS * FRAGMENT_ROWS : MAX_WARP_ROWS) ||
+            g->tile.m % (down * g->mma.m) || g->tile.n % (across * MAX(grain, g->mma.n)))
             continue;
-        if (!s->rows || rows + columns < s->rows + g->warps.columns) {
+        if (!s->rows || is_widened || rows + columns < s->rows + g->warps.columns) {
             s->rows = rows;
             g->warps.columns = columns;
         }
@@ -49,7 +53,8 @@ static Status shape(Planning *p)
     Gemm *g = p->gemm;
     TRY(select_instruction(p));
 
-    int depth = k_tile_depth(p);
+    int depth = allowed_depth(p, c->block_tile_shape.k);
+    g->widening.chunk = p->b.widened ? 2 * g->mma.k : 0;
     settle_shape(p, FIELD_BLOCK_TILE_SHAPE, (Shape){128, 128, depth},
                  "the default beside a named mma_shape");
     g->tile = c->block_tile_shape;
@@ -61,7 +66,8 @@ static Status shape(Planning *p)
     if (!is_power_of_two(c->num_consumer))
         return REFUSE(p, FIELD_NUM_CONSUMER, "warps share a tile by halves; try 2 or 4");
     g->warps.count = g->warps.epilogue = c->num_consumer * WARPGROUP_WARPS;
-    if (g->tile.k != depth || !share_tile(g, g->warps.count, epilogue_is_gated(c->epilogue)))
+    if (g->tile.k != depth ||
+        !share_tile(g, g->warps.count, epilogue_is_gated(c->epilogue), p->b.widened))
         return REFUSE(p, FIELD_BLOCK_TILE_SHAPE,
                       "a tile is whole MMAs for %d warps, and %d deep (k_group_size joins tiles "
                       "along K); try %dx%dx%d",
@@ -82,6 +88,9 @@ static Status roles(Planning *p)
         plan_block_scales(g);
         needed += s->rows / 8 + g->warps.columns / 4;
     }
+    if (widens(g))
+        needed += s->rows / FRAGMENT_ROWS * widening_registers(p->b, g->widening.chunk, 0) +
+                  g->tile.k / g->mma.k;
     int available = registers_each(g->warps.count, g->ctas_per_sm);
     if (needed > available)
         return REFUSE(p, FIELD_BLOCK_TILE_SHAPE,

@@ -40,7 +40,9 @@ Workload workload_of(const Planning *p, int m)
         .weights = size_or_large(c->n),
         .gemms = MAX(c->batch_size, 1),
         .k_tiles = CEIL_DIV(size_or_large(c->k), k_tile_depth(p)),
+        .weight_size = (float)weight_row_bytes(p) / K_TILE_BYTES,
         .promotes = promotes_fp8(p),
+        .widens = p->b.widened,
         .gated = epilogue_is_gated(c->epilogue),
         .copies_tokens = needs_cp_async(p, TENSOR_A),
         .copies_weights = needs_cp_async(p, TENSOR_B),
@@ -61,7 +63,7 @@ Workload workload_of(const Planning *p, int m)
     float row_bytes = (float)size_or_large(c->k) * (float)type_bits(c->a_type) / 8;
     float tokens = (float)w.gemms * (float)w.tokens;
     w.token_bytes = tokens * row_bytes;
-    w.weight_bytes = (float)w.gemms * (float)w.weights * row_bytes;
+    w.weight_bytes = (float)w.gemms * (float)w.weights * row_bytes * w.weight_size;
     w.output_bytes = tokens * (float)w.weights * (float)type_bits(c->c_type) / (w.gated ? 16 : 8);
     bool ends_within = size_or_large(c->k) % k_tile_depth(p) && !c->transpose_a;
     w.short_rows = (float)ends_within / (float)w.k_tiles;

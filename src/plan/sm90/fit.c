@@ -1,4 +1,5 @@
 #include "src/plan/sm90/fit.h"
+#include "src/plan/gemm/weight_only.h"
 
 enum { WORKING_REGISTERS = 32 }; /* beside its accumulators */
 
@@ -23,6 +24,18 @@ int sm90_registers(const Planning *p, bool swapped, int consumer_rows, int colum
     return acc + MAX(partial + (defers ? held : 0), loaded) + WORKING_REGISTERS;
 }
 
+/* A stage has an even number of chunks, so that they can take turns in two sets of registers. */
+int sm90_chunk(int depth, int consumer_rows)
+{
+    return MIN(depth / 2, WIDEST_CHUNK / (consumer_rows > WGMMA_ROWS ? 2 : 1));
+}
+
+int sm90_widening_registers(const Planning *p, int depth, int consumer_rows)
+{
+    int each = p->b.widened ? widening_registers(p->b, sm90_chunk(depth, consumer_rows), 2) : 0;
+    return consumer_rows / WGMMA_ROWS * each;
+}
+
 /* ptxas wants each MMA to fit in the registers that a thread has before setmaxnreg. */
 bool sm90_mma_fits(int mma_columns, int consumers, int ctas_per_sm)
 {
@@ -36,11 +49,25 @@ int sm90_register_limit(int consumers, int ctas_per_sm, int producer_registers)
     return MIN((each / 8 * 8 * groups - producer_registers) / consumers / 8 * 8, 256);
 }
 
+/* Narrow weights take the deepest K tile whose stage stays small. */
+int depth_of(const Workload *w, const Tiling *t)
+{
+    enum { LARGEST_STAGE = 40 << 10 };
+    int usual = k_tile_depth(w->p), depth = w->widens ? DEEPEST_K_TILE : usual;
+    int bytes = t->tile[ROWS] * weight_row_bytes(w->p) + t->tile[COLUMNS] * K_TILE_BYTES;
+    if (w->config->block_tile_shape.m != AUTO)
+        return allowed_depth(w->p, w->config->block_tile_shape.k);
+    while (depth > usual && depth / usual * bytes * (1 + t->in_teams) > LARGEST_STAGE)
+        depth /= 2;
+    return depth;
+}
+
 static bool fits_registers(const Workload *w, const Tiling *t)
 {
     const Config *c = w->config;
-    bool shares_warpgroup = w->copies_tokens || w->copies_weights || has_f32_blocks(w->p->a);
-    int rows = t->tile[ROWS] / (t->ping_pong ? 1 : t->consumers);
+    bool shares_warpgroup = w->copies_tokens || w->copies_weights || has_f32_blocks(w->p->a) ||
+                            widens_with_scales(w->p->b);
+    int rows = t->tile[ROWS] / sharing_consumers(t);
     int for_stores = c->c_alignment < 16 && !t->swapped ? ROW_STORE_REGISTERS : 0;
     /* A swapped group needs more at an edge or in a gather. */
     bool is_awkward = w->copies_tokens || c->n % t->tile[ROWS];
@@ -51,17 +78,27 @@ static bool fits_registers(const Workload *w, const Tiling *t)
     int for_edges = !is_ragged ? 0 : w->p->terms.has_elements ? 40 : is_plain ? 0 : 16;
     return sm90_mma_fits(mma_width(w, t), t->consumers, MAX(c->ctas_per_sm, 1)) &&
            for_stores + for_groups + for_edges +
+                   sm90_widening_registers(w->p, depth_of(w, t), rows) +
                    sm90_registers(w->p, t->swapped, rows, t->tile[COLUMNS], mma_width(w, t),
                                   t->defers) <=
                sm90_register_limit(t->consumers, MAX(c->ctas_per_sm, 1),
                                    shares_warpgroup ? 56 : 24);
 }
 
-static bool fits_pipeline(const Config *c, const Tiling *t)
+int k_tile_bytes(const Workload *w, const Tiling *t)
 {
-    int k_tiles = MAX(c->num_pipeline_stages, MAX(3 * c->k_group_size, 3));
+    int weights = t->tile[t->swapped ? ROWS : COLUMNS],
+        tokens = t->tile[t->swapped ? COLUMNS : ROWS];
+    return depth_of(w, t) / k_tile_depth(w->p) *
+           (weights * weight_row_bytes(w->p) + tokens * K_TILE_BYTES);
+}
+
+static bool fits_pipeline(const Workload *w, const Tiling *t)
+{
+    const Config *c = w->config;
+    int k_tiles = MAX(c->num_pipeline_stages, 3 * MAX(c->k_group_size, 1 + t->in_teams));
     int room = 208 * 1024 / MAX(c->ctas_per_sm, 1);
-    return k_tiles * (t->tile[ROWS] + t->tile[COLUMNS]) * K_TILE_BYTES <= room;
+    return k_tiles * k_tile_bytes(w, t) <= room;
 }
 
 int width_grain(const Workload *w, const Tiling *t)
@@ -87,13 +124,15 @@ bool tiling_fits(const Workload *w, const Tiling *t)
         return false;
     if (t->elastic && mma_width(w, t) != t->tile[COLUMNS])
         return false;
-    return mma_width(w, t) % 8 == 0 && fits_registers(w, t) && fits_pipeline(w->config, t);
+    return mma_width(w, t) % 8 == 0 && fits_registers(w, t) && fits_pipeline(w, t);
 }
 
 void settle_deferral(const Workload *w, Tiling *t, bool one_wave)
 {
     int asked = w->config->defer_stores;
-    t->defers = asked != AUTO ? asked : !one_wave && !t->ping_pong && t->split == 1 && !w->promotes;
+    t->defers = asked != AUTO
+                    ? asked
+                    : !one_wave && !t->ping_pong && t->split == 1 && !w->promotes && !t->in_teams;
     if (t->defers && asked == AUTO && !fits_registers(w, t))
         t->defers = false;
 }

@@ -21,3 +21,10 @@ static inline bool sm90_norm_holds(const Config *c, bool swapped, int columns, i
 {
     return swapped && split == 1 && columns * (int64_t)c->k <= NORM_MOST_VALUES;
 }
+
+/* For a K tile of this depth: how much is widened at a time, and the registers that this adds. */
+int sm90_chunk(int depth, int consumer_rows);
+int sm90_widening_registers(const Planning *p, int depth, int consumer_rows);
+
+int depth_of(const Workload *w, const Tiling *t);
+int k_tile_bytes(const Workload *w, const Tiling *t);

@@ -5,6 +5,8 @@ const char *sm90_norm_obstacle(const Planning *p)
     const Config *c = p->config;
     if (p->a.scales != UNSCALED)
         return "the kernel that quantizes the tokens normalizes them as well";
+    if (p->b.widened)
+        return "it is for 16-bit weights";
     if (c->k <= 0 || c->k > NORM_MOST_VALUES / NORM_FEW_TOKENS || c->k % CHUNK_VALUES)
         return "it needs a K that is given, a multiple of 8 and at most 1024";
     if (MIN(c->a_alignment, c->b_alignment) < 16 || !c->transpose_b)

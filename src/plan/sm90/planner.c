@@ -34,6 +34,8 @@ static Status resolve_elastic(Planning *p)
     g->schedule.elastic = c->elastic_tiles;
     if (!c->elastic_tiles)
         return SM100EMIT_OK;
+    if (p->b.widened)
+        return REFUSE(p, FIELD_ELASTIC_TILES, "they are not for weight_only; leave it out");
     if (!g->swapped || c->transpose_a)
         return REFUSE(p, FIELD_ELASTIC_TILES,
                       "only the MMA's N can narrow, so they need swapAB, and A as [M,K]");
@@ -43,6 +45,25 @@ static Status resolve_elastic(Planning *p)
                       "64x%dx%d",
                       ELASTIC_GRAIN, MIN(ROUND_UP(g->tile.n, ELASTIC_GRAIN), 256), g->mma.k);
     return SM100EMIT_OK;
+}
+
+static Status resolve_widening(Planning *p)
+{
+    const Config *c = p->config;
+    Gemm *g = p->gemm;
+    if (!p->b.widened)
+        return SM100EMIT_OK;
+    if (g->sm90.rows > MOST_WIDENED_BLOCKS * WGMMA_ROWS)
+        return REFUSE(p, FIELD_BLOCK_TILE_SHAPE, "a consumer widens at most %d rows",
+                      MOST_WIDENED_BLOCKS * WGMMA_ROWS);
+    if (g->k_group % g->k_teams)
+        return REFUSE(p, FIELD_K_GROUP_SIZE,
+                      "two consumers on the same rows each take half of a stage; try 2");
+    if (g->k_teams > 1 && c->defer_stores)
+        return REFUSE(p, FIELD_DEFER_STORES,
+                      "two consumers on the same rows add their sums at once");
+    g->widening.chunk = sm90_chunk(g->tile.k, g->sm90.rows);
+    return not_applicable(p, FIELD_UNROLL_MMAS, true, "registers cannot be indexed");
 }
 
 static Status shape(Planning *p)
@@ -59,7 +80,12 @@ static Status shape(Planning *p)
     if (c->ping_pong && c->num_consumer != 2)
         return REFUSE(p, FIELD_NUM_CONSUMER, "ping_pong is a game for 2");
 
-    int sharing = c->ping_pong ? 1 : c->num_consumer, depth = k_tile_depth(p);
+    /* Widening takes longer than a narrow MMA, so two consumers may share 64 rows. */
+    bool in_teams = p->b.widened && !c->ping_pong && c->num_consumer % 2 == 0 &&
+                    c->num_consumer * WGMMA_ROWS == 2 * c->block_tile_shape.m;
+    g->k_teams = 1 + in_teams;
+    int sharing = c->ping_pong ? 1 : c->num_consumer / g->k_teams;
+    int depth = allowed_depth(p, c->block_tile_shape.k);
     settle_shape(p, FIELD_BLOCK_TILE_SHAPE, (Shape){sharing * WGMMA_ROWS, g->mma.n, depth},
                  "one MMA for each consumer");
     Shape tile = c->block_tile_shape;
@@ -70,13 +96,14 @@ static Status shape(Planning *p)
                       sharing, sharing > 1 ? "s" : "", depth,
                       ROUND_UP(tile.m, sharing * WGMMA_ROWS), ROUND_UP(tile.n, g->mma.n), depth);
     g->tile = tile;
-    g->warps.epilogue = c->num_consumer * WARPGROUP_WARPS;
+    g->warps.epilogue = c->num_consumer / g->k_teams * WARPGROUP_WARPS;
     g->warps.columns = tile.n;
     g->sm90.consumers = c->num_consumer;
     g->sm90.rows = tile.m / sharing;
     g->sm90.ping_pong = c->ping_pong;
     settle(p, FIELD_DEFER_STORES, false, "each tile is stored when it is done");
     g->sm90.defers_stores = c->defer_stores;
+    TRY(resolve_widening(p));
     return resolve_elastic(p);
 }
 
@@ -84,12 +111,13 @@ static int consumer_needs(const Planning *p)
 {
     const Gemm *g = p->gemm;
     return sm90_registers(p, g->swapped, g->sm90.rows, g->tile.n, g->mma.n, g->sm90.defers_stores) +
-           (g->sm90.products - 1) * g->mma.n / 2;
+           (g->sm90.products - 1) * g->mma.n / 2 +
+           sm90_widening_registers(p, g->tile.k, g->sm90.rows);
 }
 
 static int producer_needs(const Gemm *g)
 {
-    return promotion_scales(g) ? 56 : g->warps.cp_async ? CP_ASYNC_REGISTERS : 40;
+    return stages_scales(g) ? 56 : g->warps.cp_async ? CP_ASYNC_REGISTERS : 40;
 }
 
 /* A second product lets the tensor cores run on while the first is added. */
@@ -109,7 +137,7 @@ static void count_products(Planning *p)
 static int cp_async_warps(const Planning *p)
 {
     const Gemm *g = p->gemm;
-    int even_share = registers_each(g->warps.epilogue + 2 * WARPGROUP_WARPS, g->ctas_per_sm);
+    int even_share = registers_each(g->warps.producer + 2 * WARPGROUP_WARPS, g->ctas_per_sm);
     bool has_room = consumer_needs(p) + COMFORT <= even_share;
     return narrowest_grain(g) <= 4 && has_room ? 2 * WARPGROUP_WARPS : WARPGROUP_WARPS;
 }
@@ -124,8 +152,8 @@ static Status share_registers(Planning *p)
     if (needed + COMFORT <= even_share || (s->consumers == 1 && needed <= even_share))
         return SM100EMIT_OK;
 
-    bool only_tma = g->warps.count == g->warps.epilogue + 1;
-    g->warps.count = g->warps.epilogue + WARPGROUP_WARPS;
+    bool only_tma = g->warps.count == g->warps.producer + 1;
+    g->warps.count = g->warps.producer + WARPGROUP_WARPS;
     g->warps.other_registers = producer_needs(g);
     if (g->warps.cp_async) {
         int wanted = g->warps.other_registers + MAX(cp_async_registers(p, g->warps.cp_async), 16);
@@ -225,13 +253,13 @@ static Status roles(Planning *p)
 
     TRY(resolve_unrolling(p));
     count_products(p);
-    g->warps.producer = g->warps.epilogue;
+    g->warps.producer = g->sm90.consumers * WARPGROUP_WARPS;
     g->warps.cp_async = uses_cp_async(g) ? cp_async_warps(p) : 0;
     g->warps.count = g->warps.producer + MAX(g->warps.cp_async, 1);
     g->warps.producer_threads = MAX(g->warps.cp_async * WARP, 1);
     g->warps.per_tile = g->sm90.ping_pong ? WARPGROUP_WARPS : g->warps.epilogue;
     g->pipeline.full_arrivals = 1;
-    if (promotion_scales(g) && !g->warps.cp_async) {
+    if (stages_scales(g) && !g->warps.cp_async) {
         g->sm90.scale_warp = g->warps.count++;
         g->pipeline.full_arrivals += WARP;
     }
@@ -240,7 +268,9 @@ static Status roles(Planning *p)
     if (c->norm_in_loads == true)
         TRY(add_norm_warps(p));
     g->pipeline.has_tile_info = g->schedule.kind == PERSISTENT && g->pipeline.tma_bytes;
-    g->pipeline.empty_arrivals = g->pipeline.sharer_arrivals = g->warps.per_tile;
+    g->pipeline.empty_arrivals = g->pipeline.sharer_arrivals = g->warps.per_tile * g->k_teams;
+    if (g->k_teams > 1)
+        g->sm90.handover = reserve_shared(g, g->tile.m * g->tile.n * (int)sizeof(float), 16);
     TRY(share_registers(p));
     fit_stores(p);
     time_residual(g);

@@ -1,10 +1,11 @@
 #include "src/plan/sm90/proposals.h"
 #include "src/plan/sm90/cost.h"
+#include "src/plan/sm90/fit.h"
 #include "src/plan/sm90/search.h"
 
 static void set_tiling(Config *c, const Workload *w, const Tiling *t)
 {
-    int depth = k_tile_depth(w->p);
+    int depth = depth_of(w, t);
     c->swap_ab = t->swapped;
     c->mma_shape = (Shape){WGMMA_ROWS, mma_width(w, t), w->p->mma->k};
     if (c->block_tile_shape.m == AUTO)
@@ -20,7 +21,7 @@ static void set_tiling(Config *c, const Workload *w, const Tiling *t)
         c->split_in_cluster = false;
     /* The loop costs nothing where another warpgroup's MMAs, or a second block's, fill its gaps. */
     bool is_whole = c->a_swizzle == AUTO && c->b_swizzle == AUTO;
-    if (t->consumers > 1 && !w->promotes && is_whole && accumulators_of(t) > 64)
+    if (t->consumers > 1 && !w->promotes && !w->widens && is_whole && accumulators_of(t) > 64)
         prefer(&c->unroll_mmas, false);
 }
 
@@ -29,7 +30,9 @@ static void set_pipeline(Config *c, const Workload *w, const Tiling *t, bool one
 {
     enum { ROOM = 200 * 1024, EARLY_PIPELINE = 20 };
     int k_tiles = CEIL_DIV(w->k_tiles, t->split);
-    if (!has_small_tiles(t) || c->num_pipeline_stages != AUTO || c->ctas_per_sm > 1)
+    if (t->in_teams)
+        prefer(&c->k_group_size, 2);
+    if (w->widens || !has_small_tiles(t) || c->num_pipeline_stages != AUTO || c->ctas_per_sm > 1)
         return;
     /* Copies through registers keep only one stage in flight. */
     if (w->copies_weights && w->weight_alignment < 4 && k_tiles >= 8)

@@ -4,11 +4,19 @@
 
 typedef struct {
     int rows, consumers;
-    bool ping_pong;
+    bool ping_pong, in_teams;
 } TileForm;
 
-static const TileForm forms[] = {{128, 2, false}, {64, 1, false},  {128, 2, true},
-                                 {256, 2, false}, {192, 3, false}, {64, 2, true}};
+static const TileForm forms[] = {{128, 2, false, false},
+                                 {64, 1, false, false},
+                                 {128, 2, true, false},
+                                 {256, 2, false, false},
+                                 {192, 3, false, false},
+                                 {64, 2, true, false},
+                                 {0}};
+static const TileForm widening_forms[] = {
+    {128, 2, false, false}, {64, 1, false, false},  {64, 2, false, true},   {128, 4, false, true},
+    {192, 3, false, false}, {256, 2, false, false}, {256, 4, false, false}, {0}};
 static const int clusters[][SIDES] = {{2, 1}, {1, 1}, {1, 2}, {2, 2},
                                       {4, 1}, {1, 4}, {4, 2}, {2, 4}};
 
@@ -175,26 +183,28 @@ static void search_clusters(Search *s, Tiling t)
 static bool allows_form(const Config *c, TileForm f)
 {
     return allows(c->block_tile_shape.m, f.rows) && allows(c->num_consumer, f.consumers) &&
-           allows(c->ping_pong, f.ping_pong);
+           allows(c->ping_pong, f.ping_pong) &&
+           !(f.in_teams &&
+             (c->batch_invariant || c->defer_stores == true || c->k_group_size % 2 == 1));
 }
 
 static Tiling tiling_of(TileForm f, bool swapped, bool elastic)
 {
-    return (Tiling){swapped,          f.ping_pong, .elastic = elastic, .consumers = f.consumers,
-                    .tile = {f.rows}, .split = 1};
+    return (Tiling){swapped,          f.ping_pong, .elastic = elastic,    .consumers = f.consumers,
+                    .tile = {f.rows}, .split = 1,  .in_teams = f.in_teams};
 }
 
 static void search_forms(Search *s, bool swapped, bool elastic)
 {
     const Config *c = s->w->config;
-    for (const TileForm *f = forms; f < forms + COUNT_OF(forms); f++) {
+    for (const TileForm *f = s->w->widens ? widening_forms : forms; f->rows; f++) {
         /* Rows that the tokens leave mostly empty are wasted. */
         bool too_tall = !swapped && f->rows > s->w->tokens + s->w->tokens / 2;
         bool is_asked = (!swapped && c->swap_ab == false) || c->block_tile_shape.m == f->rows;
         /* The pipeline of so tall a tile is too short for a group. */
         too_tall |=
             elastic && c->kind == KIND_GROUPED && f->rows == 256 && c->elastic_tiles != true;
-        if (allows(c->swap_ab, swapped) && allows_form(c, *f) && (!too_tall || is_asked))
+        if (allows_swap(s->w->p, swapped) && allows_form(c, *f) && (!too_tall || is_asked))
             search_clusters(s, tiling_of(*f, swapped, elastic));
     }
 }
@@ -203,7 +213,7 @@ static void search_forms(Search *s, bool swapped, bool elastic)
 static bool suits_elastic(const Workload *w)
 {
     const Config *c = w->config;
-    if (w->is_hurried || w->tokens < ELASTIC_GRAIN)
+    if (w->is_hurried || w->widens || w->tokens < ELASTIC_GRAIN)
         return false;
     bool all_by_tma = MIN(c->a_alignment, c->b_alignment) == 16 && !w->copies_tokens &&
                       !w->copies_weights && !c->transpose_a && !c->atomics && w->can_pool_stores &&

@@ -17,10 +17,11 @@ typedef struct {
     int tokens, weights; /* of one GEMM */
     int spread;          /* how many tokens more or fewer a group may have */
     int gemms;           /* batches, or groups that have tokens */
-    int k_tiles;
+    int k_tiles;         /* of the usual depth */
+    float weight_size;   /* beside a token's */
     float token_bytes, weight_bytes, output_bytes;
     float short_rows; /* the share of K tiles that K ends within */
-    bool promotes, gated;
+    bool promotes, widens, gated;
     bool copies_tokens, copies_weights;
     int token_alignment, weight_alignment;
     bool knows_weights; /* before the kernel before it has ended */
@@ -34,6 +35,7 @@ typedef struct {
     int consumers;
     int tile[SIDES], cluster[SIDES];
     int split;
+    bool in_teams; /* two consumers share each row, and halve K */
     bool in_workspace;
     int stage_columns; /* that a stage has room for, if an elastic tile uses fewer */
     float microseconds;
@@ -49,10 +51,16 @@ static inline bool has_small_tiles(const Tiling *t)
     return t->tile[ROWS] + t->tile[COLUMNS] <= SMALL_TILE_ROWS;
 }
 
+/* That divide a tile's rows among them. */
+static inline int sharing_consumers(const Tiling *t)
+{
+    return t->ping_pong ? 1 : t->consumers / (1 + t->in_teams);
+}
+
 /* In each thread. */
 static inline int accumulators_of(const Tiling *t)
 {
-    return t->tile[ROWS] / WGMMA_ROWS / (t->ping_pong ? 1 : t->consumers) * t->tile[COLUMNS] / 2;
+    return t->tile[ROWS] / WGMMA_ROWS / sharing_consumers(t) * t->tile[COLUMNS] / 2;
 }
 
 /* FP8 sums one MMA at a time in registers of its own, so a wide tile takes two. */

@@ -11,6 +11,7 @@
 #include "src/plan/spec/sm100.h"
 #include "src/plan/spec/sm80.h"
 #include "src/plan/spec/sm90.h"
+#include "src/plan/spec/widening.h"
 
 typedef enum { ROWS, COLUMNS, SIDES } Side;
 
@@ -67,6 +68,7 @@ typedef struct {
     bool elastic; /* the senders take turns box by box, and stop where the tile's tokens do */
     /* TMA takes three times as long to fill a row with zeros, so a box that M cuts is smaller. */
     bool has_edge_map;
+    bool box_spans_panels; /* which are then a side of the tensor map */
     bool evict_first;
     CopyPlan copy;
 } Operand;
@@ -196,13 +198,15 @@ typedef struct {
     const MmaOp *op;
     Shape mma;
     int cta_group, k_group;
-    Shape tile;    /* one CTA's accumulators, and the depth of a K tile */
+    int k_teams; /* sets of warps on the same accumulators, each with its own K tiles of a stage */
+    Shape tile;  /* one CTA's accumulators, and the depth of a K tile */
     Shape cluster; /* k counts the split within it */
     bool swapped;
     bool promotes; /* each K tile's product starts from zero, and registers add it in true fp32 */
     int ctas_per_sm;
 
     Operand operands[SIDES];
+    Widening widening;
     Format c;
     Parts parts;
     PipelinePlan pipeline;
@@ -272,6 +276,17 @@ static inline int halving(const Gemm *g)
 static inline bool promotion_scales(const Gemm *g)
 {
     return has_f32_blocks(g->operands[ROWS].format);
+}
+
+static inline bool widens(const Gemm *g)
+{
+    return g->operands[ROWS].format.widened;
+}
+
+/* Whether threads copy scales into the pipeline, for promotion or for widening. */
+static inline bool stages_scales(const Gemm *g)
+{
+    return promotion_scales(g) || g->widening.groups;
 }
 
 static inline bool uses_cp_async(const Gemm *g)

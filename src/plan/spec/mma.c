@@ -29,9 +29,22 @@ static bool takes(const MmaOp *op, unsigned types, Format f)
 
 const MmaOp *mma_for(const TargetInfo *target, Format a, Format b)
 {
+    b = b.widened ? a : b;
     for (const MmaOp *op = instructions; op < instructions + COUNT_OF(instructions); op++)
         if (takes(op, op->a_types, a) && takes(op, op->b_types, b) &&
             (!target || (op->family == target->family && !(op->needs & ~target->features))))
             return op;
     return NULL;
+}
+
+void fill_defaults_for_target(Config *config)
+{
+    config_fill_defaults(config);
+    bool quantizes = (config->kind == KIND_MLP || config->kind == KIND_MOE) &&
+                     config->scaling != SCALING_NONE && config->weight_only == AUTO;
+    if (quantizes && config->target != TARGET_NATIVE &&
+        !mma_for(target_info(config->target),
+                 config_format(config, false, scaling_preset(config->scaling)->a.type),
+                 config_format(config, true, scaling_preset(config->scaling)->b.type)))
+        config->weight_only = true;
 }

@@ -1,7 +1,7 @@
 /* The tensor cores' instructions. */
 #pragma once
 
-#include "src/config/format.h"
+#include "src/config/config.h"
 #include "src/plan/spec/target.h"
 
 enum { MMAS_A_K_TILE = 4, NO_DESCRIPTORS = -1 };
@@ -22,3 +22,6 @@ typedef struct {
 
 /* NULL if there is none. Without a target, any will do. */
 const MmaOp *mma_for(const TargetInfo *target, Format a, Format b);
+
+/* As config_fill_defaults, but a layer that the target cannot multiply quantized is weight_only. */
+void fill_defaults_for_target(Config *config);

@@ -19,7 +19,7 @@ enum {
 typedef struct {
     int depth;
     int full, empty;
-    int empty_arrivals;
+    int full_arrivals, empty_arrivals;
 } Queue;
 
 typedef struct {
@@ -31,6 +31,8 @@ typedef struct {
     int address; /* in shared memory: where they begin */
     Queue accumulators;
     bool folded; /* a pair with M = 128 keeps the upper half of N in the upper lanes */
+
+    Queue operands; /* of widened weights, which follow the accumulators in TMEM */
 
     int chunks_deep, chunks_abreast; /* in a K tile: along K, and the rows' one plus the columns' */
     bool counts_scales; /* an MMA names its scales' number, not their block: that is older PTX */

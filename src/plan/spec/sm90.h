@@ -11,6 +11,7 @@ enum { NORM_WARPS = 8, NORM_K_GROUP = 4, NORM_MOST_VALUES = 16 * 1024 };
 typedef struct {
     int consumers;       /* warpgroups */
     int rows;            /* of the tile, that each of them computes */
+    int handover;        /* in shared memory: where the second team leaves its sums */
     bool ping_pong;      /* they take turns on whole tiles; otherwise they share each one */
     int parts, products; /* that are promoted in a stage, and under way at once */
     bool defers_stores;

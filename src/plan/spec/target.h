@@ -48,3 +48,4 @@ int cuda_version_for(int ptx_version);
 
 /* Of st.async, by which slices of K meet in a cluster. No other choice depends on the version. */
 enum { CLUSTER_SPLIT_PTX = 81 };
+enum { SM89_FP8_CONVERSION_PTX = 81 };

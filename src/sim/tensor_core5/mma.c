@@ -103,6 +103,21 @@ static void multiply_quarter(Product *product, Quarter quarter)
                     product->b_piece.values, region.lanes, region.columns, mma->k);
 }
 
+/* A row lies in its own lane, with two values of k to a column and the first in the low half. */
+static void load_from_tensor_memory(Product *product)
+{
+    const Mma *mma = product->mma;
+    Region region = tensor_region(mma->a.column, TENSOR_LANES, mma->k / 2);
+    tensor_touch(&product->read, product->cta, region);
+    tensor_require_written(&product->read, product->cta, region);
+    const float *table = matrix_table(product->read.machine, mma->a.type);
+    for (size_t row = 0; row < TENSOR_LANES; row++)
+        for (size_t k = 0; k < mma->k; k++) {
+            uint32_t word = float_bits(product->cta->tensor->words[row][region.column + k / 2]);
+            product->a.values[k * TENSOR_LANES + row] = table[word >> k % 2 * 16 & 0xffff];
+        }
+}
+
 /* Each CTA of the group holds its own rows of A, and its share of the B that all of them use. */
 static void complete_mma(Task *task)
 {
@@ -125,8 +140,11 @@ static void complete_mma(Task *task)
                     share, product.b.values + (size_t)member * share, product.b.rows);
     for (uint32_t member = 0; member < group; member++) {
         product.cta = tensor_member(task->cta, group, member);
-        matrix_load(&shared, product.cta, &mma->a.matrix, mma->a.type, product.a.rows,
-                    product.a.values, product.a.rows);
+        if (mma->a.in_tensor_memory)
+            load_from_tensor_memory(&product);
+        else
+            matrix_load(&shared, product.cta, &mma->a.matrix, mma->a.type, product.a.rows,
+                        product.a.values, product.a.rows);
         for (uint32_t index = 0; index < TENSOR_LANES / QUARTER_LANES; index++)
             multiply_quarter(&product, quarter_of(mma, group, index));
     }

@@ -24,7 +24,7 @@ typedef struct {
     GroupForm base;
     Kind kind;
     uint32_t scales;
-    bool has_lane_mask;
+    bool has_lane_mask, a_in_tensor_memory;
 } MmaForm;
 
 static uint32_t field(uint32_t descriptor, unsigned first, unsigned bits)
@@ -58,6 +58,20 @@ static void read_shape(const Step *step, uint32_t descriptor, Mma *mma)
                   lane);
 }
 
+static uint32_t read_operand_column(const Step *step, uint32_t lane, uint32_t descriptor)
+{
+    const MmaForm *form = step->instr->form;
+    uint32_t address = (uint32_t)step_value(step, A_MATRIX, lane);
+    require(step, descriptor, !field(descriptor, 15, 1), "an A in tensor memory is K-major");
+    require(step, descriptor,
+            form->kind == KIND_F16 &&
+                field(descriptor, 24, 5) << 4 == TENSOR_LANES * form->base.group,
+            "the simulator takes A from tensor memory only as 128 rows of 16 bits");
+    if (address >= TENSOR_COLUMNS)
+        step_fail(step, FAULT_ADDRESS, "an A at %#x is not in lane 0", address);
+    return address;
+}
+
 /* Side 0 is A and side 1 is B. */
 static Factor read_factor(const Step *step, uint32_t lane, uint32_t descriptor, unsigned side)
 {
@@ -65,8 +79,12 @@ static Factor read_factor(const Step *step, uint32_t lane, uint32_t descriptor, 
     bool mn_major = field(descriptor, 15 + side, 1);
     Factor factor = {
         .type = kinds[form->kind].types[field(descriptor, 7 + 3 * side, 3)],
-        .matrix = pipe_shared_matrix(step, A_MATRIX + (int)side, lane, mn_major),
+        .in_tensor_memory = side == 0 && form->a_in_tensor_memory,
     };
+    if (factor.in_tensor_memory)
+        factor.column = read_operand_column(step, lane, descriptor);
+    else
+        factor.matrix = pipe_shared_matrix(step, A_MATRIX + (int)side, lane, mn_major);
     require(step, descriptor, factor.type != TYPE_NONE,
             "an input type is not one that the simulator has for this .kind");
     if (!form->scales)
@@ -125,9 +143,12 @@ static Mma read_mma(const Step *step, uint32_t lane)
 static void note_factor(const Mma *mma, char side, const Factor *factor, const char *kind)
 {
     census_note("mma.kind::%s: %c is %s", kind, side, type_info[factor->type].name);
-    census_note("mma: %c of %u bits, %s-major, %u-byte swizzle, base offset %u", side, 256 / mma->k,
-                factor->matrix.mn_major ? "MN" : "K", factor->matrix.span,
-                factor->matrix.base_offset);
+    if (factor->in_tensor_memory)
+        census_note("mma: A in tensor memory, from column %u of 8", factor->column % 8);
+    else
+        census_note("mma: %c of %u bits, %s-major, %u-byte swizzle, base offset %u", side,
+                    256 / mma->k, factor->matrix.mn_major ? "MN" : "K", factor->matrix.span,
+                    factor->matrix.base_offset);
     if (!mma->scales)
         return;
     census_note("mma.kind::%s: %c has %s scales from byte %u", kind, side,
@@ -182,7 +203,10 @@ void tensor_decode_mma(Decoder *decoder)
         decode_operands(decoder, "asssaas");
     } else {
         form->has_lane_mask = decoder->instr->operand_count > LANE_MASK + 1;
-        decode_operands(decoder, form->has_lane_mask ? "asssSs" : "assss");
+        static const char *const patterns[2][2] = {{"assss", "asssSs"}, {"aasss", "aassSs"}};
+        form->a_in_tensor_memory = decoder->instr->operand_count > A_MATRIX &&
+                                   decoder->instr->operands[A_MATRIX].kind == OPERAND_ADDRESS;
+        decode_operands(decoder, patterns[form->a_in_tensor_memory][form->has_lane_mask]);
         if (form->has_lane_mask)
             decode_length(decoder, LANE_MASK, 4 * form->base.group);
     }

@@ -123,6 +123,8 @@ SharedMatrix pipe_shared_matrix(const Step *step, int operand, uint32_t lane, bo
 typedef struct {
     Type type;
     SharedMatrix matrix;
+    bool in_tensor_memory; /* from `column` on, and then there is no matrix */
+    uint32_t column;
     uint32_t scale_column, scale_byte;
 } Factor;
 
