@@ -33,7 +33,7 @@ int sm90_chunk(int depth, int consumer_rows)
 int sm90_widening_registers(const Planning *p, int depth, int consumer_rows)
 {
     int each = p->b.widened ? widening_registers(p->b, sm90_chunk(depth, consumer_rows), 2) : 0;
-    return consumer_rows / WGMMA_ROWS * each;
+    return MAX(consumer_rows / WGMMA_ROWS * each - WORKING_REGISTERS / 2, 0); /* the epilogue's */
 }
 
 /* ptxas wants each MMA to fit in the registers that a thread has before setmaxnreg. */
