@@ -149,7 +149,9 @@ static Status share_registers(Planning *p)
     Sm90 *s = &g->sm90;
     int needed = consumer_needs(p);
     int even_share = registers_each(g->warps.count, g->ctas_per_sm);
-    if (needed + COMFORT <= even_share || (s->consumers == 1 && needed <= even_share))
+    bool would_gain = s->consumers > 1 && sm90_register_limit(s->consumers, g->ctas_per_sm,
+                                                              producer_needs(g)) > even_share;
+    if (needed + (would_gain ? COMFORT : 0) <= even_share)
         return SM100EMIT_OK;
 
     bool only_tma = g->warps.count == g->warps.producer + 1;
