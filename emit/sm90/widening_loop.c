@@ -82,11 +82,14 @@ void multiply_chunk(Emit *e, const WideningConsumer *w, StageLoop s, int nth, Va
         LET(e, tokens,
             descriptor_later(g, descriptor_stage(c->descriptors[COLUMNS], s.at),
                              k_tile_with(w, nth)));
-        op(e, "wgmma.wait_group.sync.aligned 0;");
+        if (!g->sm90.overlaps_chunks)
+            op(e, "wgmma.wait_group.sync.aligned 0;");
         op(e, "wgmma.fence.sync.aligned;");
         for (int k = 0; k < g->widening.chunk; k += K_BLOCK)
             issue_k_block(e, c, operands, tokens, first + k, nth || k ? V(1) : continues);
         op(e, "wgmma.commit_group.sync.aligned;");
+        if (g->sm90.overlaps_chunks)
+            op(e, "wgmma.wait_group.sync.aligned 1;");
     }
 }
 

@@ -17,7 +17,7 @@ void widening_begin_tile(Emit *e, const WideningConsumer *w, const Tile *tile);
 /* How many chunks of a stage are this consumer's. */
 int own_chunks(const Gemm *g);
 
-/* Widens one beside the MMAs of the chunk before, awaits those, and starts its own. */
+/* Widens one beside the MMAs of the chunk before. Its own then start, and those are done. */
 void multiply_chunk(Emit *e, const WideningConsumer *w, StageLoop s, int nth, Val continues);
 
 /* Adds the second team's accumulators to the first's. */

@@ -69,6 +69,10 @@ libinternal_la_SOURCES += \
 	src/plan/sm90/small_m.c \
 	src/plan/sm90/small_m.h \
 	src/plan/sm90/tiling.h \
+	src/plan/sm90/widening_cost.c \
+	src/plan/sm90/widening_cost.h \
+	src/plan/sm90/workload.c \
+	src/plan/sm90/workload.h \
 	src/plan/spec/contract.c \
 	src/plan/spec/contract.h \
 	src/plan/spec/contract_write.c \

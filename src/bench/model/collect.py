@@ -9,18 +9,23 @@ from pathlib import Path
 HEAD = "# Chained times on an H100 80GB HBM3, in microseconds. timings.h describes the format.\n"
 SIZE_KEYS = ("kind", "M", "N", "K", "num_experts", "transpose_a", "transpose_b")
 PROBLEM_KEYS = (*SIZE_KEYS, "epilogue", "gate_up_layout", "use_bias", "use_residual", "scaling")
+WEIGHT_ONLY_KEYS = ("weight_only", "b_type", "shuffled_codes", "weights_constant")
 SLOWEST_KEPT = 4  # times the best
 
 Timings = dict[str, dict[str, float]]
 
 
 def tiling_name(config: dict[str, str]) -> str:
-    rows, columns, _ = config["block_tile_shape"].split("x")
+    rows, columns, depth = config["block_tile_shape"].split("x")
     down, across, _ = map(int, config["cluster_shape"].split("x"))
     flags = ("ping_pong", "defer_stores", "elastic_tiles")
     name = "S" if config["swapAB"] == "true" else "U"
     name += f"{rows}x{columns}c{down}{across}"
     name += "".join(key[0] for key in flags if config[key] == "true")
+    if config.get("weight_only") == "true":
+        consumers = int(config["num_consumer"])
+        marks = {"q": consumers == 4, "t": 32 * consumers == int(rows), "h": config["ctas_per_sm"] == "2"}
+        name += f"k{depth}" + "".join(mark for mark, applies in marks.items() if applies)
     ways = int(config["num_split_k"])
     in_cluster = down * across * ways <= 8 and config.get("split_in_cluster") != "false"
     return name + ("" if ways == 1 else f"{'/' if in_cluster else '%'}{ways}")
@@ -42,7 +47,8 @@ def read_results(path: Path) -> Timings:
     for result in map(json.loads, path.read_text().splitlines()):
         if result.get("us"):
             config = result["config"]
-            keys = (key for key in PROBLEM_KEYS if config.get(key, "none") != "none")
+            known = PROBLEM_KEYS + (WEIGHT_ONLY_KEYS if "weight_only" in config else ())
+            keys = (key for key in known if config.get(key, "none") != "none")
             problem = " ".join(f"{key}={config[key]}" for key in keys)
             timings.setdefault(problem, {})[tiling_name(config)] = result["us"]["chained"]
     return timings

@@ -5,6 +5,7 @@
 
 #include "src/bench/model/fit.h"
 #include "src/check/random.h"
+#include "src/plan/sm90/fit.h"
 #include "src/plan/sm90/search.h"
 
 static const char usage[] =
@@ -15,10 +16,13 @@ static const char usage[] =
 static void print_case(const char *problem, const Workload *w, const Tiling *t)
 {
     printf("%s swapAB=%d block_tile_shape=%dx%dx%d cluster_shape=%dx%dx1 num_consumer=%d "
-           "ping_pong=%d defer_stores=%d elastic_tiles=%d num_split_k=%d%s\n",
-           problem, t->swapped, t->tile[ROWS], t->tile[COLUMNS], k_tile_depth(w->p),
-           t->cluster[ROWS], t->cluster[COLUMNS], t->consumers, t->ping_pong, t->defers, t->elastic,
-           t->split, t->in_workspace ? " split_in_cluster=0" : "");
+           "ping_pong=%d defer_stores=%d elastic_tiles=%d num_split_k=%d%s%s\n",
+           problem, t->swapped, t->tile[ROWS], t->tile[COLUMNS], depth_of(w, t), t->cluster[ROWS],
+           t->cluster[COLUMNS], t->consumers, t->ping_pong, t->defers, t->elastic, t->split,
+           t->in_workspace ? " split_in_cluster=0" : "",
+           t->is_half ? " ctas_per_sm=2"
+           : t->depth ? " ctas_per_sm=1"
+                      : "");
 }
 
 /* The model's favourites, and then ever fewer of the rest, in case it is wrong about them. */

@@ -16,6 +16,10 @@ TilingName tiling_name(const Tiling *t)
         snprintf(name.text, sizeof name.text, "%c%dx%dc%d%d%s%s%s", "US"[t->swapped],
                  t -> tile[ROWS], t -> tile[COLUMNS], t -> cluster[ROWS], t -> cluster[COLUMNS],
                  t -> ping_pong ? "p" : "", t->defers ? "d" : "", t->elastic ? "e" : "");
+    if (t->depth)
+        length +=
+            snprintf(name.text + length, sizeof name.text - length, "k%d%s%s%s", t->depth,
+                     t->consumers == 4 ? "q" : "", t->in_teams ? "t" : "", t->is_half ? "h" : "");
     if (t->split > 1)
         snprintf(name.text + length, sizeof name.text - length, "%c%d", "/%"[t->in_workspace],
                  t -> split);
@@ -24,7 +28,8 @@ TilingName tiling_name(const Tiling *t)
 
 static bool read_tiling(char *word, Tiling *t)
 {
-    char *at = NULL, *slices = strpbrk(word, "/%"), *time = strchr(word, '=');
+    char *at = NULL, *slices = strpbrk(word, "/%"), *time = strchr(word, '='),
+         *depth = strchr(word, 'k');
     *t = (Tiling){*word == 'S', strchr(word, 'p'), strchr(word, 'd'), .elastic = strchr(word, 'e')};
     t->tile[ROWS] = (int)strtol(word + 1, &at, 10);
     if (!time || *at != 'x')
@@ -33,8 +38,13 @@ static bool read_tiling(char *word, Tiling *t)
     int cluster = (int)strtol(at + 1, NULL, 10);
     t->cluster[ROWS] = cluster / 10;
     t->cluster[COLUMNS] = cluster % 10;
-    t->consumers =
-        t->tile[ROWS] == 3 * WGMMA_ROWS ? 3 : 1 + (t->ping_pong || t->tile[ROWS] > WGMMA_ROWS);
+    t->depth = depth ? (int)strtol(depth + 1, NULL, 10) : 0;
+    t->in_teams = strchr(word, 't');
+    t->is_half = strchr(word, 'h');
+    t->consumers = strchr(word, 'q') ? 4
+                   : t->tile[ROWS] == 3 * WGMMA_ROWS
+                       ? 3
+                       : 1 + (t->ping_pong || t->in_teams || t->tile[ROWS] > WGMMA_ROWS);
     t->split = slices ? (int)strtol(slices + 1, NULL, 10) : 1;
     t->in_workspace = slices && *slices == '%';
     t->microseconds = strtof(time + 1, NULL);

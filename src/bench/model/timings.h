@@ -1,6 +1,9 @@
 /*
  * Timings of tilings on an H100. A line of key=value words names a problem, and the indented lines
- * after it hold its tilings, each as NAME=microseconds.
+ * after it hold its tilings, each as NAME=microseconds. A name is Swapped or Unswapped, the tile, c
+ * and the cluster, and then: ping-pong, deferred stores, elastic; for narrow weights k and the
+ * depth, q for four consumers, teams, half an SM; and slices of K, / in a cluster or % through
+ * workspace.
  */
 #pragma once
 

@@ -175,3 +175,17 @@ int widening_registers(Format weights, int chunk, int chunks)
     int pairs = chunk / 4, tables = widens_with_scales(weights) + weights.has_zero_points;
     return chunks * pairs + pairs / (weights.shuffled ? 4 : 1) + PLACES + tables * FOR_A_TABLE;
 }
+
+float widening_instructions(Format weights, DataType activations)
+{
+    static const float scaling[] = {
+        [WIDEN_BY_SCALE] = 1, [WIDEN_BY_TWO_PARTS] = 2, [WIDEN_THROUGH_F32] = 3};
+    WideningRecipe recipe = widening_recipe(weights, activations);
+    float decoding = weights.type == TYPE_E2M1 ? 4 + (float)(recipe.code_shift == 0)
+                     : BIT(weights.type) & FP8 ? 2
+                                               : 3;
+    float groups = widens_with_scales(weights) ? 16 / (float)weights.block_k +
+                                                     2 * (float)(recipe.method == WIDEN_THROUGH_F32)
+                                               : 0;
+    return decoding - (weights.shuffled ? 0.75F : 0) + scaling[recipe.method] + groups;
+}

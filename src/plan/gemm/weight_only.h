@@ -17,3 +17,5 @@ WideningRecipe widening_recipe(Format weights, DataType activations);
 void plan_widening(Planning *p);
 /* That a thread needs for each 16 rows that its warp widens, with so many chunks at a time. */
 int widening_registers(Format weights, int chunk, int chunks);
+/* For a pair of weights, roughly. */
+float widening_instructions(Format weights, DataType activations);

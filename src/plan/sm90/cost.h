@@ -4,14 +4,7 @@
  */
 #pragma once
 
-#include "src/plan/sm90/tiling.h"
-
-Workload workload_of(const Planning *p, int m);
-
-/* Tiles of a whole cluster along a side of one GEMM, and in all. */
-float spans_along(const Workload *w, const Tiling *t, Side side);
-int64_t cluster_tiles_of(const Workload *w, const Tiling *t);
-int resident_clusters(const Workload *w, const Tiling *t);
+#include "src/plan/sm90/workload.h"
 
 float estimate_time(const Workload *w, const Tiling *t);
 /* No tiling that runs on at most so many SMs is faster than this. */

@@ -78,5 +78,35 @@
     X(ELASTIC_SET_UP, 0.221, "Dividing the tokens") \
     X(ELASTIC_ALONE, 1.022, "A factor: even shares keep CTAs in step, so that their requests merge") \
     X(ELASTIC_IN_CLUSTER, 1.025, "The same, in a cluster") \
-    X(ELASTIC_GROUPS, 0.9768, "The same, for experts")
+    X(ELASTIC_GROUPS, 0.9768, "The same, for experts") \
+    X(WIDENED_MMA, 0.00115, "A step of a block of narrow weights, for each token") \
+    X(WIDENED_MMA_POWER, 0.0002, "More, when every SM is busy") \
+    X(WIDENING, 0.015, "Of that step") \
+    X(WIDENING_INSTRUCTION, 0.011, "More, for each that a pair of weights takes") \
+    X(WIDENING_STAGE, 0.02, "A consumer's turn to the next stage") \
+    X(WIDENING_BESIDE_MMA, 0.4, "The share that the MMAs do not hide") \
+    X(MMA_BESIDE_WIDENING, 0.6, "And the other way round") \
+    X(LONE_WIDENING, 1.2, "A factor, as one consumer sees it") \
+    X(LONE_STAGE, 0.08, "The next stage, as one consumer sees it") \
+    X(CODE_LATENCY, 0.9, "Of a stage of narrow weights") \
+    X(CODES_RECEIVED, 0.0009, "For each 128 bytes of it") \
+    X(SHORT_CODE_ROW, 0.0004, "More, for a row of under 128 bytes") \
+    X(TOKENS_COPIED, 0.0016, "More, for a row that threads gather") \
+    X(CODES_FROM_L2, 0.0015, "For each 128 bytes, when every SM asks") \
+    X(CODE_BYTES, 1.03, "A factor on DRAM's time, for their scales") \
+    X(FEW_READERS, 0.1, "The share of DRAM's rate that idle SMs lose") \
+    X(TEAM_HANDOVER, 0.03, "Two consumers' sums meet") \
+    X(TEAM_SUMS, 1, "More, for 128x256 of them") \
+    X(WIDENED_SPLIT, 0.2, "Within a cluster") \
+    X(WIDENED_PARTIAL_SUMS, 6, "Sending a tile of 128x256 to its peers") \
+    X(WIDENED_REDUCTION, 1, "Through workspace") \
+    X(WIDENED_LAUNCH, 1, "Until the first stage has landed") \
+    X(FIRST_STAGE, 4e-06, "More, for each of its bytes") \
+    X(NO_ROOM, 0.4, "The next kernel cannot start beside it") \
+    X(WIDENED_MULTICAST, 0.15, "The cluster's barrier") \
+    X(WIDENED_LAST_EPILOGUE, 1.5, "Storing a last tile of 128x256") \
+    X(WIDENED_EPILOGUE, 1.2, "Between two tiles") \
+    X(WIDENED_DEFERRED_EPILOGUE, 0.6, "The same, with deferred stores") \
+    X(WIDENED_NEXT_TILE, 0.2, "More, whatever their size") \
+    X(HALF_HIDDEN, 0.5, "A factor on both, beside another CTA")
 /* clang-format on */

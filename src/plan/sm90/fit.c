@@ -33,7 +33,8 @@ int sm90_chunk(int depth, int consumer_rows)
 int sm90_widening_registers(const Planning *p, int depth, int consumer_rows)
 {
     int each = p->b.widened ? widening_registers(p->b, sm90_chunk(depth, consumer_rows), 2) : 0;
-    return MAX(consumer_rows / WGMMA_ROWS * each - WORKING_REGISTERS / 2, 0); /* the epilogue's */
+    return MAX(consumer_rows / WGMMA_ROWS * each - WORKING_REGISTERS * 3 / 4,
+               0); /* the epilogue's */
 }
 
 /* ptxas wants each MMA to fit in the registers that a thread has before setmaxnreg. */
@@ -49,17 +50,9 @@ int sm90_register_limit(int consumers, int ctas_per_sm, int producer_registers)
     return MIN((each / 8 * 8 * groups - producer_registers) / consumers / 8 * 8, 256);
 }
 
-/* Narrow weights take the deepest K tile whose stage stays small. */
 int depth_of(const Workload *w, const Tiling *t)
 {
-    enum { LARGEST_STAGE = 40 << 10 };
-    int usual = k_tile_depth(w->p), depth = w->widens ? DEEPEST_K_TILE : usual;
-    int bytes = t->tile[ROWS] * weight_row_bytes(w->p) + t->tile[COLUMNS] * K_TILE_BYTES;
-    if (w->config->block_tile_shape.m != AUTO)
-        return allowed_depth(w->p, w->config->block_tile_shape.k);
-    while (depth > usual && depth / usual * bytes * (1 + t->in_teams) > LARGEST_STAGE)
-        depth /= 2;
-    return depth;
+    return MAX(t->depth, k_tile_depth(w->p));
 }
 
 static bool fits_registers(const Workload *w, const Tiling *t)
@@ -76,13 +69,12 @@ static bool fits_registers(const Workload *w, const Tiling *t)
     bool is_plain = c->epilogue == EPILOGUE_NONE && !w->p->terms.vectors;
     bool is_ragged = c->n == AUTO || c->n % 8;
     int for_edges = !is_ragged ? 0 : w->p->terms.has_elements ? 40 : is_plain ? 0 : 16;
-    return sm90_mma_fits(mma_width(w, t), t->consumers, MAX(c->ctas_per_sm, 1)) &&
+    return sm90_mma_fits(mma_width(w, t), t->consumers, ctas_per_sm_of(w, t)) &&
            for_stores + for_groups + for_edges +
                    sm90_widening_registers(w->p, depth_of(w, t), rows) +
                    sm90_registers(w->p, t->swapped, rows, t->tile[COLUMNS], mma_width(w, t),
                                   t->defers) <=
-               sm90_register_limit(t->consumers, MAX(c->ctas_per_sm, 1),
-                                   shares_warpgroup ? 56 : 24);
+               sm90_register_limit(t->consumers, ctas_per_sm_of(w, t), shares_warpgroup ? 56 : 24);
 }
 
 int k_tile_bytes(const Workload *w, const Tiling *t)
@@ -97,7 +89,7 @@ static bool fits_pipeline(const Workload *w, const Tiling *t)
 {
     const Config *c = w->config;
     int k_tiles = MAX(c->num_pipeline_stages, 3 * MAX(c->k_group_size, 1 + t->in_teams));
-    int room = 208 * 1024 / MAX(c->ctas_per_sm, 1);
+    int room = 208 * 1024 / ctas_per_sm_of(w, t);
     return k_tiles * k_tile_bytes(w, t) <= room;
 }
 

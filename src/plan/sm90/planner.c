@@ -197,6 +197,22 @@ static void fit_stores(Planning *p)
         *widest = 0;
 }
 
+/* Unless each chunk waits for the last, ptxas gives all chunks of a stage registers of their own.
+ */
+static void overlap_chunks(Planning *p)
+{
+    enum { NARROWEST = 32 };
+    Gemm *g = p->gemm;
+    if (!widens(g) || p->config->unroll_stages == true)
+        return;
+    int chunk = g->widening.chunk, further_chunks = g->k_group / g->k_teams * g->tile.k / chunk - 2;
+    int available =
+        MAX(g->warps.epilogue_registers, registers_each(g->warps.count, g->ctas_per_sm));
+    int needed = consumer_needs(p) + further_chunks * chunk / 4 * g->sm90.rows / WGMMA_ROWS;
+    g->sm90.overlaps_chunks = needed + (further_chunks ? COMFORT : 8) <= available &&
+                              (!further_chunks || g->tile.n >= NARROWEST);
+}
+
 /* L2 would not keep a large tile's residual through a long main loop. */
 static void time_residual(Gemm *g)
 {
@@ -275,12 +291,30 @@ static Status roles(Planning *p)
         g->sm90.handover = reserve_shared(g, g->tile.m * g->tile.n * (int)sizeof(float), 16);
     TRY(share_registers(p));
     fit_stores(p);
+    overlap_chunks(p);
     time_residual(g);
     if (!g->warps.cp_async)
         return SM100EMIT_OK;
     int registers = g->warps.other_registers ? g->warps.other_registers
                                              : registers_each(g->warps.count, g->ctas_per_sm);
     return plan_cp_async(p, g->warps.cp_async, registers - producer_needs(g));
+}
+
+/* A pipeline of narrow weights that holds all of a short K leaves room for the next kernel. */
+static int pipeline_depth(const Planning *p)
+{
+    enum { DEEPEST = 16 };
+    const Config *c = p->config;
+    const Gemm *g = p->gemm;
+    int64_t tiles = (int64_t)CEIL_DIV(size_or_large(c->n), g->tile.m) *
+                    CEIL_DIV(size_or_large(c->m), g->tile.n);
+    bool one_wave = g->schedule.kind == ONE_TILE ||
+                    (tiles <= p->options.device->sm_count && c->kind == KIND_GEMM);
+    int own = CEIL_DIV(size_or_large(c->k), g->tile.k * g->split.ways);
+    int for_sums =
+        g->split.reuses_stages ? CEIL_DIV(g->split.buffer_bytes, g->pipeline.tile_bytes) : 0;
+    return widens(g) ? ROUND_UP(MAX(one_wave ? MIN(own, DEEPEST) : DEEPEST, for_sums), g->k_group)
+                     : MAX_SIZE;
 }
 
 static int subtile_width(const Planning *p)
@@ -298,6 +332,7 @@ const FamilyPlanner sm90_planner = {
     .explore = sm90_explore,
     .shape = shape,
     .roles = roles,
+    .pipeline_depth = pipeline_depth,
     .subtile_width = subtile_width,
     .store_warps = WARPGROUP_WARPS,
     .has_edge_maps = true,

@@ -17,6 +17,8 @@ static void set_tiling(Config *c, const Workload *w, const Tiling *t)
     c->defer_stores = t->defers;
     c->elastic_tiles = t->elastic;
     c->num_split_k = t->split;
+    if (t->is_half)
+        c->ctas_per_sm = 2;
     if (t->in_workspace && t->cluster[ROWS] * t->cluster[COLUMNS] * t->split <= MAX_CLUSTER_SIZE)
         c->split_in_cluster = false;
     /* The loop costs nothing where another warpgroup's MMAs, or a second block's, fill its gaps. */
@@ -30,9 +32,7 @@ static void set_pipeline(Config *c, const Workload *w, const Tiling *t, bool one
 {
     enum { ROOM = 200 * 1024, EARLY_PIPELINE = 20 };
     int k_tiles = CEIL_DIV(w->k_tiles, t->split);
-    if (t->in_teams)
-        prefer(&c->k_group_size, 2);
-    if (w->widens || !has_small_tiles(t) || c->num_pipeline_stages != AUTO || c->ctas_per_sm > 1)
+    if (!has_small_tiles(t) || c->num_pipeline_stages != AUTO || c->ctas_per_sm > 1)
         return;
     /* Copies through registers keep only one stage in flight. */
     if (w->copies_weights && w->weight_alignment < 4 && k_tiles >= 8)
@@ -47,6 +47,26 @@ static void set_pipeline(Config *c, const Workload *w, const Tiling *t, bool one
     if (c->kind == KIND_GROUPED)
         depth = fit;
     c->num_pipeline_stages = MAX(MIN(depth, fit) / group, 2) * group;
+}
+
+/* The first tokens queue behind whatever loads early, so that is only the start of K. */
+static void set_widening_loads(Config *c, const Workload *w, const Tiling *t, bool one_wave)
+{
+    enum { EARLY_DEPTH = 512 };
+    prefer(&c->k_group_size, 1 + t->in_teams);
+    int early = MAX(EARLY_DEPTH / t->depth, c->k_group_size);
+    prefer(&c->pdl_level, c->weights_constant && one_wave && c->kind != KIND_GROUPED
+                              ? PDL_AT_BEGINNING
+                              : PDL_AT_END);
+    prefer(&c->evict_weights,
+           !w->copies_weights && (spans_along(w, t, COLUMNS) < 1.5F || one_wave));
+    bool waits = c->pdl_level == PDL_AT_END || c->pdl_level == PDL_AT_BEGINNING;
+    if (!waits || !w->knows_weights || w->copies_weights)
+        return;
+    if (c->weights_constant && c->repack_b != true)
+        prefer(&c->num_early_tiles, early);
+    if (!c->weights_constant || c->keep_prefetching == true)
+        prefer(&c->num_prefetch_tiles, early);
 }
 
 /* A consumer with one FP8 product to a K tile takes two K tiles at a time, to overlap them. */
@@ -115,9 +135,13 @@ static Config config_of(const Workload *w, const Tiling *t)
     Config c = *w->config;
     bool one_wave = cluster_tiles_of(w, t) <= resident_clusters(w, t);
     set_tiling(&c, w, t);
-    set_pipeline(&c, w, t, one_wave);
-    pair_products(&c, w, t);
-    set_pdl(&c, w, t, one_wave);
+    if (w->widens) {
+        set_widening_loads(&c, w, t, one_wave);
+    } else {
+        set_pipeline(&c, w, t, one_wave);
+        pair_products(&c, w, t);
+        set_pdl(&c, w, t, one_wave);
+    }
     prefer(&c.raster_order, t->swapped ? RASTER_ALONG_N : RASTER_ALONG_M);
     prefer(&c.block_swizzle_size, !one_wave && w->tokens > TOKENS_WITHOUT_BANDS ? BAND : 0);
     if (t->swapped && t->tile[COLUMNS] <= FEW_TOKENS)
@@ -142,26 +166,29 @@ static Config plain_config(const Workload *w)
 /* What counts in a grouped GEMM is the rows of one group, and whether all have some. */
 static int searched_m(const Config *c)
 {
-    enum { MOST_GROUPED_ROWS = 1 << 20, FEWEST = 16 };
+    enum { MOST_GROUPED_ROWS = 1 << 20 };
     int m = size_or_large(c->m);
     return c->kind == KIND_GROUPED ? power_of_two_above(MIN(m, MOST_GROUPED_ROWS))
-                                   : ROUND_UP(steering_m(m), FEWEST);
+                                   : ROUND_UP(steering_m(m), c->weight_only == true ? 8 : 16);
 }
 
 int sm90_propose(const Planning *p, Config *out, int capacity)
 {
     Workload w = workload_of(p, searched_m(p->config));
-    Tiling best;
+    /* The search only estimates a widening kernel's room, so the next best may have to serve. */
+    enum { MOST = 4 };
+    Tiling best[MOST];
     bool tries_elastic = p->config->kind == KIND_GROUPED;
-    int count = capacity > 1 && search_tilings(&w, tries_elastic, &best, 1);
+    int wanted = MIN(capacity - 1, w.widens ? MOST : 1);
+    int count = wanted > 0 ? search_tilings(&w, tries_elastic, best, wanted) : 0;
     /* Tilings that do not split K give the same bits, so one can stand in for another. */
-    if (count && p->options.hurried && best.split == 1 && compiles_slowly(&w, &best)) {
+    if (count && p->options.hurried && best->split == 1 && compiles_slowly(&w, best)) {
         w.is_hurried = true;
         w.may_split = false;
-        search_tilings(&w, tries_elastic, &best, 1);
+        search_tilings(&w, tries_elastic, best, 1);
     }
-    if (count)
-        *out = config_of(&w, &best);
+    for (int i = 0; i < count; i++)
+        out[i] = config_of(&w, &best[i]);
     out[count] = plain_config(&w);
     return count + 1;
 }

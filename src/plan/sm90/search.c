@@ -14,9 +14,13 @@ static const TileForm forms[] = {{128, 2, false, false},
                                  {192, 3, false, false},
                                  {64, 2, true, false},
                                  {0}};
-static const TileForm widening_forms[] = {
-    {128, 2, false, false}, {64, 1, false, false},  {64, 2, false, true},   {128, 4, false, true},
-    {192, 3, false, false}, {256, 2, false, false}, {256, 4, false, false}, {0}};
+static const TileForm widening_forms[] = {{128, 2, false, false},
+                                          {64, 1, false, false},
+                                          {64, 2, false, true},
+                                          {192, 3, false, false},
+                                          {256, 2, false, false},
+                                          {256, 4, false, false},
+                                          {0}};
 static const int clusters[][SIDES] = {{2, 1}, {1, 1}, {1, 2}, {2, 2},
                                       {4, 1}, {1, 4}, {4, 2}, {2, 4}};
 
@@ -37,7 +41,7 @@ static void rank_tiling(Tiling *best, int *count, int capacity, const Tiling *t)
     best[place] = *t;
 }
 
-static void consider(Search *s, Tiling t)
+static void consider_exactly(Search *s, Tiling t)
 {
     const Workload *w = s->w;
     const Config *c = w->config;
@@ -48,10 +52,32 @@ static void consider(Search *s, Tiling t)
     settle_deferral(w, &t, one_wave);
     if (w->is_hurried && compiles_slowly(w, &t) && w->config->defer_stores == AUTO)
         t.defers = false;
+    if (w->widens && t.split > 1 && !one_wave && c->num_split_k == AUTO)
+        return;
     if (!tiling_fits(w, &t) || (w->is_hurried && compiles_slowly(w, &t)))
         return;
     t.microseconds = estimate_time(w, &t);
     rank_tiling(s->best, &s->count, s->capacity, &t);
+}
+
+/* Narrow weights also leave open how deep a K tile is, and how much of an SM a CTA takes. */
+static void consider(Search *s, Tiling t)
+{
+    enum { FEW_TOKENS = 64 };
+    const Config *c = s->w->config;
+    if (!s->w->widens) {
+        consider_exactly(s, t);
+        return;
+    }
+    bool is_narrow = t.tile[COLUMNS] <= FEW_TOKENS, is_asked = c->block_tile_shape.m != AUTO;
+    int deepest =
+        is_asked ? allowed_depth(s->w->p, c->block_tile_shape.k) : DEEPEST_K_TILE / (2 - is_narrow);
+    for (t.depth = deepest; t.depth >= deepest / (2 - is_asked); t.depth /= 2)
+        for (int halves = 0; halves <= (is_narrow && t.consumers <= 2 && c->ctas_per_sm == AUTO);
+             halves++) {
+            t.is_half = halves;
+            consider_exactly(s, t);
+        }
 }
 
 /* A dense GEMM's tile narrows by itself, and its pipeline deepens. A group's pipeline cannot. */
@@ -103,7 +129,8 @@ static void search_widths(Search *s, Tiling t, int widest)
             continue;
         t.tile[COLUMNS] = width;
         int64_t waves = CEIL_DIV(cluster_tiles_of(w, &t), resident);
-        if (waves > (one_wave_only ? 1 : 2 + MORE_WAVES) && (one_wave_only || 2 * width < widest))
+        if (waves > (one_wave_only ? 1 + w->widens : 2 + MORE_WAVES) &&
+            (one_wave_only || 2 * width < widest))
             break;
         consider(s, t);
     }
@@ -111,12 +138,14 @@ static void search_widths(Search *s, Tiling t, int widest)
 
 static bool suits_cluster(const Workload *w, const Tiling *t)
 {
-    enum { LARGE_GROUP = 512 };
+    enum { LARGE_GROUP = 512, MULTICAST_TOKENS = 128 };
     Side tokens = t->swapped ? COLUMNS : ROWS;
     /* A group has few tiles, and sharing pays only among the many of a large one. */
     int area = t->cluster[ROWS] * t->cluster[COLUMNS];
     if (w->config->kind == KIND_GROUPED && area > 1 &&
         (area > 2 || t->cluster[tokens] > 1 || w->tokens < LARGE_GROUP))
+        return false;
+    if (w->widens && area > (w->tokens > MULTICAST_TOKENS ? 2 : 1))
         return false;
     /* Only TMA multicasts. A cluster along the tokens shares the weights. */
     if ((t->cluster[tokens] > 1 && w->copies_weights) ||
@@ -130,8 +159,8 @@ static void search_split(Search *s, Tiling t, int widest)
 {
     enum { LARGEST_SPLIT_TILE = 128 * 256 };
     int sms = resident_clusters(s->w, &t) * t.cluster[ROWS] * t.cluster[COLUMNS] * t.split;
-    if (sms &&
-        (s->count < s->capacity || least_time(s->w, sms) < s->best[s->count - 1].microseconds))
+    if (sms && (s->count < s->capacity || s->w->widens ||
+                least_time(s->w, sms) < s->best[s->count - 1].microseconds))
         search_widths(s, t, t.split > 1 ? MIN(widest, LARGEST_SPLIT_TILE / t.tile[ROWS]) : widest);
 }
 

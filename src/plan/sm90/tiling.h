@@ -27,6 +27,7 @@ typedef struct {
     bool knows_weights; /* before the kernel before it has ended */
     bool may_split, can_pool_stores;
     bool is_hurried;     /* only what compiles quickly will do */
+    float widening_work; /* instructions for a pair of weights */
     float epilogue_work; /* beyond a plain one, in gated activations */
 } Workload;
 
@@ -35,6 +36,8 @@ typedef struct {
     int consumers;
     int tile[SIDES], cluster[SIDES];
     int split;
+    int depth;     /* of a K tile of narrow weights; else 0 */
+    bool is_half;  /* it takes half of an SM, beside another CTA or the next kernel */
     bool in_teams; /* two consumers share each row, and halve K */
     bool in_workspace;
     int stage_columns; /* that a stage has room for, if an elastic tile uses fewer */
@@ -44,11 +47,23 @@ typedef struct {
 /* Past so many tokens, several waves walk the tiles in bands of weights. */
 enum { TOKENS_WITHOUT_BANDS = 1024, BAND = 8 };
 
+enum { HALF_SM_BYTES = 100 << 10 }; /* of stages, beside which another CTA fits */
+
 /* Small K tiles go two to a stage, in a pipeline that is no deeper than pays. */
 enum { SMALL_TILE_ROWS = 136, SMALL_TILE_PIPELINE = 12 };
 static inline bool has_small_tiles(const Tiling *t)
 {
     return t->tile[ROWS] + t->tile[COLUMNS] <= SMALL_TILE_ROWS;
+}
+
+static inline int ctas_per_sm_of(const Workload *w, const Tiling *t)
+{
+    return t->is_half ? 2 : MAX(w->config->ctas_per_sm, 1);
+}
+
+static inline int cluster_area(const Tiling *t)
+{
+    return t->cluster[ROWS] * t->cluster[COLUMNS];
 }
 
 /* That divide a tile's rows among them. */

@@ -15,8 +15,9 @@ typedef struct {
     bool ping_pong;      /* they take turns on whole tiles; otherwise they share each one */
     int parts, products; /* that are promoted in a stage, and under way at once */
     bool defers_stores;
-    bool rolls_mmas;     /* a loop issues a K tile's MMAs, each as a group of its own */
-    int scale_warp;      /* brings block scales to the pipeline; 0 if there is none */
-    int first_norm_warp; /* or 0 */
+    bool overlaps_chunks; /* of widened weights: the next is issued before the last is done */
+    bool rolls_mmas;      /* a loop issues a K tile's MMAs, each as a group of its own */
+    int scale_warp;       /* brings block scales to the pipeline; 0 if there is none */
+    int first_norm_warp;  /* or 0 */
     float norm_offset;
 } Sm90;
