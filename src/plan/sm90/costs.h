@@ -3,82 +3,82 @@
 
 /* clang-format off */
 #define SM90_COSTS(X) \
-    X(MMA, 0.6117, "A K tile of 128x256, on the tensor cores") \
-    X(MMA_AT_FULL_POWER, 0.1082, "More, when every SM is busy and the clock falls") \
-    X(MMA_FP8, 0.01726, "More, for FP8") \
-    X(MMA_ISSUE, 0.003136, "More, for each MMA of a k-block") \
-    X(PROMOTION, 0.03692, "Adding up a K tile's FP8 products") \
-    X(TALL_PROMOTION, 0.0204, "The same, with more than two blocks of rows to overlap") \
-    X(LONE_PROMOTION, 0.05558, "The same for 64 rows, with no one to overlap it") \
-    X(BLOCK_SCALES, 0.0402, "More, to scale them") \
-    X(TOKEN_BLOCK_SCALES, 0.2864, "More, if each column has its own") \
-    X(SHARED_ROW, 0.0003029, "A row of 128 bytes, written to or read from shared memory") \
-    X(LOAD_LATENCY, 0.8425, "Of a stage") \
-    X(DRAM_LATENCY, 0.03206, "More, for weights that few CTAs share") \
-    X(MULTICAST_LATENCY, 0.01216, "More, if those are multicast") \
-    X(ROW_RECEIVED, 0.0008667, "By TMA") \
-    X(ROW_REQUESTED, 8.262e-06, "More, if this CTA asked for it") \
-    X(SHORT_ROW, 0.003649, "More, if K ends within it") \
-    X(ZERO_ROW, 0.003263, "More, if it lies past N") \
-    X(LOAD_ISSUE, 0.001632, "Of a K tile's loads") \
-    X(ELASTIC_BOXES, 0.02695, "More, in an elastic tile's small boxes") \
-    X(MULTICAST_BOXES, 0.1187, "The same, when they are multicast") \
-    X(ROW_FROM_L2, 0.002232, "When every SM asks for one of its own") \
-    X(NEIGHBOURS, 8.99, "SMs whose requests for the same row merge into one") \
-    X(NEIGHBOUR_PAIRS, 2.001, "The same for clusters of two") \
-    X(NEIGHBOUR_CLUSTERS, 1.015, "And for larger ones") \
-    X(WEIGHT_ROW, 0.857, "What a row of weights counts beside one of tokens") \
+    X(MMA, 0.5895, "A K tile of 128x256, on the tensor cores") \
+    X(MMA_AT_FULL_POWER, 0.1254, "More, when every SM is busy and the clock falls") \
+    X(MMA_FP8, 0.02023, "More, for FP8") \
+    X(MMA_ISSUE, 0.003114, "More, for each MMA of a k-block") \
+    X(PROMOTION, 0.04038, "Adding up a K tile's FP8 products") \
+    X(TALL_PROMOTION, 0.02376, "The same, with more than two blocks of rows to overlap") \
+    X(LONE_PROMOTION, 0.05485, "The same for 64 rows, with no one to overlap it") \
+    X(BLOCK_SCALES, 0.04208, "More, to scale them") \
+    X(TOKEN_BLOCK_SCALES, 0.2882, "More, if each column has its own") \
+    X(SHARED_ROW, 0.0002944, "A row of 128 bytes, written to or read from shared memory") \
+    X(LOAD_LATENCY, 0.8369, "Of a stage") \
+    X(DRAM_LATENCY, 0.06563, "More, for weights that few CTAs share") \
+    X(MULTICAST_LATENCY, 0.009766, "More, if those are multicast") \
+    X(ROW_RECEIVED, 0.000841, "By TMA") \
+    X(ROW_REQUESTED, 3.363e-05, "More, if this CTA asked for it") \
+    X(SHORT_ROW, 0.003439, "More, if K ends within it") \
+    X(ZERO_ROW, 0.003469, "More, if it lies past N") \
+    X(LOAD_ISSUE, 0.002144, "Of a K tile's loads") \
+    X(ELASTIC_BOXES, 0.02562, "More, in an elastic tile's small boxes") \
+    X(MULTICAST_BOXES, 0.1211, "The same, when they are multicast") \
+    X(ROW_FROM_L2, 0.002284, "When every SM asks for one of its own") \
+    X(NEIGHBOURS, 9.437, "SMs whose requests for the same row merge into one") \
+    X(NEIGHBOUR_PAIRS, 2.386, "The same for clusters of two") \
+    X(NEIGHBOUR_CLUSTERS, 1.123, "And for larger ones") \
+    X(WEIGHT_ROW, 0.8963, "What a row of weights counts beside one of tokens") \
     X(EDGE_RELIEF, 1.002, "The share of a load that is saved past M") \
-    X(NARROW_TOKENS, 0.0006425, "More for a row of weights, beside at most 64 tokens of many") \
-    X(ROW_TO_SM, 1.458e-05, "Whether or not it merges") \
-    X(ROW_POWER, 3.53e-05, "The clock that the loads' power costs") \
-    X(DRAM_BYTE, 2.96e-07, "Read once") \
-    X(DRAM_POWER, 0.0617, "The share of DRAM's time that is never hidden") \
-    X(WEIGHTS_READ_AGAIN, 0.1214, "Their share, if several CTAs read them") \
-    X(TOKENS_READ_AGAIN, 0.431, "Their share, for each further band of weights") \
-    X(L2_HOLDS, 22.15, "Megabytes of tokens and outputs that stay in L2") \
-    X(L2_LOSES, 20.91, "Megabytes more, by which none do") \
-    X(IDLE_SMS, 0.08834, "The share of DRAM's rate that is lost when few SMs draw on it") \
-    X(DEEP_PIPELINE, 0.01587, "The same, when its readers can drift apart") \
-    X(UNEVEN_SMS, 0.03983, "The same, when some GPCs are crowded") \
-    X(UNEVEN_CLUSTERS, 0.0155, "The same, by clusters") \
-    X(LARGE_CLUSTER, 0.003767, "The share of a main loop that is lost in a cluster of four or more") \
-    X(SHARED_TOKENS, 0.008165, "The same, if it multicasts tokens") \
-    X(HALF_FULL, 0.04943, "The same, if the next kernel's clusters just fail to fit beside it") \
-    X(ODD_WIDTH, 0.01877, "The same, for a few tokens in a tile that is no multiple of 16") \
+    X(NARROW_TOKENS, 0.0005725, "More for a row of weights, beside at most 64 tokens of many") \
+    X(ROW_TO_SM, 1.014e-05, "Whether or not it merges") \
+    X(ROW_POWER, 2.623e-05, "The clock that the loads' power costs") \
+    X(DRAM_BYTE, 2.969e-07, "Read once") \
+    X(DRAM_POWER, 0.06239, "The share of DRAM's time that is never hidden") \
+    X(WEIGHTS_READ_AGAIN, 0.1157, "Their share, if several CTAs read them") \
+    X(TOKENS_READ_AGAIN, 0.4793, "Their share, for each further band of weights") \
+    X(L2_HOLDS, 19.02, "Megabytes of tokens and outputs that stay in L2") \
+    X(L2_LOSES, 24.13, "Megabytes more, by which none do") \
+    X(IDLE_SMS, 0.08234, "The share of DRAM's rate that is lost when few SMs draw on it") \
+    X(DEEP_PIPELINE, 0.01574, "The same, when its readers can drift apart") \
+    X(UNEVEN_SMS, 0.04415, "The same, when some GPCs are crowded") \
+    X(UNEVEN_CLUSTERS, 0.0153, "The same, by clusters") \
+    X(LARGE_CLUSTER, 0.001353, "The share of a main loop that is lost in a cluster of four or more") \
+    X(SHARED_TOKENS, 0.008401, "The same, if it multicasts tokens") \
+    X(HALF_FULL, 0.05109, "The same, if the next kernel's clusters just fail to fit beside it") \
+    X(ODD_WIDTH, 0.01892, "The same, for a few tokens in a tile that is no multiple of 16") \
     X(EMPTY_ROWS, 0.02, "The same, for a few tokens along the MMA's rows") \
-    X(CROWDING, 1.956, "How much limits that are near each other add up") \
-    X(LAST_EPILOGUE, 0.1188, "Storing a last tile of 128x256") \
-    X(LAST_EPILOGUE_BUSY, 1.468, "More, when every SM does") \
-    X(LAST_ACTIVATION, 0.01803, "More, for a gated activation's worth of work") \
-    X(EPILOGUE, 0.9795, "Between two tiles") \
-    X(DEFERRED_EPILOGUE, 0.284, "The same, with deferred stores") \
-    X(HIDDEN_EPILOGUE, 0.003636, "The same in ping-pong") \
-    X(PING_PONG_EPILOGUE, 1.101, "One consumer's, which the other's main loop must cover") \
-    X(ACTIVATION, 1.482, "More, for a gated activation's worth of work") \
-    X(SWAPPED_STORES, 0.7294, "Swapped outputs, from one warp at a time") \
-    X(POOLED_STORES, 0.1344, "The same, from a warpgroup") \
-    X(HALF_SECTOR_STORES, 0.9803, "Rows that end within a sector") \
-    X(PART_LINE_STORES, 0.1388, "Rows that end within a line") \
-    X(RESIDUAL_LOADS, 1.04, "Unless they are deferred") \
-    X(VECTOR_LOADS, 0.5879, "Of a bias or scales") \
-    X(SWAPPED_VECTORS, 0.3213, "More, if it is swapped") \
-    X(TRANSPOSED_RESIDUAL, 0.8093, "More, if it is swapped") \
-    X(OUTPUT_BYTE, 3.076e-07, "Into L2") \
-    X(NEXT_TILE, 0.1292, "Finding it") \
-    X(LAUNCH, 1.376, "Until the first stage has landed") \
-    X(FIRST_ROW, 0.0002445, "More, for each of its rows") \
-    X(WIDE_TILE, 0.07398, "The next kernel cannot start beside it") \
-    X(MULTICAST, 0.1088, "The cluster's barrier") \
-    X(SPLIT, 0.01182, "Within a cluster") \
-    X(PARTIAL_SUMS, 6.567, "Sending a tile of 128x256 to its peers") \
-    X(REDUCING_LAUNCH, 0.8767, "Through workspace") \
-    X(WORKSPACE_SUMS, 9.41, "Writing and reading a tile of 128x256, on every SM") \
-    X(WORKSPACE_SLICE, 0.01665, "Adding one slice") \
-    X(ELASTIC_SET_UP, 0.221, "Dividing the tokens") \
+    X(CROWDING, 2.013, "How much limits that are near each other add up") \
+    X(LAST_EPILOGUE, 0.2856, "Storing a last tile of 128x256") \
+    X(LAST_EPILOGUE_BUSY, 1.354, "More, when every SM does") \
+    X(LAST_ACTIVATION, 0.01376, "More, for a gated activation's worth of work") \
+    X(EPILOGUE, 0.9726, "Between two tiles") \
+    X(DEFERRED_EPILOGUE, 0.2465, "The same, with deferred stores") \
+    X(HIDDEN_EPILOGUE, 0.002999, "The same in ping-pong") \
+    X(PING_PONG_EPILOGUE, 1.009, "One consumer's, which the other's main loop must cover") \
+    X(ACTIVATION, 1.562, "More, for a gated activation's worth of work") \
+    X(SWAPPED_STORES, 0.7266, "Swapped outputs, from one warp at a time") \
+    X(POOLED_STORES, 0.1541, "The same, from a warpgroup") \
+    X(HALF_SECTOR_STORES, 0.9799, "Rows that end within a sector") \
+    X(PART_LINE_STORES, 0.1468, "Rows that end within a line") \
+    X(RESIDUAL_LOADS, 1.002, "Unless they are deferred") \
+    X(VECTOR_LOADS, 0.6122, "Of a bias or scales") \
+    X(SWAPPED_VECTORS, 0.3061, "More, if it is swapped") \
+    X(TRANSPOSED_RESIDUAL, 0.8591, "More, if it is swapped") \
+    X(OUTPUT_BYTE, 3.031e-07, "Into L2") \
+    X(NEXT_TILE, 0.1342, "Finding it") \
+    X(LAUNCH, 1.346, "Until the first stage has landed") \
+    X(FIRST_ROW, 0.0001862, "More, for each of its rows") \
+    X(WIDE_TILE, 0.08731, "The next kernel cannot start beside it") \
+    X(MULTICAST, 0.1075, "The cluster's barrier") \
+    X(SPLIT, 0.008932, "Within a cluster") \
+    X(PARTIAL_SUMS, 6.729, "Sending a tile of 128x256 to its peers") \
+    X(REDUCING_LAUNCH, 0.8737, "Through workspace") \
+    X(WORKSPACE_SUMS, 10.06, "Writing and reading a tile of 128x256, on every SM") \
+    X(WORKSPACE_SLICE, 0.01664, "Adding one slice") \
+    X(ELASTIC_SET_UP, 0.1719, "Dividing the tokens") \
     X(ELASTIC_ALONE, 1.022, "A factor: even shares keep CTAs in step, so that their requests merge") \
     X(ELASTIC_IN_CLUSTER, 1.025, "The same, in a cluster") \
-    X(ELASTIC_GROUPS, 0.9768, "The same, for experts") \
+    X(ELASTIC_GROUPS, 0.9761, "The same, for experts") \
     X(WIDENED_MMA, 0.00115, "A step of a block of narrow weights, for each token") \
     X(WIDENED_MMA_POWER, 0.0002, "More, when every SM is busy") \
     X(WIDENING, 0.015, "Of that step") \
