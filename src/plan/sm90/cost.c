@@ -111,7 +111,9 @@ static float main_loop_time(const Workload *w, const Tiling *t, int clusters, bo
         memory * (1 + cost[IDLE_SMS] * idle * idle + drift) / k_tiles,
     };
     float power = busy * all_requested * cost[ROW_POWER];
+    bool runs_hot = !one_wave && w->tokens > TOKENS_WITHOUT_BANDS / 2 && w->k_tiles > 16;
     float lost =
+        (runs_hot && size == 1 ? cost[UNSHARED_POWER] : 0) +
         (cluster_area(t) > 2 ? cost[LARGE_CLUSTER] : 0) +
         (t->cluster[!tokens] > 1 ? cost[SHARED_TOKENS] : 0) +
         (one_wave && size > 1 && busy > 0.5F && busy < 0.7F ? cost[HALF_FULL] : 0) +

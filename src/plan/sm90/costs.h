@@ -3,110 +3,112 @@
 
 /* clang-format off */
 #define SM90_COSTS(X) \
-    X(MMA, 0.5895, "A K tile of 128x256, on the tensor cores") \
-    X(MMA_AT_FULL_POWER, 0.1254, "More, when every SM is busy and the clock falls") \
-    X(MMA_FP8, 0.02023, "More, for FP8") \
-    X(MMA_ISSUE, 0.003114, "More, for each MMA of a k-block") \
-    X(PROMOTION, 0.04038, "Adding up a K tile's FP8 products") \
-    X(TALL_PROMOTION, 0.02376, "The same, with more than two blocks of rows to overlap") \
-    X(LONE_PROMOTION, 0.05485, "The same for 64 rows, with no one to overlap it") \
-    X(BLOCK_SCALES, 0.04208, "More, to scale them") \
-    X(TOKEN_BLOCK_SCALES, 0.2882, "More, if each column has its own") \
-    X(SHARED_ROW, 0.0002944, "A row of 128 bytes, written to or read from shared memory") \
-    X(LOAD_LATENCY, 0.8369, "Of a stage") \
-    X(DRAM_LATENCY, 0.06563, "More, for weights that few CTAs share") \
-    X(MULTICAST_LATENCY, 0.009766, "More, if those are multicast") \
-    X(ROW_RECEIVED, 0.000841, "By TMA") \
-    X(ROW_REQUESTED, 3.363e-05, "More, if this CTA asked for it") \
-    X(SHORT_ROW, 0.003439, "More, if K ends within it") \
-    X(ZERO_ROW, 0.003469, "More, if it lies past N") \
-    X(LOAD_ISSUE, 0.002144, "Of a K tile's loads") \
-    X(ELASTIC_BOXES, 0.02562, "More, in an elastic tile's small boxes") \
-    X(MULTICAST_BOXES, 0.1211, "The same, when they are multicast") \
-    X(ROW_FROM_L2, 0.002284, "When every SM asks for one of its own") \
-    X(NEIGHBOURS, 9.437, "SMs whose requests for the same row merge into one") \
-    X(NEIGHBOUR_PAIRS, 2.386, "The same for clusters of two") \
-    X(NEIGHBOUR_CLUSTERS, 1.123, "And for larger ones") \
-    X(WEIGHT_ROW, 0.8963, "What a row of weights counts beside one of tokens") \
+    X(MMA, 0.5851, "A K tile of 128x256, on the tensor cores") \
+    X(MMA_AT_FULL_POWER, 0.1319, "More, when every SM is busy and the clock falls") \
+    X(MMA_FP8, 0.02028, "More, for FP8") \
+    X(MMA_ISSUE, 0.003243, "More, for each MMA of a k-block") \
+    X(PROMOTION, 0.04084, "Adding up a K tile's FP8 products") \
+    X(TALL_PROMOTION, 0.024, "The same, with more than two blocks of rows to overlap") \
+    X(LONE_PROMOTION, 0.05501, "The same for 64 rows, with no one to overlap it") \
+    X(BLOCK_SCALES, 0.04188, "More, to scale them") \
+    X(TOKEN_BLOCK_SCALES, 0.2885, "More, if each column has its own") \
+    X(SHARED_ROW, 0.0002978, "A row of 128 bytes, written to or read from shared memory") \
+    X(LOAD_LATENCY, 0.8443, "Of a stage") \
+    X(DRAM_LATENCY, 0.06322, "More, for weights that few CTAs share") \
+    X(MULTICAST_LATENCY, 0.008831, "More, if those are multicast") \
+    X(ROW_RECEIVED, 0.0008394, "By TMA") \
+    X(ROW_REQUESTED, 4.829e-05, "More, if this CTA asked for it") \
+    X(SHORT_ROW, 0.003364, "More, if K ends within it") \
+    X(ZERO_ROW, 0.003492, "More, if it lies past N") \
+    X(LOAD_ISSUE, 0.001621, "Of a K tile's loads") \
+    X(ELASTIC_BOXES, 0.02717, "More, in an elastic tile's small boxes") \
+    X(MULTICAST_BOXES, 0.1639, "The same, when they are multicast") \
+    X(ROW_FROM_L2, 0.002301, "When every SM asks for one of its own") \
+    X(NEIGHBOURS, 9.619, "SMs whose requests for the same row merge into one") \
+    X(NEIGHBOUR_PAIRS, 2.282, "The same for clusters of two") \
+    X(NEIGHBOUR_CLUSTERS, 1.105, "And for larger ones") \
+    X(WEIGHT_ROW, 0.8971, "What a row of weights counts beside one of tokens") \
     X(EDGE_RELIEF, 1.002, "The share of a load that is saved past M") \
-    X(NARROW_TOKENS, 0.0005725, "More for a row of weights, beside at most 64 tokens of many") \
-    X(ROW_TO_SM, 1.014e-05, "Whether or not it merges") \
-    X(ROW_POWER, 2.623e-05, "The clock that the loads' power costs") \
-    X(DRAM_BYTE, 2.969e-07, "Read once") \
-    X(DRAM_POWER, 0.06239, "The share of DRAM's time that is never hidden") \
-    X(WEIGHTS_READ_AGAIN, 0.1157, "Their share, if several CTAs read them") \
-    X(TOKENS_READ_AGAIN, 0.4793, "Their share, for each further band of weights") \
-    X(L2_HOLDS, 19.02, "Megabytes of tokens and outputs that stay in L2") \
-    X(L2_LOSES, 24.13, "Megabytes more, by which none do") \
-    X(IDLE_SMS, 0.08234, "The share of DRAM's rate that is lost when few SMs draw on it") \
-    X(DEEP_PIPELINE, 0.01574, "The same, when its readers can drift apart") \
-    X(UNEVEN_SMS, 0.04415, "The same, when some GPCs are crowded") \
-    X(UNEVEN_CLUSTERS, 0.0153, "The same, by clusters") \
-    X(LARGE_CLUSTER, 0.001353, "The share of a main loop that is lost in a cluster of four or more") \
-    X(SHARED_TOKENS, 0.008401, "The same, if it multicasts tokens") \
-    X(HALF_FULL, 0.05109, "The same, if the next kernel's clusters just fail to fit beside it") \
-    X(ODD_WIDTH, 0.01892, "The same, for a few tokens in a tile that is no multiple of 16") \
+    X(NARROW_TOKENS, 0.0005811, "More for a row of weights, beside at most 64 tokens of many") \
+    X(ROW_TO_SM, 8.721e-06, "Whether or not it merges") \
+    X(ROW_POWER, 9.422e-06, "The clock that the loads' power costs") \
+    X(UNSHARED_POWER, 0.01304, "The share of the clock that a long run without multicast loses") \
+    X(DRAM_BYTE, 2.978e-07, "Read once") \
+    X(DRAM_POWER, 0.06369, "The share of DRAM's time that is never hidden") \
+    X(WEIGHTS_READ_AGAIN, 0.1261, "Their share, if several CTAs read them") \
+    X(TOKENS_READ_AGAIN, 0.471, "Their share, for each further band of weights") \
+    X(L2_HOLDS, 17.5, "Megabytes of tokens and outputs that stay in L2") \
+    X(L2_LOSES, 25.44, "Megabytes more, by which none do") \
+    X(IDLE_SMS, 0.07493, "The share of DRAM's rate that is lost when few SMs draw on it") \
+    X(DEEP_PIPELINE, 0.01625, "The same, when its readers can drift apart") \
+    X(UNEVEN_SMS, 0.04401, "The same, when some GPCs are crowded") \
+    X(UNEVEN_CLUSTERS, 0.01381, "The same, by clusters") \
+    X(LARGE_CLUSTER, 0.0009348, "The share of a main loop that is lost in a cluster of four or more") \
+    X(SHARED_TOKENS, 0.01015, "The same, if it multicasts tokens") \
+    X(HALF_FULL, 0.05105, "The same, if the next kernel's clusters just fail to fit beside it") \
+    X(ODD_WIDTH, 0.01805, "The same, for a few tokens in a tile that is no multiple of 16") \
     X(EMPTY_ROWS, 0.02, "The same, for a few tokens along the MMA's rows") \
-    X(CROWDING, 2.013, "How much limits that are near each other add up") \
-    X(LAST_EPILOGUE, 0.2856, "Storing a last tile of 128x256") \
+    X(CROWDING, 1.949, "How much limits that are near each other add up") \
+    X(LAST_EPILOGUE, 0.2774, "Storing a last tile of 128x256") \
     X(LAST_EPILOGUE_BUSY, 1.354, "More, when every SM does") \
-    X(LAST_ACTIVATION, 0.01376, "More, for a gated activation's worth of work") \
-    X(EPILOGUE, 0.9726, "Between two tiles") \
-    X(DEFERRED_EPILOGUE, 0.2465, "The same, with deferred stores") \
-    X(HIDDEN_EPILOGUE, 0.002999, "The same in ping-pong") \
-    X(PING_PONG_EPILOGUE, 1.009, "One consumer's, which the other's main loop must cover") \
-    X(ACTIVATION, 1.562, "More, for a gated activation's worth of work") \
-    X(SWAPPED_STORES, 0.7266, "Swapped outputs, from one warp at a time") \
-    X(POOLED_STORES, 0.1541, "The same, from a warpgroup") \
-    X(HALF_SECTOR_STORES, 0.9799, "Rows that end within a sector") \
-    X(PART_LINE_STORES, 0.1468, "Rows that end within a line") \
-    X(RESIDUAL_LOADS, 1.002, "Unless they are deferred") \
-    X(VECTOR_LOADS, 0.6122, "Of a bias or scales") \
-    X(SWAPPED_VECTORS, 0.3061, "More, if it is swapped") \
-    X(TRANSPOSED_RESIDUAL, 0.8591, "More, if it is swapped") \
-    X(OUTPUT_BYTE, 3.031e-07, "Into L2") \
-    X(NEXT_TILE, 0.1342, "Finding it") \
-    X(LAUNCH, 1.346, "Until the first stage has landed") \
-    X(FIRST_ROW, 0.0001862, "More, for each of its rows") \
-    X(WIDE_TILE, 0.08731, "The next kernel cannot start beside it") \
-    X(MULTICAST, 0.1075, "The cluster's barrier") \
-    X(SPLIT, 0.008932, "Within a cluster") \
-    X(PARTIAL_SUMS, 6.729, "Sending a tile of 128x256 to its peers") \
-    X(REDUCING_LAUNCH, 0.8737, "Through workspace") \
-    X(WORKSPACE_SUMS, 10.06, "Writing and reading a tile of 128x256, on every SM") \
-    X(WORKSPACE_SLICE, 0.01664, "Adding one slice") \
-    X(ELASTIC_SET_UP, 0.1719, "Dividing the tokens") \
+    X(LAST_ACTIVATION, 0.01184, "More, for a gated activation's worth of work") \
+    X(EPILOGUE, 0.9483, "Between two tiles") \
+    X(DEFERRED_EPILOGUE, 0.2391, "The same, with deferred stores") \
+    X(HIDDEN_EPILOGUE, 0.00266, "The same in ping-pong") \
+    X(PING_PONG_EPILOGUE, 1.016, "One consumer's, which the other's main loop must cover") \
+    X(ACTIVATION, 1.533, "More, for a gated activation's worth of work") \
+    X(SWAPPED_STORES, 0.6704, "Swapped outputs, from one warp at a time") \
+    X(POOLED_STORES, 0.1585, "The same, from a warpgroup") \
+    X(HALF_SECTOR_STORES, 0.9709, "Rows that end within a sector") \
+    X(PART_LINE_STORES, 0.143, "Rows that end within a line") \
+    X(RESIDUAL_LOADS, 0.9705, "Unless they are deferred") \
+    X(VECTOR_LOADS, 0.6118, "Of a bias or scales") \
+    X(SWAPPED_VECTORS, 0.3021, "More, if it is swapped") \
+    X(TRANSPOSED_RESIDUAL, 0.8638, "More, if it is swapped") \
+    X(OUTPUT_BYTE, 3.023e-07, "Into L2") \
+    X(NEXT_TILE, 0.1422, "Finding it") \
+    X(LAUNCH, 1.354, "Until the first stage has landed") \
+    X(FIRST_ROW, 0.0002344, "More, for each of its rows") \
+    X(WIDE_TILE, 0.09221, "The next kernel cannot start beside it") \
+    X(MULTICAST, 0.09514, "The cluster's barrier") \
+    X(SPLIT, 0.008365, "Within a cluster") \
+    X(PARTIAL_SUMS, 6.599, "Sending a tile of 128x256 to its peers") \
+    X(REDUCING_LAUNCH, 0.9112, "Through workspace") \
+    X(WORKSPACE_SUMS, 7.962, "Writing and reading a tile of 128x256, on every SM") \
+    X(WORKSPACE_SLICE, 0.01715, "Adding one slice") \
+    X(ELASTIC_SET_UP, 0.1572, "Dividing the tokens") \
     X(ELASTIC_ALONE, 1.022, "A factor: even shares keep CTAs in step, so that their requests merge") \
     X(ELASTIC_IN_CLUSTER, 1.025, "The same, in a cluster") \
-    X(ELASTIC_GROUPS, 0.9761, "The same, for experts") \
-    X(WIDENED_MMA, 0.00115, "A step of a block of narrow weights, for each token") \
-    X(WIDENED_MMA_POWER, 0.0002, "More, when every SM is busy") \
-    X(WIDENING, 0.015, "Of that step") \
-    X(WIDENING_INSTRUCTION, 0.011, "More, for each that a pair of weights takes") \
-    X(WIDENING_STAGE, 0.02, "A consumer's turn to the next stage") \
-    X(WIDENING_BESIDE_MMA, 0.4, "The share that the MMAs do not hide") \
-    X(MMA_BESIDE_WIDENING, 0.6, "And the other way round") \
-    X(LONE_WIDENING, 1.2, "A factor, as one consumer sees it") \
-    X(LONE_STAGE, 0.08, "The next stage, as one consumer sees it") \
-    X(CODE_LATENCY, 0.9, "Of a stage of narrow weights") \
-    X(CODES_RECEIVED, 0.0009, "For each 128 bytes of it") \
-    X(SHORT_CODE_ROW, 0.0004, "More, for a row of under 128 bytes") \
+    X(ELASTIC_GROUPS, 0.9707, "The same, for experts") \
+    X(WIDENED_MMA, 0.0006385, "A step of a block of narrow weights, for each token") \
+    X(WIDENED_MMA_POWER, 0.0004272, "More, when every SM is busy") \
+    X(WIDENING, 0.02409, "Of that step") \
+    X(WIDENING_INSTRUCTION, 0.01137, "More, for each that a pair of weights takes") \
+    X(WIDENING_STAGE, 0.02674, "A consumer's turn to the next stage") \
+    X(WIDENING_BESIDE_MMA, 0.2705, "The share that the MMAs do not hide") \
+    X(MMA_BESIDE_WIDENING, 0.3072, "And the other way round") \
+    X(LONE_WIDENING, 0.9349, "A factor, as one consumer sees it") \
+    X(LONE_STAGE, 0.01952, "The next stage, as one consumer sees it") \
+    X(CODE_LATENCY, 0.434, "Of a stage of narrow weights") \
+    X(CODES_RECEIVED, 0.0002112, "For each 128 bytes of it") \
+    X(SHORT_CODE_ROW, 0.001571, "More, for a row of under 128 bytes") \
     X(TOKENS_COPIED, 0.0016, "More, for a row that threads gather") \
-    X(CODES_FROM_L2, 0.0015, "For each 128 bytes, when every SM asks") \
-    X(CODE_BYTES, 1.03, "A factor on DRAM's time, for their scales") \
-    X(FEW_READERS, 0.1, "The share of DRAM's rate that idle SMs lose") \
-    X(TEAM_HANDOVER, 0.03, "Two consumers' sums meet") \
-    X(TEAM_SUMS, 1, "More, for 128x256 of them") \
-    X(WIDENED_SPLIT, 0.2, "Within a cluster") \
-    X(WIDENED_PARTIAL_SUMS, 6, "Sending a tile of 128x256 to its peers") \
-    X(WIDENED_REDUCTION, 1, "Through workspace") \
-    X(WIDENED_LAUNCH, 1, "Until the first stage has landed") \
-    X(FIRST_STAGE, 4e-06, "More, for each of its bytes") \
-    X(NO_ROOM, 0.4, "The next kernel cannot start beside it") \
-    X(WIDENED_MULTICAST, 0.15, "The cluster's barrier") \
-    X(WIDENED_LAST_EPILOGUE, 1.5, "Storing a last tile of 128x256") \
-    X(WIDENED_EPILOGUE, 1.2, "Between two tiles") \
-    X(WIDENED_DEFERRED_EPILOGUE, 0.6, "The same, with deferred stores") \
-    X(WIDENED_NEXT_TILE, 0.2, "More, whatever their size") \
-    X(HALF_HIDDEN, 0.5, "A factor on both, beside another CTA")
+    X(CODES_FROM_L2, 0.001062, "For each 128 bytes, when every SM asks") \
+    X(CODE_BYTES, 1.227, "A factor on DRAM's time, for their scales") \
+    X(FEW_READERS, 0.1926, "The share of DRAM's rate that idle SMs lose") \
+    X(UNEVEN_HALVES, 0.05183, "The share that clusters of 3, 5, 6 or 7 half CTAs lose to crowding") \
+    X(TEAM_HANDOVER, 0.002528, "Two consumers' sums meet") \
+    X(TEAM_SUMS, 2.346, "More, for 128x256 of them") \
+    X(WIDENED_SPLIT, 0.01389, "Within a cluster") \
+    X(WIDENED_PARTIAL_SUMS, 6.797, "Sending a tile of 128x256 to its peers") \
+    X(WIDENED_REDUCTION, 1.424, "Through workspace") \
+    X(WIDENED_LAUNCH, 1.461, "Until the first stage has landed") \
+    X(FIRST_STAGE, 6.448e-07, "More, for each of its bytes") \
+    X(NO_ROOM, 0.05713, "The next kernel cannot start beside it") \
+    X(WIDENED_MULTICAST, 0.2172, "The cluster's barrier") \
+    X(WIDENED_LAST_EPILOGUE, 1.738, "Storing a last tile of 128x256") \
+    X(WIDENED_EPILOGUE, 1.781, "Between two tiles") \
+    X(WIDENED_DEFERRED_EPILOGUE, 1.511, "The same, with deferred stores") \
+    X(WIDENED_NEXT_TILE, 0.1006, "More, whatever their size") \
+    X(HALF_HIDDEN, 4.394, "A factor on both, beside another CTA")
 /* clang-format on */

@@ -130,7 +130,7 @@ static void search_widths(Search *s, Tiling t, int widest)
         t.tile[COLUMNS] = width;
         int64_t waves = CEIL_DIV(cluster_tiles_of(w, &t), resident);
         if (waves > (one_wave_only ? 1 + w->widens : 2 + MORE_WAVES) &&
-            (one_wave_only || 2 * width < widest))
+            (one_wave_only || 2 * width < MIN(widest, extent)))
             break;
         consider(s, t);
     }
