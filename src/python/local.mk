@@ -2,13 +2,21 @@ python_files = \
 	src/python/sm100emit/__init__.py \
 	src/python/sm100emit/__main__.py \
 	src/python/sm100emit/_call.py \
+	src/python/sm100emit/_checkpoints.py \
+	src/python/sm100emit/_codes.py \
 	src/python/sm100emit/_forwards.py \
 	src/python/sm100emit/_gradients.py \
 	src/python/sm100emit/_jobs.py \
 	src/python/sm100emit/_native.pyi \
 	src/python/sm100emit/_op.py \
 	src/python/sm100emit/_ops.py \
+	src/python/sm100emit/_pack.py \
+	src/python/sm100emit/_packed.py \
+	src/python/sm100emit/_packed_jobs.py \
+	src/python/sm100emit/_packed_ops.py \
 	src/python/sm100emit/_patch.py \
+	src/python/sm100emit/_quantize.py \
+	src/python/sm100emit/_schemes.py \
 	src/python/sm100emit/_sharding.py \
 	src/python/sm100emit/_simulator.py \
 	src/python/sm100emit/_stock.py \

@@ -8,6 +8,7 @@ EXTRA_DIST += \
 	tests/python/test_distributed.py \
 	tests/python/test_linear.py \
 	tests/python/test_ops.py \
+	tests/python/test_packed.py \
 	tests/python/test_patch.py \
 	tests/python/test_patch_habits.py \
 	tests/python/test_text.py \

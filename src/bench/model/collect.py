@@ -24,7 +24,11 @@ def tiling_name(config: dict[str, str]) -> str:
     name += "".join(key[0] for key in flags if config[key] == "true")
     if config.get("weight_only") == "true":
         consumers = int(config["num_consumer"])
-        marks = {"q": consumers == 4, "t": 32 * consumers == int(rows), "h": config["ctas_per_sm"] == "2"}
+        marks = {
+            "q": consumers == 4,
+            "t": 32 * consumers == int(rows),
+            "h": config["ctas_per_sm"] == "2",
+        }
         name += f"k{depth}" + "".join(mark for mark, applies in marks.items() if applies)
     ways = int(config["num_split_k"])
     in_cluster = down * across * ways <= 8 and config.get("split_in_cluster") != "false"

@@ -15,7 +15,7 @@ from ._text import contract, words
 Tensors = tuple[Tensor | None, ...]
 Strides = tuple[int, int, int]
 DENSE = (0, 0, 0)
-WEIGHTS = ("b", "b_part2", "b_part3", "b2", "scale_b")
+WEIGHTS = ("b", "b_part2", "b_part3", "b2", "scale_b", "scale_b2", "zero_b", "zero_b2")
 
 # A build without CUDA lacks these. The last is the quickest way to a new tensor.
 current_stream = getattr(torch._C, "_cuda_getCurrentRawStream", lambda _: 0)

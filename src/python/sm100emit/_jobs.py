@@ -268,6 +268,8 @@ def moe(
     topk_ids: Tensor,
     topk_weights: Tensor,
     expert_map: Tensor | None,
+    bias13: Tensor | None,
+    bias2: Tensor | None,
     epilogue: str,
     layout: str,
 ) -> Job:
@@ -278,6 +280,8 @@ def moe(
     mapped = 0 if expert_map is None else expert_map.numel()
     need("w13", w13, x.dtype, experts, 2 * n, k)
     need("w2", w2, x.dtype, experts, k, n)
+    need("bias13", bias13, x.dtype, experts, 2 * n)
+    need("bias2", bias2, x.dtype, experts, k)
     need("topk_ids", topk_ids, topk_ids.dtype, *x.shape[:-1], top_k)
     need_type("topk_weights", topk_weights.dtype, [*OUTPUTS])
     need("topk_weights", topk_weights, topk_weights.dtype, *topk_ids.shape)
@@ -295,6 +299,8 @@ def moe(
         Operand("topk_ids", 1, m, top_k),
         Operand("topk_weights", 1, m, top_k),
         Operand("expert_map", 1, 1, mapped),
+        Operand("bias", experts, 1, 2 * n),
+        Operand("bias2", experts, 1, k),
     ]
     return Job(config, (m, n, k), operands, tuple(x.shape), x.dtype, global_experts=mapped)
 
@@ -340,3 +346,41 @@ def rms_norm(x: Tensor, weight: Tensor, eps: float) -> Job:
         "scaling": "none",
     }
     return Job(config, (m, 0, k), operands, tuple(x.shape), x.dtype, eps)
+
+
+# The codes' type, the length of a block or 0 for a row, and the scales' type.
+ROW_SCALINGS = {
+    "tensor": ("e4m3", 0, torch.float32),
+    "row": ("e4m3", 0, torch.float32),
+    "block128": ("e4m3", 128, torch.float32),
+    "mxfp8": ("e4m3", 32, torch.uint8),
+    "mxfp4": ("e2m1", 32, torch.uint8),
+    "nvfp4": ("e2m1", 16, torch.float8_e4m3fn),
+}
+
+
+def quantize(
+    x: Tensor,
+    scales: Tensor,
+    norm_weight: Tensor | None,
+    scale: Tensor | None,
+    scaling: str,
+    eps: float,
+) -> Job:
+    m, k = rows_of("x", x)
+    codes, block, scale_type = ROW_SCALINGS[scaling]
+    table = (1, 1) if scaling == "tensor" else (m, -(-k // block) if block else 1)
+    need("norm_weight", norm_weight, x.dtype, k)
+    need("scale", scale, torch.float32, *[1] * (0 if scale is None else scale.dim()))
+    if scaling == "tensor":
+        need("scale", scales, scale_type, *[1] * scales.dim())
+    operands = [
+        Operand("a", 1, m, k),
+        Operand("scale_c", 1, *table, strided=True),
+        Operand("norm_weight", 1, 1, k),
+        Operand("global_scale_c"),
+    ]
+    config: dict[str, object] = {"kind": "rowwise", "a_type": HALVES[x.dtype], "c_type": codes}
+    config |= {"scaling": scaling, "scale_layout": "strided"}
+    stored, dtype = (k // 2, torch.uint8) if codes == "e2m1" else (k, torch.float8_e4m3fn)
+    return Job(config, (m, 0, k), operands, (*x.shape[:-1], stored), dtype, eps)

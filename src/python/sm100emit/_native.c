@@ -33,6 +33,13 @@ static const struct {
     SLOT(b_part3),
     SLOT(bias_part2),
     SLOT(bias_part3),
+    SLOT(bias2),
+    SLOT(scale_b2),
+    SLOT(scale_c),
+    SLOT(zero_b),
+    SLOT(zero_b2),
+    SLOT(global_scale_b2),
+    SLOT(global_scale_c),
 };
 enum { SLOT_COUNT = sizeof slots / sizeof *slots, WORKSPACE_ALIGNMENT = 256 };
 
@@ -195,9 +202,9 @@ static PyObject *launch(PyObject *Py_UNUSED(module), PyObject *const *args, Py_s
     return bytes ? launch_with_workspace(kernel, &problem, bytes, args[2]) : Py_NewRef(Py_None);
 }
 
-/* Room for eight tensors of eight sides. A call with more goes the long way, through PyTorch. */
+/* Room for 16 tensors of four sides. A call with more goes the long way, through PyTorch. */
 typedef struct {
-    long long words[8 * (2 * 8 + 4)];
+    long long words[16 * (2 * 4 + 4)];
     Py_ssize_t count;
 } Signature;
 

@@ -1,0 +1,151 @@
+"""The jobs of packed weights: a plain op's, with codes and their tables in its weights' place."""
+
+import torch
+from torch import Tensor
+
+from . import _jobs
+from ._jobs import HALVES, Job, Operand, need, need_type
+from ._schemes import Scheme, scheme_of
+
+Weight = tuple[Tensor, Tensor, Tensor | None, Tensor | None]  # codes, scales, zeros, row scales
+
+
+def describe(format: str, group_size: int, weight_only: bool, shuffled: bool) -> str:
+    """What the tensors do not tell, as one argument of an op."""
+    return f"{format} {group_size} {int(weight_only)} {int(shuffled)}"
+
+
+def read(description: str) -> tuple[Scheme, dict[str, object]]:
+    format, group_size, weight_only, shuffled = description.split()
+    scheme = scheme_of(format, int(group_size))
+    return scheme, scheme.keys | {"weight_only": weight_only, "shuffled_codes": shuffled}
+
+
+def unpacked(codes: Tensor, description: str, dtype: torch.dtype) -> Tensor:
+    """It has only a shape and a type."""
+    *lead, stored = codes.shape
+    return torch.empty(*lead, stored * 8 // read(description)[0].bits, dtype=dtype, device="meta")
+
+
+def use_packed(job: Job, slot: str, weight: Weight, description: str) -> None:
+    scheme, keys = read(description)
+    codes, scales, zero_points, row_scales = weight
+    place = [it.slot for it in job.operands].index(slot)
+    _, batches, n, k, *_ = job.operands[place]
+    lead, table = codes.shape[:-2], scheme.scale_shape(n, k)
+    need_type("codes", codes.dtype, [torch.uint8])
+    need_type("scales", scales.dtype, scheme.scale_types)
+    need("scales", scales, scales.dtype, *lead, *table)
+    need("zero_points", zero_points, torch.uint8, *lead, *table)
+    need("row_scales", row_scales, torch.float32, *lead, n)
+    job.operands[place : place + 1] = [
+        Operand(slot, batches, n, codes.shape[-1], 8 // scheme.bits),
+        Operand(f"scale_{slot}", batches, *table),
+        Operand(f"zero_{slot}", batches, *table),
+        Operand(f"global_scale_{slot}", batches, 1, n),
+    ]
+    job.config |= keys | {"use_zero_points": zero_points is not None}
+    if scheme.scaling == "group":
+        job.config["scale_type"] = HALVES[scales.dtype]
+
+
+def use_quantized(job: Job, x: Tensor, scale_x: Tensor | None, description: str) -> None:
+    scheme, (m, _, k) = read(description)[0], job.sizes
+    job.operands.insert(1, Operand("scale_a", 1, m, scheme.scale_shape(1, k)[1], strided=True))
+    if scale_x is not None:
+        job.operands[0] = Operand("a", 1, m, x.shape[-1], 8 // scheme.bits)
+        job.config["a_type"] = scheme.b_type
+
+
+def packed_linear(
+    x: Tensor,
+    scale_x: Tensor | None,
+    w: Tensor,
+    scales: Tensor,
+    zero_points: Tensor | None,
+    row_scales: Tensor | None,
+    bias: Tensor | None,
+    residual: Tensor | None,
+    epilogue: str,
+    layout: str,
+    bias_layout: str,
+    description: str,
+    dtype: torch.dtype,
+) -> Job:
+    rows = x if scale_x is None else unpacked(x, description, dtype)
+    plain = unpacked(w, description, rows.dtype)
+    job = _jobs.linear(rows, plain, bias, residual, epilogue, layout, bias_layout)
+    use_packed(job, "b", (w, scales, zero_points, row_scales), description)
+    use_quantized(job, x, scale_x, description)
+    return job
+
+
+def packed_grouped_mm(
+    x: Tensor,
+    scale_x: Tensor | None,
+    w: Tensor,
+    scales: Tensor,
+    zero_points: Tensor | None,
+    row_scales: Tensor | None,
+    offsets: Tensor,
+    description: str,
+    dtype: torch.dtype,
+) -> Job:
+    rows = x if scale_x is None else unpacked(x, description, dtype)
+    job = _jobs.grouped_mm(rows, unpacked(w, description, rows.dtype), offsets)
+    use_packed(job, "b", (w, scales, zero_points, row_scales), description)
+    use_quantized(job, x, scale_x, description)
+    return job
+
+
+def packed_mlp(
+    x: Tensor,
+    w_gate_up: Tensor,
+    scales: Tensor,
+    zero_points: Tensor | None,
+    row_scales: Tensor | None,
+    w_down: Tensor,
+    down_scales: Tensor,
+    down_zero_points: Tensor | None,
+    down_row_scales: Tensor | None,
+    norm_weight: Tensor | None,
+    residual: Tensor | None,
+    epilogue: str,
+    layout: str,
+    eps: float,
+    description: str,
+) -> Job:
+    up, down = (unpacked(it, description, x.dtype) for it in (w_gate_up, w_down))
+    job = _jobs.mlp(x, up, down, norm_weight, residual, None, epilogue, layout, eps)
+    job.operands.pop()
+    use_packed(job, "b", (w_gate_up, scales, zero_points, row_scales), description)
+    use_packed(job, "b2", (w_down, down_scales, down_zero_points, down_row_scales), description)
+    return job
+
+
+def packed_moe(
+    x: Tensor,
+    w13: Tensor,
+    scales: Tensor,
+    zero_points: Tensor | None,
+    row_scales: Tensor | None,
+    w2: Tensor,
+    down_scales: Tensor,
+    down_zero_points: Tensor | None,
+    down_row_scales: Tensor | None,
+    topk_ids: Tensor,
+    topk_weights: Tensor,
+    expert_map: Tensor | None,
+    bias13: Tensor | None,
+    bias2: Tensor | None,
+    epilogue: str,
+    layout: str,
+    description: str,
+) -> Job:
+    up, down = (unpacked(it, description, x.dtype) for it in (w13, w2))
+    job = _jobs.moe(
+        x, up, down, topk_ids, topk_weights, expert_map, bias13, bias2, epilogue, layout
+    )
+    use_packed(job, "b", (w13, scales, zero_points, row_scales), description)
+    use_packed(job, "b2", (w2, down_scales, down_zero_points, down_row_scales), description)
+    return job
