@@ -23,11 +23,12 @@ sm100emit_SOURCES += \
     src/cli/bench_table.c \
     src/cli/tune.c
 
-EXTRA_DIST += src/bench/any_shape.py src/bench/report.py src/bench/torch_peers.py src/bench/shapes
+EXTRA_DIST += src/bench/any_shape.py src/bench/draw_shapes.py src/bench/int4_peers.py \
+    src/bench/report.py src/bench/torch_peers.py src/bench/shapes
 
 model_sources = \
     src/bench/model/fit.c src/bench/model/fit.h \
     src/bench/model/timings.c src/bench/model/timings.h
 check_PROGRAMS += cost_model
 cost_model_SOURCES = src/bench/model/main.c $(model_sources)
-EXTRA_DIST += src/bench/draw_shapes.py src/bench/model/collect.py src/bench/model/timings.txt
+EXTRA_DIST += src/bench/model/collect.py src/bench/model/timings.txt

@@ -240,7 +240,7 @@ float least_time(const Workload *w, int sms)
 /* In milliseconds, within about a tenth. The accumulators' code is written out for each of them. */
 bool compiles_slowly(const Workload *w, const Tiling *t)
 {
-    static const float LONGEST_WAIT = 122, EMPTY_KERNEL = 25, GROUP_SEARCH = 45;
+    static const float LONGEST_WAIT = 118, EMPTY_KERNEL = 25, GROUP_SEARCH = 45;
     const EpilogueTerms *terms = &w->p->terms;
     float count = (float)accumulators_of(t);
     float each = 0.2F + count / 340 + (t->defers ? 0.16F : 0) + (w->gated ? 0.1F : 0) +

@@ -64,7 +64,10 @@ static float step_time(const Workload *w, const Tiling *t, int clusters, float m
         memory * (1 + cost[FEW_READERS] * (1 - busy)),
     };
     bool is_uneven = t->is_half && cluster_ctas(t) > 2 && !is_power_of_two(cluster_ctas(t));
-    return slowest_of(w, limits, COUNT_OF(limits)) * (1 + (is_uneven ? cost[UNEVEN_HALVES] : 0));
+    float lost = (is_uneven ? cost[UNEVEN_HALVES] : 0) +
+                 (!holds_all && stages_that_fit(w, t) == 2 ? cost[TWO_STAGES] : 0) +
+                 (t->in_teams && tokens > 64 ? cost[WIDE_TEAMS] : 0);
+    return slowest_of(w, limits, COUNT_OF(limits)) * (1 + lost);
 }
 
 static float wave_time(const Workload *w, const Tiling *t, int clusters, float memory)

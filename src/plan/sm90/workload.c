@@ -140,7 +140,7 @@ float awkward_stores(const Workload *w, const Tiling *t)
     int width = t->tile[COLUMNS], outputs = width / (1 + w->gated);
     float loads =
         (float)terms->vectors * (cost[VECTOR_LOADS] + (t->swapped ? cost[SWAPPED_VECTORS] : 0));
-    if (!t->swapped && (width >= w->weights || outputs % 64 == 0))
+    if (!t->swapped && ((width >= w->weights && outputs % 16 == 0) || outputs % 64 == 0))
         return loads;
     if (!t->swapped)
         return loads + cost[outputs % 16 ? HALF_SECTOR_STORES : PART_LINE_STORES];
