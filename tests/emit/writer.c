@@ -42,6 +42,27 @@ static void too_few_operands(Emit *e, Val x)
     op(e, "add.s32 $, $, $;", x, x);
 }
 
+static void widens_into_operand(Emit *e, Val x)
+{
+    Val a = operand_registers(e, ptx_declare_operand(e, "a", 0));
+    op(e, "and.b32 $, $, 15;", a, x);
+}
+
+static void copies_into_operand(Emit *e, Val x)
+{
+    set(e, ptx_declare_operand(e, "a", 0), x);
+}
+
+static void loads_into_operand(Emit *e, Val x)
+{
+    op(e, "ld.shared.b32 $, [$];", ptx_declare_operand(e, "a", 0), x);
+}
+
+static void multiplies_plain_registers(Emit *e, Val x)
+{
+    operand_registers(e, x);
+}
+
 /* Runs a body after one register's declaration, and compares what it prints, less the indents. */
 static void prints(void (*body)(Emit *, Val), const char *expected, const char *what)
 {
@@ -76,5 +97,9 @@ int main(void)
     prints(names_never_shadow, ".reg .b32 %x_2;add.s32 %x_2, %x, 1;mov.b32 %x, %x_2;",
            "a second register of one name gets a number");
     prints(too_few_operands, "a failure", "an unfilled hole fails");
+    prints(widens_into_operand, ".reg .b32 %a;and.b32 %a, %x, 15;", "arithmetic writes wgmma's A");
+    prints(copies_into_operand, "a failure", "a mov into it fails");
+    prints(loads_into_operand, "a failure", "and so does a load");
+    prints(multiplies_plain_registers, "a failure", "A cannot be other registers");
     return done_testing();
 }

@@ -10,28 +10,52 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor, is_grad_enabled, nn
+from torch.compiler import is_dynamo_compiling
 
 from . import _ops
 from ._call import is_simulated
 from ._jobs import HALVES
-from ._op import PLAIN, is_transformed
+from ._native import signature
+from ._op import MAX_CALLS, PLAIN, is_transformed
 from ._stock import epilogue_for, is_stock, is_unwatched, keeps, parameters_of
+
+
+_accepted: set[bytes | None] = set()  # signatures
 
 
 def applies(x: Any, *weights: Tensor | None) -> bool:
     """Gradients, autocast and any tensor that is not plain, dense and 16-bit are PyTorch's."""
+    if is_transformed():
+        return False
+    if is_dynamo_compiling():
+        return are_ours(x, weights)
+    try:
+        key = signature(weights, x, PLAIN, is_grad_enabled())
+    except RuntimeError:  # a nested or sparse tensor has no strides
+        return False
+    if key in _accepted:
+        return True
+    if key is None or not are_ours(x, weights):
+        return False
+    if len(_accepted) >= MAX_CALLS:
+        _accepted.clear()
+    _accepted.add(key)
+    return True
+
+
+def are_ours(x: Any, weights: tuple[Tensor | None, ...]) -> bool:
     if type(x) not in PLAIN or x.is_nested or x.layout != torch.strided or x.dim() == 0:
         return False
-    if x.dtype not in HALVES or is_transformed():
+    if x.dtype not in HALVES:
         return False
     if not (x.device.type == "cpu" if is_simulated() else x.is_cuda):
         return False
-    learns = torch.is_grad_enabled()
+    learns = is_grad_enabled()
     for it in weights:
         if it is None:
             continue
-        if type(it) is not nn.Parameter or it.layout != torch.strided:
+        if type(it) not in PLAIN or it.layout != torch.strided:
             return False
         if it.dtype != x.dtype or it.device != x.device or (learns and it.requires_grad):
             return False
@@ -103,9 +127,21 @@ class Linear(Patched):
 
 def linear_parameters(*layers: Any) -> tuple[list[Any], list[Any]]:
     """The weights and the biases of linear layers that may all be bypassed; otherwise none."""
-    if not all(can_bypass(it, Linear) and "weight" in it._parameters for it in layers):
-        return [], []
-    return [it.weight for it in layers], [it.bias for it in layers if it.bias is not None]
+    weights, biases = [], []
+    for layer in layers:
+        own = layer._parameters if can_bypass(layer, Linear) else {}
+        if "weight" not in own or "bias" not in own:
+            return [], []
+        weights.append(own["weight"])
+        if own["bias"] is not None:
+            biases.append(own["bias"])
+    return weights, biases
+
+
+def children(module: nn.Module, *names: str) -> list[Any]:
+    """Several times as quick as attributes."""
+    found = module._modules
+    return [found[it] if it in found else getattr(module, it) for it in names]
 
 
 class Attention(Patched):
@@ -113,43 +149,41 @@ class Attention(Patched):
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         x = args[0] if args else kwargs.get("hidden_states")
-        layers: tuple[Any, ...] = (self.q_proj, self.k_proj, self.v_proj)
+        layers = children(self, "q_proj", "k_proj", "v_proj")
         weights, biases = linear_parameters(*layers) if self._is_active() else ([], [])
         if x is None or not weights or len(biases) % 3 or not applies(x, *weights, *biases):
             return self._original.forward(self, *args, **kwargs)
         whole = _ops.linear(x, weights, biases or None, **self._keywords)
-        for layer, y in zip(layers, whole.split([it.shape[0] for it in weights], -1), strict=True):
-            layer._ready = (x, y)
+        parts = whole.split_with_sizes([it.shape[0] for it in weights], -1)
+        for layer, y in zip(layers, parts, strict=True):
+            object.__setattr__(layer, "_ready", (x, y))  # a module's own is slow
         try:
             return self._original.forward(self, *args, **kwargs)
         finally:
             for layer in layers:
-                layer._ready = None
+                object.__setattr__(layer, "_ready", None)
 
 
 class Norm(Patched):
     how = "rms_norm"
-    weight: Tensor
 
-    def _terms(self) -> tuple[Any, float]:
-        """Its epsilon, and what it adds to each weight."""
-        return self.variance_epsilon, 0.0
+    def _terms(self) -> dict[str, Any]:
+        return {"eps": self.variance_epsilon}
 
     def _takes(self, x: Any) -> bool:
         weight = self._parameters.get("weight")
-        return weight is not None and applies(x, weight) and weight.shape == x.shape[-1:]
+        return weight is not None and applies(x, weight) and weight.shape == (x.size(-1),)
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         (x,) = self._inputs(1, args, kwargs)
         if not self._takes(x):
             return self._original.forward(self, *args, **kwargs)
-        eps, offset = self._terms()
-        return _ops.rms_norm(x, self.weight, eps, norm_offset=offset)
+        return _ops.rms_norm(x, self._parameters["weight"], **self._terms())
 
 
 class GemmaNorm(Norm):
-    def _terms(self) -> tuple[Any, float]:
-        return self.eps, 1.0
+    def _terms(self) -> dict[str, Any]:
+        return {"eps": self.eps, "norm_offset": 1.0}
 
     def _takes(self, x: Any) -> bool:
         return keeps(self, "_norm") and super()._takes(x)
@@ -159,8 +193,9 @@ class Mlp(Patched):
     how = "mlp"
 
     def _fused(self, x: Any, **extras: Any) -> Tensor | None:
-        weights, biases = linear_parameters(self.gate_proj, self.up_proj, self.down_proj)
-        epilogue = epilogue_for(self.act_fn)
+        *layers, activation = children(self, "gate_proj", "up_proj", "down_proj", "act_fn")
+        weights, biases = linear_parameters(*layers)
+        epilogue = epilogue_for(activation)
         if not weights or biases or not epilogue or not applies(x, *weights):
             return None
         gate, up, down = weights
@@ -177,22 +212,19 @@ class Layer(Patched):
     """A pre-norm decoder layer, whose second half becomes one op."""
 
     how = "decoder layer, with norm and residual inside mlp"
-    input_layernorm: Any
-    self_attn: Any
-    post_attention_layernorm: Any
-    mlp: Any
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         named = self._by_name(args, kwargs)
         if named is None:
             return self._original.forward(self, *args, **kwargs)
-        x = named["hidden_states"]
-        named["hidden_states"] = self.input_layernorm(x)
-        x = x + self.self_attn(**named)[0]
-        norm, mlp, y = self.post_attention_layernorm, self.mlp, None
+        first_norm, attention, norm, mlp = children(
+            self, "input_layernorm", "self_attn", "post_attention_layernorm", "mlp"
+        )
+        x, y = named["hidden_states"], None
+        named["hidden_states"] = first_norm(x)
+        x = x + attention(**named)[0]
         if can_bypass(norm, Norm) and can_bypass(mlp, Mlp) and norm._takes(x):
-            eps, offset = norm._terms()
-            y = mlp._fused(x, residual=x, norm_weight=norm.weight, eps=eps, norm_offset=offset)
+            y = mlp._fused(x, residual=x, norm_weight=norm._parameters["weight"], **norm._terms())
         return x + mlp(norm(x)) if y is None else y
 
 
@@ -205,7 +237,7 @@ class Experts(Patched):
         x, ids, routing = self._inputs(3, args, kwargs)
         weights, epilogue = (self.gate_up_proj, self.down_proj), epilogue_for(self.act_fn)
         is_ours = epilogue and keeps(self, "_apply_gate") and applies(x, *weights)
-        if not is_ours or (torch.is_grad_enabled() and routing.requires_grad):
+        if not is_ours or (is_grad_enabled() and routing.requires_grad):
             return self._original.forward(self, *args, **kwargs)
         keys = {"layout": "halves", "epilogue": epilogue, **self._keywords}
         return _ops.moe(x, *weights, ids, routing, **keys)

@@ -221,30 +221,50 @@ static bool registers_are_free(Step *step)
     return true;
 }
 
-static void note_fragment(Heap *heap, Instr *instr, const Operand *operand, const bool *marked)
+/* The PTX is legal, but CUDA 12.8 to 13.0 drop the copy, so that wgmma reads its source. */
+static bool copy_is_tolerated(Step *step)
 {
-    if (operand->kind != OPERAND_REGISTER || !marked[operand->slot])
+    if (!step->machine->lenient)
+        step_fail(step, FAULT_ILLEGAL,
+                  "it copies a register into wgmma's A, which ptxas 12.8 to 13.0 miscompile; "
+                  "let arithmetic write it");
+    return registers_are_free(step);
+}
+
+static bool copies_register(const Instr *instr)
+{
+    return !strncmp(instr->opcode, "mov.", 4) && instr->operands[1].kind != OPERAND_CONSTANT;
+}
+
+/* `roles` has, for each slot, a bit for each operand of wgmma that it is part of. */
+static void note_fragment(Heap *heap, Instr *instr, const Operand *operand, bool is_first,
+                          const uint8_t *roles)
+{
+    if (operand->kind != OPERAND_REGISTER || !roles[operand->slot])
         return;
     APPEND(heap, instr->fragments, instr->fragment_count, operand->slot);
-    instr->admits = registers_are_free;
+    if (is_first && roles[operand->slot] >> MATRIX_A && copies_register(instr))
+        instr->admits = copy_is_tolerated;
+    else if (instr->admits != copy_is_tolerated)
+        instr->admits = registers_are_free;
 }
 
 void wgmma_mark_fragments(Heap *heap, Program *program)
 {
-    bool *marked = heap_alloc(heap, program->slot_count);
+    uint8_t *roles = heap_alloc(heap, program->slot_count);
     Instr *end = program->code + program->length;
     for (const Instr *instr = program->code; instr < end; instr++)
         for (int i = ACCUMULATOR; instr->run == run_mma && i <= MATRIX_A; i++)
             for (uint32_t j = 0; j < instr->operands[i].count; j++)
-                marked[instr->operands[i].items[j].slot] = true;
-    marked[SINK_SLOT] = false;
+                roles[instr->operands[i].items[j].slot] |= 1 << i;
+    roles[SINK_SLOT] = 0;
     for (Instr *instr = program->code; instr < end; instr++)
         for (uint32_t i = 0; instr->run != run_mma && i < instr->operand_count; i++) {
-            note_fragment(heap, instr, &instr->operands[i], marked);
+            note_fragment(heap, instr, &instr->operands[i], i == 0, roles);
             for (uint32_t j = 0; j < instr->operands[i].count; j++)
-                note_fragment(heap, instr, &instr->operands[i].items[j], marked);
+                note_fragment(heap, instr, &instr->operands[i].items[j], i == 0, roles);
         }
-    heap_free(marked);
+    heap_free(roles);
 }
 
 static void decode_common(Decoder *decoder, void (*run)(Step *step))
