@@ -12,12 +12,18 @@ HARMLESS = [
     ("drop", r"fence\.mbarrier_init.* >>> bar\.sync 0; <<< barrier\.cluster\.arrive"),
     ("drop", r">>> fence\.mbarrier_init.* <<< bar\.sync 0"),
     # It only regroups the lanes of a warp in which one thread did all the work.
-    ("drop", r"// (Producer|Tell the|Stay until|MMA warp|Scheduler|The next).* >>> bar\.warp"),
+    ("drop", r"// (Producer|Tell the|Stay until|MMA warp|Scheduler|The next|Weights).* >>> bar\.warp"),
     # All lanes have read where their tile lies before the warp's wgmma, which waits for them all,
     # and so before one lane releases the stage.
-    ("drop", r"// (Consumers|Clear).*try_wait.* >>> bar\.warp\.sync"),
+    ("drop", r"// (Consumers|Clear|The shuffle).*try_wait.* >>> bar\.warp\.sync"),
     # Here every lane has read its scales before the wait for the last product, which they all join.
     ("drop", r"sm90 block scales.*wgmma\.wait_group\S* 0; >>> bar\.warp\.sync"),
+    # And here each has read its codes before the wait that follows.
+    ("drop", r"sm90 narrow.* >>> bar\.warp\.sync.* <<< wgmma\.wait_group"),
+    # The warps that widen have waited for the same stage, and the MMA warp waits for them. The
+    # fence is for tokens that threads copy; here they copy only scales.
+    ("drop", r"narrow weights \| // MMA warp.* >>> mbarrier\.try_wait.* <<< fence\.proxy"),
+    ("drop", r"narrow weights \| // MMA warp.* >>> fence\.proxy"),
     # After two totals in turn, each one's barrier stands between the other's reads and next writes.
     ("drop", r"// The row's scale \| bar\.sync 0; >>> bar\.sync 0"),
     # The producer of a split touches no other CTA. It waits only to pair its own arrival.
@@ -30,7 +36,7 @@ HARMLESS = [
     # phase completes. The wide scope is what the ISA asks for.
     ("narrow the scope", r"Sum the units.* >>> mbarrier\.try_wait"),
     # Every store depends on a stage, which the producer loads only after its own wait.
-    ("drop", r"Consumers.* >>> griddepcontrol\.wait"),
+    ("drop", r"(Consumers|The shuffle).* >>> griddepcontrol\.wait"),
     # Without a cluster, the barrier after the allocation publishes the mbarriers as well.
     ("drop", r"sm100 single.*Set-up.* >>> bar\.sync 0"),
     # Allocating and freeing are synchronous, and the epilogue has fenced its own loads. These are

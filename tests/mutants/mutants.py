@@ -65,6 +65,12 @@ KERNELS = [
         " scaling=block128 store_path=register",
     ),
     (
+        "sm90 narrow weights",
+        "16x128x2048 16x256x256",
+        "target=sm_90a scaling=group M=16 swapAB=true block_tile_shape=64x16x128 num_consumer=2"
+        " num_pipeline_stages=6 num_split_k=1 cluster_shape=1x1x1 max_sms=1",
+    ),
+    (
         "sm90 norm in the loads",
         "9x128x1024",
         "target=sm_90a kind=mlp M=9 N=128 K=1024 use_norm=true norm_in_loads=true max_sms=1"
@@ -111,6 +117,13 @@ KERNELS = [
         "256x384x512",
         f"{SM100} mma_shape=128x32x32 cta_group=1 cluster_shape=1x1x1 num_clc_pipeline_stages=2"
         " a_type=e4m3 b_type=e4m3 scaling=mxfp8",
+    ),
+    (
+        "sm100 single, narrow weights",
+        "16x256x1536 16x512x128",
+        "target=sm_100a scaling=group M=16 num_pipeline_stages=3 num_split_k=1 max_sms=1"
+        " num_clc_pipeline_stages=0",
+        "Widen|MMA warp",
     ),
     (
         "sm100 pair, unaligned",

@@ -102,7 +102,7 @@ def descriptors(it):
     if fifth or it.matches(r"wgmma\.mma"):
         for index, side in ((1, "A"), (2, "B")):
             for field, mask in (MATRIX_FIELDS | ({"bit 46": 1 << 46} if fifth else {})).items():
-                if not it.operands[index].startswith("{"):
+                if not it.operands[index].startswith(("{", "[")):
                     yield f"change {side}'s {field}", it.altered(index, "xor.b64", hex(mask))
     if fifth:
         scaled = "block_scale" in it.opcode
@@ -110,6 +110,10 @@ def descriptors(it):
             yield f"change {field}", it.altered(3, "xor.b32", mask)
         always = it.with_operand(-1, "%mutant")
         yield "always accumulate", f"{{ .reg .pred %mutant; setp.eq.u32 %mutant, 0, 0; {always} }}"
+    if fifth and it.operands[1].startswith("["):
+        yield "multiply other columns", it.altered(1, "add.s32", 8)
+    if it.matches(r"tcgen05\.st"):
+        yield "store other columns", it.altered(0, "add.s32", 8)
     if it.matches(r"tcgen05\.ld"):
         yield "load another warp's lanes", it.altered(1, "xor.b32", 32 << 16)
         yield "load other columns", it.altered(1, "add.s32", 8)

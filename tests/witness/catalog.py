@@ -21,6 +21,8 @@ class Witness:
     cluster: tuple[int, int] = (1, 1)  # CTAs
     swizzle: int = 128  # bytes
     load_shape: str = "32x32b"
+    store_shape: str | None = None  # by which A goes to tensor memory, if it does
+    widens: bool = False  # A is converted to B's type in registers
     specialized: bool = False
     launch_control: bool = False
     cluster_tiles: tuple[int, int] = (2, 1)  # clusters in the grid
@@ -60,6 +62,11 @@ TRITON = [
     Witness("triton-sm90", "by_descriptors", sm=90),
     Witness("triton-sm90-mn-major", "by_descriptors", sm=90, mn_major=True, **F16),
     Witness("triton-sm90-fp8", "by_descriptors", sm=90, **E4M3),
+    *(
+        Witness(f"triton-sm{sm}-widens-to-{wide}", "by_pointers", sm, "e4m3", wide, widens=True)
+        for sm in (89, 90)
+        for wide in ("bf16", "f16")
+    ),
     Witness("triton-sm100", "by_descriptors"),
     Witness("triton-sm100-m64", "by_descriptors", tile=(64, 64), **F16),
     Witness("triton-sm100-specialized", "by_descriptors", specialized=True),
@@ -83,6 +90,8 @@ GLUON = [
     Witness("gluon-16x256b", "by_hand", load_shape="16x256b"),
     Witness("gluon-m64-16x256b", "by_hand", tile=(64, 64), load_shape="16x256b"),
     Witness("gluon-16x64b", "by_hand", tile=(128, 32), load_shape="16x64b"),
+    Witness("gluon-a-in-tmem", "by_hand", store_shape="16x128b"),
+    Witness("gluon-a-in-tmem-f16", "by_hand", tile=(128, 16), store_shape="32x32b", **F16),
     Witness("gluon-multicast", "by_hand", cluster=(2, 1), tile=(128, 64)),
     Witness(
         "gluon-launch-control", "by_hand", tile=(64, 32), launch_control=True, cluster_tiles=(12, 8)

@@ -85,6 +85,7 @@ def constants_of(witness):
         "multicast": ctas > witness.group,
         "commits": ctas // witness.group,
         "total_layout": blackwell.TensorMemoryLayout(own_tile, 1, by_rows, two_ctas=pair),
+        "staged_layout": blackwell.TensorMemoryLayout((own_tile[0], witness.tile_k), 1),
         "a_scale_layout": blackwell.TensorMemoryScalesLayout(by_rows),
         "b_scale_layout": blackwell.TensorMemoryScalesLayout(whole),
     }

@@ -19,6 +19,8 @@ def by_pointers(a, b, c, W: tl.constexpr):
             x, y = tl.load(a + k[None, :] * W.m + m), tl.load(b + k[:, None] * W.n + n)
         else:
             x, y = tl.load(a + m * W.k + k[None, :]), tl.load(b + n * W.k + k[:, None])
+        if W.widens:  # in packed arithmetic, and the MMA then takes x from registers
+            x = (x.to(y.dtype) * 2 + 4) * 0.5 - 2
         total = tl.dot(x, y, total)
     tl.store(c + m * W.n + n, total)
 
@@ -103,6 +105,10 @@ def by_hand(a, b, c, a_scales, b_scales, W: gl.constexpr):
                 x = load_matrix(a, m, k, full, a_stage)
                 y = load_matrix(b, n, k, full, b_stage, W.multicast).permute((1, 0))
             mbarrier.wait(full, phase)
+            if W.store_shape is not None:
+                staged = blackwell.allocate_tensor_memory(x.dtype, x.shape, W.staged_layout)
+                staged.store(x.load(staged.get_reg_layout(instr_variant=W.store_shape)))
+                x = staged
             if W.scaled:
                 x_scales = scales_in_tensor_memory(a_scale_stage, W.a_scale_layout)
                 y_scales = scales_in_tensor_memory(b_scale_stage, W.b_scale_layout)
