@@ -61,7 +61,7 @@ static Status work_in_parallel(WarmUp *job, Error *err)
     work(job);
     while (started)
         pthread_join(threads[--started], NULL);
-    dispatch_forget();
+    dispatch_forget_stand_ins();
     if (job->failed && err)
         *err = job->error;
     return job->error.status;

@@ -224,8 +224,10 @@ static Status apply_op(BenchCase *item, const char *op, Error *err)
             return case_apply_words(item, ops[i][1], err);
         }
     }
-    return fail(err, SM100EMIT_ECONFIG,
-                "op: try bf16, swiglu, fp8_tensor, fp8_row, fp8_block or moe, not '%s'", op);
+    return fail(
+        err, SM100EMIT_ECONFIG,
+        "op: try bf16, swiglu, fp8_tensor, fp8_row, fp8_block, moe, int4, int4_zp, fp8, mxfp4 or nvfp4, not '%s'",
+        op);
 }
 
 /* A column is `op`, a config key, or one that has no name or records an earlier measurement. */
@@ -238,7 +240,9 @@ static Status apply_cell(BenchCase *item, const char *column, const char *cell, 
     if (!strcasecmp(column, "op"))
         return apply_op(item, cell, err);
     const char *key = strcasecmp(column, "experts") ? column : "num_experts";
-    return apply(item, key, cell, strlen(cell), err);
+    bool counts_experts = !strcasecmp(key, "num_experts") || !strcasecmp(key, "top_k");
+    return counts_experts && !strcmp(cell, "0") ? SM100EMIT_OK
+                                                : apply(item, key, cell, strlen(cell), err);
 }
 
 static Status read_row(ShapesReader *r, char *line, Error *err)

@@ -15,7 +15,7 @@
 
 static pthread_rwlock_t table_lock = PTHREAD_RWLOCK_INITIALIZER;
 static Table table;
-static atomic_bool has_table;
+static atomic_bool has_table, remembers_stand_ins;
 static _Atomic uint32_t generation; /* of what the memo holds */
 
 /* Everything that the choice of a kernel depends on, without padding. */
@@ -45,9 +45,10 @@ Status dispatch_use_table(const Table *wanted, Error *err)
     return SM100EMIT_OK;
 }
 
-void dispatch_forget(void)
+void dispatch_forget_stand_ins(void)
 {
-    generation++;
+    if (atomic_exchange(&remembers_stand_ins, false))
+        generation++;
 }
 
 /* A table's rows may end anywhere. */
@@ -204,6 +205,8 @@ Status dispatch(const Context *context, const Config *config, const Problem *pro
     TRY(choose_kernel(&request, !captured, kernel, &is_stand_in, err));
     lookup.of_stand_in = is_stand_in;
     memo_add(key_of(&lookup), *kernel);
+    if (is_stand_in)
+        remembers_stand_ins = true;
     return SM100EMIT_OK;
 }
 

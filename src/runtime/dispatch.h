@@ -17,7 +17,7 @@ Status dispatch(const Context *context, const Config *config, const Problem *pro
 Status dispatch_preload(const Context *context, const Config *config, const Problem *problem, int m,
                         Error *err);
 /* Later calls choose again, and so find what has been preloaded. */
-void dispatch_forget(void);
+void dispatch_forget_stand_ins(void);
 
 /* The largest M that is given the same kernel as `m`, whatever the problem. */
 int dispatch_last_alike(int m);

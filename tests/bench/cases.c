@@ -43,7 +43,7 @@ static void test_table(Cases *cases)
     Error err;
     read_text(cases,
               "op\tM\tN\tK\texperts\ttop_k\tpeer\tus\n"
-              "swiglu\t1\t32\t64\t-\t-\tfused Triton\t8.8\n"
+              "swiglu\t1\t32\t64\t0\t-\tfused Triton\t8.8\n"
               "moe\t2\t32\t64\t8\t2\tsome layer\t9\n",
               &err);
     if (!is_int(cases->count, 2, "each row of a table is a case"))

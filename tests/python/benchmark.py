@@ -12,6 +12,7 @@ import time
 import sm100emit
 import torch
 from benchmark_ops import CASES, ROWS, our_block, torch_block
+from sm100emit import _background
 from torch.nn import functional as F
 
 # Hidden size, intermediate size, layers, heads, key heads, head size, vocabulary.
@@ -29,6 +30,9 @@ def randn(*shape):
 
 def in_turns(*timers, rounds):
     """Each timer's median. They take turns, so that all meet the same clocks and heat."""
+    for timer in timers:
+        timer()
+    _background.finish()
     times = [[timer() for timer in timers] for _ in range(rounds + 1)][1:]
     return [statistics.median(column) for column in zip(*times, strict=True)]
 

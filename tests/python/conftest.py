@@ -5,7 +5,7 @@ import os
 
 import pytest
 import torch
-from sm100emit import _call, _simulator
+from sm100emit import _background, _call, _simulator
 
 SIMULATED = os.environ.get("SM100EMIT_DRIVER") == "sim"
 DEVICE = "cpu" if SIMULATED else "cuda"
@@ -14,6 +14,7 @@ results = []
 
 
 def unload_all():
+    _background.finish()
     if not SIMULATED:
         torch.cuda.synchronize()
     ctypes.CDLL("libsm100emit.so.0").sm100emit_unload_all()

@@ -55,12 +55,10 @@ def calibrate(layer, scheme, utils):
             getattr(layer, name).copy_(value.view_as(getattr(layer, name)))
 
 
-# It rounds nvfp4's two scales to bf16 before it multiplies, and we do not.
-PRESETS = {"W4A16": 0, "W4A16_ASYM": 0, "W8A16": 0, "W8A8": 0, "MXFP4A16": 0, "NVFP4A16": 2}
-PRESETS |= {"FP8": 0, "FP8_DYNAMIC": 0, "FP8_BLOCK": 0}
+PRESETS = "W4A16 W4A16_ASYM W8A16 W8A8 MXFP4A16 NVFP4A16 FP8 FP8_DYNAMIC FP8_BLOCK"
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", PRESETS.split())
 @torch.no_grad()
 def test_compressed_tensors(preset, tmp_path):
     library = pytest.importorskip("compressed_tensors")
@@ -73,7 +71,7 @@ def test_compressed_tensors(preset, tmp_path):
     compressor.compress_model(model)
     model.save_pretrained(tmp_path)
     compressor.decompress_model(model)
-    check(saved_in(tmp_path), "compressed-tensors", layer.weight.data, PRESETS[preset])
+    check(saved_in(tmp_path), "compressed-tensors", layer.weight.data)
 
 
 def rounded_by_auto_round(folder, format, **keys):

@@ -3,6 +3,7 @@ import sm100emit
 import torch
 from conftest import DEVICE, SIMULATED, assert_near, randn, unload_all, weights
 from models import logits, make
+from sm100emit import _background, _call
 
 
 @pytest.fixture
@@ -46,6 +47,18 @@ def test_a_stand_in_gives_the_same_bits(log):
     sm100emit.warm_up(layer, 272, progress=False)
     assert layer(x[:272]).equal(stood_in)
     assert "a stand-in" not in log()
+
+
+def test_a_call_that_repeats_leaves_its_stand_in(log):
+    x, w = randn(304, 256), weights(4096, 256)
+    sm100emit.linear(x, w)
+    stood_in = [sm100emit.linear(x[:272], w) for _ in range(_call.REPEATS - 1)]
+    assert "a stand-in" in log()
+    sm100emit.linear(x[:272], w)
+    _background.finish()
+    assert "loaded" in log()
+    assert sm100emit.linear(x[:272], w).equal(stood_in[0])
+    assert "(the planner)" in log()
 
 
 def test_gradients_compile_nothing_at_a_new_token_count(log):

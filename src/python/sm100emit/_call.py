@@ -8,13 +8,14 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor
 
-from . import _native, _simulator
+from . import _background, _native, _simulator
 from ._jobs import Job, Operand
 from ._text import contract, words
 
 Tensors = tuple[Tensor | None, ...]
 Strides = tuple[int, int, int]
 DENSE = (0, 0, 0)
+REPEATS = 8  # after which a call is worth its best kernel
 WEIGHTS = ("b", "b_part2", "b_part3", "b2", "scale_b", "scale_b2", "zero_b", "zero_b2")
 
 # A build without CUDA lacks these. The last is the quickest way to a new tensor.
@@ -84,6 +85,7 @@ class Call:
         self.shape, self.dtype, self.device, self.index = job.shape, job.dtype, device, device.index
         self.strides = torch.empty(job.shape, device="meta").stride()
         self.on_gpu = device.type == "cuda"
+        self.runs = 0
         self.has_work = math.prod(job.shape) > 0 and device.type != "meta"
 
         output = Operand("c", 1, job.sizes[0], job.shape[-1])
@@ -131,4 +133,7 @@ class Call:
             _native.launch(self.native, current_stream(self.index), self.allocate, tensors, out)
         elif self.has_work:
             _simulator.launch(self.native, self.allocate, tensors, out, self.constants)
+        self.runs += 1
+        if self.runs == REPEATS and self.has_work:
+            _background.load_best(self.native, tensors, out)
         return out

@@ -169,15 +169,19 @@ static const PythonCall *bind(PyObject *const *args, Py_ssize_t count, sm100emit
     return PyErr_Occurred() ? NULL : call;
 }
 
+/* Up to this many rows, or with 0 for the call's own alone. */
 static PyObject *warm_up(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count)
 {
     sm100emit_problem problem;
     const PythonCall *call = bind(args, count, &problem);
-    if (!call || !PyArg_Parse(args[2], "L", &problem.m))
+    long long most = 0;
+    if (!call || !PyArg_Parse(args[2], "L", &most))
         return NULL;
+    problem.m = most ? most : problem.m;
     sm100emit_error err;
     PyThreadState *thread = PyEval_SaveThread();
-    sm100emit_status status = sm100emit_warm_up_layer(call->config, &problem, &err);
+    sm100emit_status status = most ? sm100emit_warm_up_layer(call->config, &problem, &err)
+                                   : sm100emit_warm_up(call->config, &problem, 1, &err);
     PyEval_RestoreThread(thread);
     return status ? raise_error(&err) : Py_NewRef(Py_None);
 }
