@@ -28,7 +28,7 @@ COLUMNS = [
         "emit/rowwise emit/cta",
         "emit/moe emit/scheduler",
         "emit/load",
-        "emit/epilogue",
+        "emit/epilogue emit/widen",
         "emit/gemm",
         "emit/sm80 emit/sm90 emit/sm100",
         "emit",

@@ -12,7 +12,10 @@ HARMLESS = [
     ("drop", r"fence\.mbarrier_init.* >>> bar\.sync 0; <<< barrier\.cluster\.arrive"),
     ("drop", r">>> fence\.mbarrier_init.* <<< bar\.sync 0"),
     # It only regroups the lanes of a warp in which one thread did all the work.
-    ("drop", r"// (Producer|Tell the|Stay until|MMA warp|Scheduler|The next|Weights).* >>> bar\.warp"),
+    (
+        "drop",
+        r"// (Producer|Tell the|Stay until|MMA warp|Scheduler|The next|Weights).* >>> bar\.warp",
+    ),
     # All lanes have read where their tile lies before the warp's wgmma, which waits for them all,
     # and so before one lane releases the stage.
     ("drop", r"// (Consumers|Clear|The shuffle).*try_wait.* >>> bar\.warp\.sync"),

@@ -19,7 +19,7 @@ static const Refusal cases[] = {
     {"epilogue=swiglu gate_up_layout=blocks8 N=1000", "N:", "try 1008"},
     {"gate_up_layout=halves", "gate_up_layout:", "gated"},
     {"a_type=bf16 b_type=f16", "b_type:", "try bf16"},
-    {"scaling=row a_type=bf16", "a_type:", "e4m3"},
+    {"scaling=row a_type=bf16 weight_only=false", "a_type:", "e4m3"},
     {"scaling=nvfp4", "scaling:", "sm_100a"},
     {"a_type=e4m3 transpose_b=false", "transpose_b:", "[N,K]"},
     {"fast_accum=true", "fast_accum:", "FP8"},

@@ -144,7 +144,8 @@ def test_opcheck():
     sm100emit.rms_norm(x, x[0])  # the ops are registered on first use
     torch.library.opcheck(OPS.rms_norm, (x, x[0], 1e-6, ""))
     torch.library.opcheck(OPS.grouped_mm, (x, w2, offsets, ""))
-    torch.library.opcheck(OPS.moe, (x, w13, w2, *routing(4, 2, 1), None, "swiglu", "pairs", ""))
+    experts = x, w13, w2, *routing(4, 2, 1), None, randn(2, 128), randn(2, 64)
+    torch.library.opcheck(OPS.moe, (*experts, "swiglu", "pairs", ""))
     torch.library.opcheck(OPS.mlp, (x, w13[0], w2[0], x[0], x, None, "swiglu", "pairs", 1e-6, ""))
     # The check of the schema compares inputs with allclose, which PyTorch lacks for FP8.
     checks = ("test_autograd_registration", "test_faketensor", "test_aot_dispatch_dynamic")

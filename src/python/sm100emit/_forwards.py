@@ -20,7 +20,6 @@ from ._native import signature
 from ._op import MAX_CALLS, PLAIN, is_transformed
 from ._stock import epilogue_for, is_stock, is_unwatched, keeps, parameters_of
 
-
 _accepted: set[bytes | None] = set()  # signatures
 
 
