@@ -80,6 +80,17 @@ static float multiplying_time(const Workload *w, const Tiling *t, float busy)
     return tile_area(t) * each + (float)mmas * issue;
 }
 
+/* In one wave of many tokens, large clusters do better than their traffic alone explains. */
+static float gain_in_step(const Workload *w, const Tiling *t)
+{
+    enum { FEW_TOKENS = 256 };
+    bool shares_weights = t->cluster[t->swapped ? COLUMNS : ROWS] > 2 && tile_area(t) < 0.55F;
+    if (w->tokens <= FEW_TOKENS)
+        return 0;
+    return (shares_weights ? w->cost[WEIGHTS_TO_FOUR] : 0) +
+           (cluster_ctas(t) > 4 && tile_area(t) > 0.2F ? w->cost[EIGHT_TOGETHER] : 0);
+}
+
 /* The main loops of `clusters` that run at once. `memory` is their share of DRAM's time. */
 static float main_loop_time(const Workload *w, const Tiling *t, int clusters, bool one_wave,
                             float memory)
@@ -119,7 +130,8 @@ static float main_loop_time(const Workload *w, const Tiling *t, int clusters, bo
         (one_wave && size > 1 && busy > 0.5F && busy < 0.7F ? cost[HALF_FULL] : 0) +
         (t->swapped && t->tile[COLUMNS] % 16 && t->tile[COLUMNS] < 64 ? cost[ODD_WIDTH] : 0) +
         (!t->swapped && w->tokens < t->tile[ROWS] / 2 ? cost[EMPTY_ROWS] : 0);
-    return k_tiles * (slowest_of(w, limits, COUNT_OF(limits)) * (1 + lost) + power) +
+    float gained = one_wave ? gain_in_step(w, t) : 0;
+    return k_tiles * (slowest_of(w, limits, COUNT_OF(limits)) * (1 + lost - gained) + power) +
            memory * cost[DRAM_POWER];
 }
 
@@ -149,7 +161,8 @@ static float reduction_time(const Workload *w, const Tiling *t, float busy)
     float ways = (float)t->split;
     if (t->in_workspace)
         return cost[WORKSPACE_SUMS] * tile_area(t) * busy + cost[WORKSPACE_SLICE] * ways;
-    return t->split == 1 ? 0 : cost[SPLIT] + cost[PARTIAL_SUMS] * tile_area(t) * (ways - 1) / ways;
+    float each = cost[PARTIAL_SUMS] + (has_odd_width(t) ? cost[ODD_PARTIAL_SUMS] : 0);
+    return t->split == 1 ? 0 : cost[SPLIT] + each * tile_area(t) * (ways - 1) / ways;
 }
 
 /*

@@ -96,6 +96,11 @@ int64_t cluster_tiles_of(const Workload *w, const Tiling *t)
     return (int64_t)MIN(tiles + 0.5, 1e15);
 }
 
+bool has_odd_width(const Tiling *t)
+{
+    return t->tile[COLUMNS] > 16 && t->tile[COLUMNS] % 16;
+}
+
 int cluster_ctas(const Tiling *t)
 {
     return cluster_area(t) * (t->in_workspace ? 1 : t->split);
@@ -139,7 +144,8 @@ float awkward_stores(const Workload *w, const Tiling *t)
     const EpilogueTerms *terms = &w->p->terms;
     int width = t->tile[COLUMNS], outputs = width / (1 + w->gated);
     float loads =
-        (float)terms->vectors * (cost[VECTOR_LOADS] + (t->swapped ? cost[SWAPPED_VECTORS] : 0));
+        (float)terms->vectors * (cost[VECTOR_LOADS] + (t->swapped ? cost[SWAPPED_VECTORS] : 0)) +
+        (w->gated && has_odd_width(t) ? cost[ODD_GATED_STORES] : 0);
     if (!t->swapped && ((width >= w->weights && outputs % 16 == 0) || outputs % 64 == 0))
         return loads;
     if (!t->swapped)

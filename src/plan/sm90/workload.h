@@ -8,6 +8,7 @@ Workload workload_of(const Planning *p, int m);
 /* Tiles of a whole cluster along a side of one GEMM, and in all. */
 float spans_along(const Workload *w, const Tiling *t, Side side);
 int64_t cluster_tiles_of(const Workload *w, const Tiling *t);
+bool has_odd_width(const Tiling *t); /* no multiple of 16, and not the narrowest */
 int cluster_ctas(const Tiling *t);
 int resident_clusters(const Workload *w, const Tiling *t);
 
