@@ -4,6 +4,7 @@
 #include "emit/moe/combine.h"
 #include "emit/moe/sort.h"
 #include "emit/ptx/writer.h"
+#include "emit/rowwise/packing.h"
 #include "emit/rowwise/repack.h"
 #include "emit/rowwise/row_pass.h"
 #include "emit/sm100/kernel.h"
@@ -25,6 +26,8 @@ static void emit_kernel(Emit *e, const KernelSpec *spec, const Entry *entry)
         row_pass_kernel(e, &w, &spec->row_pass);
     else if (spec->kind == KERNEL_REPACK)
         repack_kernel(e, &w, &spec->repack);
+    else if (spec->kind == KERNEL_BF12)
+        packing_kernel(e, &w, spec->bf12);
     else if (spec->kind == KERNEL_SORT)
         sort_kernel(e, &w, &spec->sort);
     else

@@ -49,6 +49,8 @@ libinternal_la_SOURCES += \
 	emit/moe/combine.h \
 	emit/moe/sort.c \
 	emit/moe/sort.h \
+	emit/ptx/bf12.c \
+	emit/ptx/bf12.h \
 	emit/ptx/block.c \
 	emit/ptx/block.h \
 	emit/ptx/convert.c \
@@ -65,6 +67,8 @@ libinternal_la_SOURCES += \
 	emit/ptx/writer.h \
 	emit/rowwise/chunk.c \
 	emit/rowwise/chunk.h \
+	emit/rowwise/packing.c \
+	emit/rowwise/packing.h \
 	emit/rowwise/repack.c \
 	emit/rowwise/repack.h \
 	emit/rowwise/rms_norm.c \
@@ -117,6 +121,8 @@ libinternal_la_SOURCES += \
 	emit/sm90/widening_loop.h \
 	emit/widen/decode.c \
 	emit/widen/decode.h \
+	emit/widen/exceptions.c \
+	emit/widen/exceptions.h \
 	emit/widen/groups.c \
 	emit/widen/groups.h \
 	emit/widen/pair.c \

@@ -91,6 +91,7 @@ typedef struct {
     sm100emit_tensor bias_part2, bias_part3; /* and of the bias */
     sm100emit_tensor zero_b, zero_b2;        /* a byte for each group of int4 or int8 weights */
     sm100emit_tensor global_scale_b2;
+    sm100emit_tensor exceptions, exceptions2; /* of bf12: the values that their codes miss */
 } sm100emit_problem;
 
 /* One batch on the default stream, with alpha = 1, eps = 1e-6 and no tensors yet. */

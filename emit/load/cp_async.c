@@ -117,6 +117,8 @@ CpAsyncLoader cp_async_open(Emit *e, const Kernel *k, const Tile *tile, Side sid
     c.rows = ptx_let(e, "rows", no_edge ? V(PLENTY) : sub(is_a ? tile->token_end : k->n, origin));
     Val slice_end = mul(tile->k_end, g->k_group * g->tile.k);
     c.depth = g->split.ways > 1 ? ptx_let(e, "depth", min(k->depth, slice_end)) : k->depth;
+    if (o->format.type == TYPE_BF12)
+        c.depth = ptx_let(e, "code_bytes", mul(cdiv(c.depth, BF12_RUN), BF12_RUN_BYTES));
     c.batch = tile->batch;
     c.origin = origin;
     look_up_sources(e, &c);
@@ -265,7 +267,7 @@ static void send_pending(Emit *e, PendingCopy pending, Val k_tile)
 {
     const CpAsyncLoader *c = pending.c;
     const Operand *o = c->operand;
-    int depth = c->k->g->tile.k;
+    int depth = (int)stored_length(o->format.type, c->k->g->tile.k);
     LET(e, along_k, mul(wide(k_tile), o->k_major ? V(o->row_bytes) : mul(c->line_bytes, depth)));
     LET(e, depth_left, sub(c->depth, mul(k_tile, depth)));
     REG(e, from, U64);

@@ -30,7 +30,7 @@ void widen_tile(Emit *e, const Widener *w, const Tile *tile, PipelineState get, 
                 Val chunks)
 {
     const Gemm *g = w->k->g;
-    group_reader_begin_tile(e, &w->groups, tile);
+    widener_begin_tile(e, w, tile);
     FOR_STAGES(e, s, get, tile) {
         await(e, full(s.at), s.at.phase);
         for (int i = 0; i < g->k_group; i++)

@@ -109,7 +109,7 @@ static void main_loop(Emit *e, const WarpMma *m, const Tile *tile)
     await_oldest_stage(e, k->g);
     load_fragments(e, m, k->smem, 0);
     for (int block = 0; block < widened_blocks(k->g); block++)
-        group_reader_begin_tile(e, &m->wideners[block].groups, tile);
+        widener_begin_tile(e, &m->wideners[block], tile);
     widen_fragments(e, m, get, tile->k_begin, 0);
     FOR_STAGES(e, s, get, tile) {
         run_stage(e, m, &loads, s);

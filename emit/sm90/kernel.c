@@ -166,9 +166,14 @@ static void consumer(Emit *e, const Kernel *k)
             if (g->schedule.elastic)
                 c.tokens =
                     ptx_let(e, "tokens", uniform(e, sub(tile.token_end, tile.origin[COLUMNS])));
+            /* A tile of bf12 begins by reading weights. */
+            bool waits_first = g->operands[ROWS].format.type == TYPE_BF12 && !g->pdl.early_stages;
+            if (waits_first)
+                pdl_wait(e, k->pdl);
             if (widens(g))
                 widening_begin_tile(e, &m.widening, &tile);
-            pdl_wait(e, k->pdl);
+            if (!waits_first)
+                pdl_wait(e, k->pdl);
             epilogue_begin_tile(e, &epilogue, &tile);
             compute_tile(e, &m, &tile);
         }

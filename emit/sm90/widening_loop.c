@@ -26,7 +26,7 @@ WideningConsumer widening_open(Emit *e, const Consumer *c, Val team)
 void widening_begin_tile(Emit *e, const WideningConsumer *w, const Tile *tile)
 {
     for (int block = 0; block < block_count(w->c->k->g); block++)
-        group_reader_begin_tile(e, &w->blocks[block].groups, tile);
+        widener_begin_tile(e, &w->blocks[block], tile);
 }
 
 int own_chunks(const Gemm *g)

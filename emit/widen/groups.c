@@ -41,7 +41,7 @@ GroupReader group_reader_open(Emit *e, const Kernel *k, Val first_row)
                                 CEIL_DIV(w->groups, QUAD) * words_of(table));
     }
     WideningMethod method = w->recipe.method;
-    if (w->groups)
+    if (w->groups || format->type == TYPE_BF12)
         r.scale = method == WIDEN_THROUGH_F32 ? ptx_declare(e, "scale", F32, OWN_ROWS)
                                               : ptx_declare(e, "scale", S32, 0);
     if (method == WIDEN_BY_TWO_PARTS)

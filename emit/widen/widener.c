@@ -1,5 +1,6 @@
 #include "emit/widen/widener.h"
 #include "emit/load/cp_async.h"
+#include "emit/ptx/bf12.h"
 #include "emit/widen/decode.h"
 
 /* 16 bytes of a row are a run of 32 codes of 4 bits, which give each lane of a quad 4 pairs. */
@@ -10,22 +11,50 @@ static const Operand *weights_of(const Widener *w)
     return &w->k->g->operands[ROWS];
 }
 
+static bool is_bf12(const Operand *o)
+{
+    return o->format.type == TYPE_BF12;
+}
+
+/* Shuffled codes and bf12 lie as ldmatrix hands them out. */
+static bool lies_in_fragments(const Operand *o)
+{
+    return o->format.shuffled || is_bf12(o);
+}
+
+static int bytes_of(const Operand *o, int depth)
+{
+    return (int)stored_length(o->format.type, depth) * bits_of(o) / 8;
+}
+
 Widener widener_open(Emit *e, const Kernel *k, Val first_row)
 {
     const Operand *o = &k->g->operands[ROWS];
-    bool shuffled = o->format.shuffled;
+    bool shuffled = lies_in_fragments(o);
     Val line = add(first_row, shuffled ? rem(k->lane, FRAGMENT_ROWS) : quot(k->lane, QUAD));
     Val byte = shuffled          ? mul(quot(k->lane, FRAGMENT_ROWS), RUN_BYTES)
                : bits_of(o) == 8 ? mul(rem(k->lane, QUAD), 2)
                                  : V(0);
+    int chunk = k->g->widening.chunk;
     Widener w = {.k = k};
     comment(e, "The shuffle stops the assembler from working this out again in every K tile.");
     w.place = ptx_let(e, "code_place",
                       expr(e, S32, "shfl.sync.idx.b32 $, $, $, 31, 0xFFFFFFFF;",
                            swizzled(o, line, byte), k->lane));
-    w.codes = ptx_declare(e, "codes", S32, k->g->widening.chunk / (shuffled ? 16 : 4));
+    w.codes = ptx_declare(e, "codes", S32,
+                          shuffled ? bytes_of(o, chunk) / RUN_BYTES * OWN_ROWS : chunk / 4);
     w.groups = group_reader_open(e, k, first_row);
+    if (is_bf12(o))
+        w.exceptions = exception_cursor_open(e, k);
     return w;
+}
+
+void widener_begin_tile(Emit *e, const Widener *w, const Tile *tile)
+{
+    group_reader_begin_tile(e, &w->groups, tile);
+    if (is_bf12(weights_of(w)))
+        SCOPE(e)
+            read_heads(e, &w->exceptions, tile, w->groups.row, w->groups.scale);
 }
 
 /* Of the lane's codes so many bytes along its `h`th row. */
@@ -36,24 +65,28 @@ static Val code_address(const Operand *o, Val first, int h, int byte)
                (panel * o->lines + h * ROWS_APART) * o->swizzle + within % RUN_BYTES);
 }
 
-/* Shuffled codes lie as ldmatrix hands them out. As stored, a quad reads all that it shares. */
+/* Of codes as they are stored, a quad reads all that it shares. */
 void read_chunk(Emit *e, const Widener *w, Val slot, Val k_tile, int depth)
 {
     const Operand *o = weights_of(w);
     const PipelinePlan *pipeline = &w->k->g->pipeline;
-    int byte = depth * bits_of(o) / 8, step = bits_of(o) == 8 ? 1 : QUAD;
+    int byte = bytes_of(o, depth), step = bits_of(o) == 8 ? 1 : QUAD;
+    int matrices = power_of_two_in(w->codes.count, 4);
     SCOPE(e) {
         LET(e, first, add(mad(slot, pipeline->tile_bytes, w->k->smem), w->place));
-        if (o->format.shuffled)
-            op(e, "ldmatrix.sync.aligned.m8n8.x$.shared.b16 {$}, [$];", w->codes.count, w->codes,
-               code_address(o, first, 0, byte));
-        for (int i = 0; !o->format.shuffled && i * step < w->codes.count; i++)
+        for (int i = 0; lies_in_fragments(o) && i < w->codes.count; i += matrices)
+            op(e, "ldmatrix.sync.aligned.m8n8.x$.shared.b16 {$}, [$];", matrices,
+               slice(w->codes, i, matrices),
+               code_address(o, first, 0, byte + i / OWN_ROWS * RUN_BYTES));
+        for (int i = 0; !lies_in_fragments(o) && i * step < w->codes.count; i++)
             op(e, step == 1 ? "ld.shared.u16 $, [$];" : "ld.shared.v4.b32 {$}, [$];",
                slice(w->codes, i * step, step),
                code_address(o, first, i % OWN_ROWS,
                             byte + i / OWN_ROWS * (step == 1 ? PAIR_APART : RUN_BYTES)));
     }
-    if (depth == 0)
+    if (depth == 0 && is_bf12(o))
+        set(e, w->exceptions.k_tile, k_tile);
+    else if (depth == 0)
         read_groups(e, &w->groups,
                     mad(slot, pipeline->scale_bytes, reserved(w->k, pipeline->scales)), k_tile);
 }
@@ -96,11 +129,22 @@ static Val offsets_for(Emit *e, const GroupReader *r, IntegerCodes codes, int h)
                                    : permute(e, low, high, h ? 0x7632 : 0x5410);
 }
 
+static Val bf12_at(const Widener *w, int depth, int h)
+{
+    Val words[BF12_WORDS];
+    for (int i = 0; i < BF12_WORDS; i++)
+        words[i] =
+            at(w->codes, (depth % w->k->g->widening.chunk / RUN * BF12_WORDS + i) * OWN_ROWS + h);
+    return bf12_pair(words, depth % RUN / PAIR_APART);
+}
+
 static Val exact_pair(Emit *e, const Widener *w, int depth, int h)
 {
     const Widening *plan = &w->k->g->widening;
     const GroupReader *r = &w->groups;
     DataType type = weights_of(w)->format.type;
+    if (type == TYPE_BF12)
+        return bf12_at(w, depth, h);
     Val word = word_with(w, depth, h);
     int j = depth % RUN / PAIR_APART;
     if (type == TYPE_E2M1)
@@ -143,6 +187,9 @@ void widen(Emit *e, const Widener *w, int depth, Val operand)
         if (!is_done)
             set(e, at(operand, i), scaled_pair(e, w, at(operand, i), h));
     }
+    if (is_bf12(weights_of(w)))
+        SCOPE(e)
+            apply_exceptions(e, &w->exceptions, depth, operand);
 }
 
 void finish_reading(Emit *e)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "emit/widen/exceptions.h"
 #include "emit/widen/groups.h"
 
 enum { K_BLOCK = 16, OPERAND_REGISTERS = 4 }; /* of one MMA */
@@ -13,10 +14,12 @@ typedef struct {
     Val place; /* of the lane's first codes, within a slot */
     Val codes; /* of the chunk in hand */
     GroupReader groups;
+    ExceptionCursor exceptions;
 } Widener;
 
-/* `first_row` is within the tile. Each tile then begins with group_reader_begin_tile. */
+/* `first_row` is within the tile. */
 Widener widener_open(Emit *e, const Kernel *k, Val first_row);
+void widener_begin_tile(Emit *e, const Widener *w, const Tile *tile);
 
 /* The chunk at this depth of the K tile in the pipeline's `slot`; the first brings the scales. */
 void read_chunk(Emit *e, const Widener *w, Val slot, Val k_tile, int depth);

@@ -210,6 +210,7 @@ static Status apply_op(BenchCase *item, const char *op, Error *err)
         {"swiglu", "epilogue=swiglu gate_up_layout=halves"},
         {"fp8_tensor", "a_type=e4m3 b_type=e4m3 scaling=tensor"},
         {"fp8_row", "a_type=e4m3 b_type=e4m3 scaling=row"},
+        {"bf12", "b_type=bf12"},
         {"int4", "scaling=group"},
         {"int4_zp", "scaling=group use_zero_points=true"},
         {"fp8", "scaling=row weight_only=true"},
@@ -226,7 +227,7 @@ static Status apply_op(BenchCase *item, const char *op, Error *err)
     }
     return fail(
         err, SM100EMIT_ECONFIG,
-        "op: try bf16, swiglu, fp8_tensor, fp8_row, fp8_block, moe, int4, int4_zp, fp8, mxfp4 or nvfp4, not '%s'",
+        "op: try bf16, swiglu, fp8_tensor, fp8_row, fp8_block, moe, bf12, int4, int4_zp, fp8, mxfp4 or nvfp4, not '%s'",
         op);
 }
 

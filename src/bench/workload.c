@@ -17,9 +17,9 @@ enum {
 static const double bytes_per_us = 3.2e6, latency_us = 0.7, bf16_flops_per_us = 800e6;
 
 static const Tensor weights[] = {
-    TENSOR_B,          TENSOR_B2,          TENSOR_SCALE_B, TENSOR_SCALE_B2, TENSOR_BIAS,
-    TENSOR_BIAS2,      TENSOR_NORM_WEIGHT, TENSOR_B_PART2, TENSOR_B_PART3,  TENSOR_BIAS_PART2,
-    TENSOR_BIAS_PART3, TENSOR_ZERO_B,      TENSOR_ZERO_B2};
+    TENSOR_B,          TENSOR_B2,          TENSOR_SCALE_B, TENSOR_SCALE_B2,   TENSOR_BIAS,
+    TENSOR_BIAS2,      TENSOR_NORM_WEIGHT, TENSOR_B_PART2, TENSOR_B_PART3,    TENSOR_BIAS_PART2,
+    TENSOR_BIAS_PART3, TENSOR_ZERO_B,      TENSOR_ZERO_B2, TENSOR_EXCEPTIONS, TENSOR_EXCEPTIONS2};
 
 Problem workload_sizes(const Config *config)
 {
@@ -50,9 +50,9 @@ static Work count_work(const Trial *trial)
         work.weight_bytes += bytes * load.live_share;
         work.bytes -= bytes * (1 - load.live_share);
     }
-    double elements = matrix_elements(&arrays[TENSOR_B2]);
+    double elements = matrix_elements(trial_values(trial, TENSOR_B2));
     for (int i = 0; i < MAX_B_PARTS; i++)
-        elements += matrix_elements(&arrays[tensor_part(TENSOR_B, i)]);
+        elements += matrix_elements(trial_values(trial, tensor_part(TENSOR_B, i)));
     work.flops = 2 * (double)load.rows * elements;
     Tensor multiplied = trial->config.weight_only == true ? TENSOR_A : TENSOR_B;
     double rate = bf16_flops_per_us * 16 / type_bits(arrays[multiplied].type);

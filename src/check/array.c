@@ -142,7 +142,7 @@ double array_get(const Array *array, int64_t batch, int64_t row, int64_t column)
 
 static uint64_t encode(DataType type, double value)
 {
-    if (type_is_integer_code(type))
+    if (type_is_integer_code(type) || type == TYPE_BF12)
         return (uint64_t)fmin(fmax(round(value), 0), (1 << type_bits(type)) - 1);
     bool index = type == TYPE_I32 || type == TYPE_I64;
     return index ? (uint64_t)(int64_t)value : number_encode(type, value);

@@ -1,4 +1,5 @@
 /* The inputs and the reference of `gemm` and `grouped`. */
+#include "src/check/bf12.h"
 #include "src/check/parallel.h"
 #include "src/check/sample.h"
 
@@ -29,6 +30,8 @@ static void make(Trial *trial)
     Array c = {config->c_type, spec->batch, spec->m, .columns = width};
     inputs_add_operand(trial, A, a, inputs_operand_rms(spec->k));
     inputs_add_weights(trial, B, TENSOR_BIAS, b, inputs_operand_rms(spec->k));
+    if (b.type == TYPE_BF12)
+        bf12_pack_input(trial, (Bf12Tensors){TENSOR_B, TENSOR_SCALE_B, TENSOR_EXCEPTIONS});
     inputs_add_result(trial, c, false);
     if (is_grouped(trial))
         inputs_add_offsets(trial, spec->m);

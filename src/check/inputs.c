@@ -186,6 +186,7 @@ void inputs_add_weights(Trial *trial, OperandTensors tensors, Tensor bias, Array
     bool is_cut = tensors.codes == TENSOR_B;
     int64_t rows[] = {0, is_cut ? MAX(config->b_part2_rows, 0) : 0,
                       is_cut ? MAX(config->b_part3_rows, 0) : 0};
+    shape.type = shape.type == TYPE_BF12 ? TYPE_BF16 : shape.type; /* until bf12_pack_input */
     rows[0] = MAX(shape.rows - rows[1] - rows[2], 0);
     for (int i = 0; i < MAX_B_PARTS && (i == 0 || rows[i]); i++) {
         OperandTensors part = tensors;

@@ -11,7 +11,7 @@ typedef struct {
     bool (*compare)(const Trial *trial, Verdict *verdict);
 } KindCheck;
 
-extern const KindCheck gemm_check, flatmm_check, layer_check, rowwise_check;
+extern const KindCheck gemm_check, flatmm_check, layer_check, rowwise_check, packing_check;
 
 /* The trial's own sequence for one purpose, which is a Tensor or any number above them. */
 Random inputs_random(const Trial *trial, int purpose);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "src/base/math.h"
+#include "src/check/bf12.h"
 #include "src/check/parallel.h"
 #include "src/check/rows.h"
 
@@ -94,6 +95,9 @@ static void add_weights(Trial *trial, OperandTensors tensors, Tensor bias, int64
     inputs_add_weights(trial, tensors, bias, shape, 1.3 / sqrt(thin ? 1 : (double)MAX(depth, 1)));
     if (thin)
         inputs_thin_out(trial, tensors.codes);
+    Tensor exceptions = tensors.codes == TENSOR_B ? TENSOR_EXCEPTIONS : TENSOR_EXCEPTIONS2;
+    if (shape.type == TYPE_BF12)
+        bf12_pack_input(trial, (Bf12Tensors){tensors.codes, tensors.scales, exceptions});
 }
 
 /*

@@ -14,6 +14,9 @@ libcheck_la_SOURCES += \
     src/check/random.h \
     src/check/rows.c src/check/rows.h \
     src/check/rowwise.c \
+    src/check/bf12.c \
+    src/check/bf12.h \
+    src/check/packing.c \
     src/check/sample.c src/check/sample.h \
     src/check/subject.c src/check/subject.h \
     src/check/trial.c src/check/trial.h \

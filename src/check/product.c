@@ -53,8 +53,8 @@ ScaledMatrix product_operand(const Trial *trial, OperandTensors tensors, int64_t
     ScaleBlock block = product_scale_block(&trial->config, tensors.codes != TENSOR_A);
     bool widened = inputs_are_widened(trial, tensors.codes);
     return (ScaledMatrix){
-        .codes = &trial->arrays[tensors.codes],
-        .scales = if_present(trial, tensors.scales),
+        .codes = trial_values(trial, tensors.codes),
+        .scales = trial->config.scaling == SCALING_NONE ? NULL : if_present(trial, tensors.scales),
         .batch = batch,
         .block = block,
         .factor = global && !widened ? array_get(global, 0, 0, 0) : 1,

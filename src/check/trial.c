@@ -12,6 +12,12 @@ static const KindCheck *const kinds[] = {
     [KIND_MOE] = &layer_check, [KIND_MLP] = &layer_check,    [KIND_ROWWISE] = &rowwise_check,
 };
 
+static const KindCheck *check_for(const Config *config)
+{
+    bool has_bf12 = config->a_type == TYPE_BF12 || config->c_type == TYPE_BF12;
+    return config->kind == KIND_ROWWISE && has_bf12 ? &packing_check : kinds[config->kind];
+}
+
 static Status out_of_memory(Error *err)
 {
     return fail(err, SM100EMIT_ENOMEM, "the host has too little memory to check this problem");
@@ -37,7 +43,8 @@ static TensorSpec demand_of(const Config *config, Tensor tensor)
     bool weights = of_groups || tensor == TENSOR_B || tensor == TENSOR_B2 ||
                    tensor == TENSOR_SCALE_B || tensor == TENSOR_SCALE_B2 || tensor == TENSOR_BIAS ||
                    tensor == TENSOR_BIAS2 || tensor == TENSOR_GLOBAL_SCALE_B ||
-                   tensor == TENSOR_NORM_WEIGHT;
+                   tensor == TENSOR_NORM_WEIGHT || tensor == TENSOR_EXCEPTIONS ||
+                   tensor == TENSOR_EXCEPTIONS2;
     return (TensorSpec){
         .alignment = own > 0 ? own : MAX(config->alignment, 0),
         .strided = !of_groups,
@@ -70,7 +77,7 @@ Status trial_make(Trial *trial, const Config *config, const Contract *contract, 
     trial->problem.batch = spec->batch;
     if (config->use_alpha > 0)
         trial->problem.alpha = pick_alpha(trial);
-    kinds[config->kind]->make(trial);
+    check_for(config)->make(trial);
     return trial->out_of_memory ? out_of_memory(err) : SM100EMIT_OK;
 }
 
@@ -208,7 +215,7 @@ Status trial_compare(const Trial *trial, Verdict *verdict, Error *err)
     for (Tensor tensor = 0; tensor < TENSOR_COUNT; tensor++)
         if (trial->written[tensor])
             verdict_scan(verdict, &trial->arrays[tensor], old_contents(trial, tensor));
-    return kinds[trial->config.kind]->compare(trial, verdict) ? SM100EMIT_OK : out_of_memory(err);
+    return check_for(&trial->config)->compare(trial, verdict) ? SM100EMIT_OK : out_of_memory(err);
 }
 
 Status trial_judge(Trial *trial, Verdict *verdict, Error *err)
@@ -237,5 +244,6 @@ void trial_free(Trial *trial)
             trial->driver->cuMemFree(trial->buffers[tensor]);
         trial->buffers[tensor] = 0;
         array_free(&trial->arrays[tensor]);
+        array_free(&trial->unpacked[tensor]);
     }
 }

@@ -17,7 +17,8 @@ typedef struct {
     Case spec;
     TensorSpec demands[TENSOR_COUNT]; /* of which `alignment`, `strided` and `constant` matter */
 
-    Array arrays[TENSOR_COUNT]; /* an output is filled only by trial_download */
+    Array arrays[TENSOR_COUNT];   /* an output is filled only by trial_download */
+    Array unpacked[TENSOR_COUNT]; /* the values of one that is bf12 */
     bool written[TENSOR_COUNT];
     bool in_place; /* c starts as a copy of the residual's array */
     bool out_of_memory;
@@ -26,6 +27,12 @@ typedef struct {
     CUdeviceptr buffers[TENSOR_COUNT];
     Problem problem; /* ready to launch after trial_upload and trial_reserve */
 } Trial;
+
+static inline const Array *trial_values(const Trial *trial, Tensor tensor)
+{
+    return trial->arrays[tensor].type == TYPE_BF12 ? &trial->unpacked[tensor]
+                                                   : &trial->arrays[tensor];
+}
 
 /*
  * Makes the inputs on the host. With a plan, pass its config and contract, and strides are padded

@@ -122,7 +122,7 @@ static void expect_written(const Array *output, int64_t batch, int64_t row, Verd
                  (Finding){.tensor = output->tensor, .at = {batch, row, column}});
 }
 
-/* Scales and 4-bit codes are left to the comparison: to e2m1, poison is a number. */
+/* Scales are left to the comparison, as are the types to which poison is a number. */
 static void scan_lines(void *context, int64_t first, int64_t end)
 {
     const Scan *scan = context;
@@ -132,7 +132,8 @@ static void scan_lines(void *context, int64_t first, int64_t end)
     for (int64_t line = first; line < end; line++) {
         expect_gap(scan, line, &verdict);
         int64_t row = line % output->rows;
-        if (lines_are_rows && output->type != TYPE_E2M1)
+        if (lines_are_rows && output->type != TYPE_E2M1 && output->type != TYPE_BF12 &&
+            output->type != TYPE_I32)
             expect_written(output, line / output->rows, row, &verdict);
     }
     if (end == array_line_count(output))

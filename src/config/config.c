@@ -20,6 +20,7 @@ static bool implies_weight_only(const Config *c)
     if (!(field_info[FIELD_WEIGHT_ONLY].kinds >> c->kind & 1))
         return false;
     return c->scaling == SCALING_GROUP || type_is_integer_code(c->b_type) ||
+           c->b_type == TYPE_BF12 ||
            (has_narrow_b && (kind_is_one_gemm(c->kind) ? has_wide_a : c->scaling == SCALING_NONE));
 }
 

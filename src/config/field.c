@@ -22,7 +22,7 @@ static const Word types[] = {
     {"e4m3", TYPE_E4M3}, {"float8_e4m3fn", TYPE_E4M3},
     {"e5m2", TYPE_E5M2}, {"float8_e5m2", TYPE_E5M2},
     {"e2m1", TYPE_E2M1}, {"float4_e2m1fn", TYPE_E2M1}, {"float4_e2m1fn_x2", TYPE_E2M1},
-    {"int4", TYPE_INT4}, {"int8", TYPE_INT8}, {"ue8m0", TYPE_UE8M0},
+    {"int4", TYPE_INT4}, {"int8", TYPE_INT8}, {"bf12", TYPE_BF12}, {"ue8m0", TYPE_UE8M0},
     {"i32", TYPE_I32}, {"int32", TYPE_I32}, {"i64", TYPE_I64}, {"int64", TYPE_I64}, {0}};
 static const Word epilogues[] = {
     {"none", EPILOGUE_NONE}, {"swiglu", EPILOGUE_SWIGLU}, {"geglu", EPILOGUE_GEGLU},

@@ -31,11 +31,11 @@
       "Those of a third part, such as v's. The first part has the rest of N.") \
     X(BATCH_SIZE, int, batch_size, AUTO, RANGE(1, 1 << 30), GEMM, ANY, \
       "Matrices in a batch. Always a run-time argument; here it steers the choices.") \
-    X(A_TYPE, int, a_type, AUTO, TYPES(INPUT_TYPES), EVERY, ANY, \
+    X(A_TYPE, int, a_type, AUTO, TYPES(INPUT_TYPES | TYPE(BF12)), EVERY, ANY, \
       "Element type of A; bf16 if no input type is named.") \
-    X(B_TYPE, int, b_type, AUTO, TYPES(WEIGHT_TYPES), EVERY, ANY, \
+    X(B_TYPE, int, b_type, AUTO, TYPES(WEIGHT_TYPES | TYPE(BF12)), EVERY, ANY, \
       "Element type of B; A's if unsaid.") \
-    X(C_TYPE, int, c_type, AUTO, TYPES(INPUT_TYPES | TYPE(F32)), EVERY, ANY, \
+    X(C_TYPE, int, c_type, AUTO, TYPES(INPUT_TYPES | TYPE(F32) | TYPE(BF12)), EVERY, ANY, \
       "Element type of the output, bias and residual.") \
     X(ACCUM_TYPE, int, accum_type, TYPE_F32, TYPES(TYPE(F32)), EVERY, ANY, \
       "Type of the accumulators.") \

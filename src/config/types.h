@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 enum { AUTO = -1 };
 
@@ -35,6 +36,7 @@ typedef enum {
     TYPE_I64,
     TYPE_INT4, /* unsigned codes, from which a zero point is taken */
     TYPE_INT8,
+    TYPE_BF12, /* counted in bytes, of which stored_length says how many a row has */
 } DataType;
 
 typedef enum {
@@ -76,10 +78,19 @@ typedef struct {
 
 static inline int type_bits(DataType type)
 {
-    static const int bits[] = {[TYPE_BF16] = 16, [TYPE_F16] = 16, [TYPE_F32] = 32,  [TYPE_E4M3] = 8,
-                               [TYPE_E5M2] = 8,  [TYPE_E2M1] = 4, [TYPE_UE8M0] = 8, [TYPE_I32] = 32,
-                               [TYPE_I64] = 64,  [TYPE_INT4] = 4, [TYPE_INT8] = 8};
+    static const int bits[] = {
+        [TYPE_BF16] = 16, [TYPE_F16] = 16, [TYPE_F32] = 32,  [TYPE_E4M3] = 8,
+        [TYPE_E5M2] = 8,  [TYPE_E2M1] = 4, [TYPE_UE8M0] = 8, [TYPE_I32] = 32,
+        [TYPE_I64] = 64,  [TYPE_INT4] = 4, [TYPE_INT8] = 8,  [TYPE_BF12] = 8};
     return bits[type];
+}
+
+enum { BF12_RUN = 32, BF12_RUN_BYTES = 48 };
+
+/* The elements in memory of a row with so many values. */
+static inline int64_t stored_length(DataType type, int64_t values)
+{
+    return type == TYPE_BF12 ? (values + BF12_RUN - 1) / BF12_RUN * BF12_RUN_BYTES : values;
 }
 
 static inline bool type_is_integer_code(DataType type)

@@ -37,6 +37,8 @@ libinternal_la_SOURCES += \
 	src/plan/layers/mlp.h \
 	src/plan/layers/moe.c \
 	src/plan/layers/moe.h \
+	src/plan/layers/packing.c \
+	src/plan/layers/packing.h \
 	src/plan/layers/rowwise.c \
 	src/plan/layers/rowwise.h \
 	src/plan/plan.c \
@@ -73,6 +75,7 @@ libinternal_la_SOURCES += \
 	src/plan/sm90/widening_cost.h \
 	src/plan/sm90/workload.c \
 	src/plan/sm90/workload.h \
+	src/plan/spec/bf12.h \
 	src/plan/spec/contract.c \
 	src/plan/spec/contract.h \
 	src/plan/spec/contract_write.c \

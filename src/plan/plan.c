@@ -9,6 +9,7 @@
 #include "src/plan/layers/flatmm.h"
 #include "src/plan/layers/mlp.h"
 #include "src/plan/layers/moe.h"
+#include "src/plan/layers/packing.h"
 #include "src/plan/layers/rowwise.h"
 #include "src/plan/select/choose.h"
 #include "src/plan/spec/contract_write.h"
@@ -20,9 +21,15 @@ static Status plan_one_gemm(Planning *p)
     return SM100EMIT_OK;
 }
 
+static Status plan_rows(Planning *p)
+{
+    bool has_bf12 = p->config->a_type == TYPE_BF12 || p->config->c_type == TYPE_BF12;
+    return has_bf12 ? plan_packing(p) : plan_rowwise(p);
+}
+
 static Status (*const planners[])(Planning *p) = {
     [KIND_GEMM] = plan_one_gemm, [KIND_GROUPED] = plan_one_gemm, [KIND_FLATMM_SN] = plan_flatmm_sn,
-    [KIND_MOE] = plan_moe,       [KIND_MLP] = plan_mlp,          [KIND_ROWWISE] = plan_rowwise,
+    [KIND_MOE] = plan_moe,       [KIND_MLP] = plan_mlp,          [KIND_ROWWISE] = plan_rows,
 };
 
 /* The hash has taken in each kernel's config by now. With the contract, it ends each name. */

@@ -2,6 +2,7 @@ python_files = \
 	src/python/sm100emit/__init__.py \
 	src/python/sm100emit/__main__.py \
 	src/python/sm100emit/_background.py \
+	src/python/sm100emit/_bf12.py \
 	src/python/sm100emit/_call.py \
 	src/python/sm100emit/_checkpoints.py \
 	src/python/sm100emit/_codes.py \

@@ -150,7 +150,9 @@ static bool draw_pipeline(Draw *draw, Tile tile)
     int kib = target_info(c->target)->shared_bytes / 1024 / MAX(c->ctas_per_sm, 1) - 3;
     kib -= tile.epilogue_warps * (c->c_type == TYPE_F32 ? 8 : 4) + (split ? 16 : 0);
     int deep = c->weight_only == true ? c->block_tile_shape.k / k_depth(c, K_TILE_BYTES) : 1;
-    int rows = c->weight_only == true ? tile.rows * type_bits(c->b_type) / 16 : tile.rows;
+    int rows = c->weight_only == true
+                   ? (int)stored_length(c->b_type, tile.rows) * type_bits(c->b_type) / 16
+                   : tile.rows;
     int tile_kib = deep * (rows + ROUND_UP(tile.loaded_columns, 64)) * K_TILE_BYTES / 1024 +
                    (scaling_preset(c->scaling)->b.scales == PER_BLOCK ? 6 : 0);
     int group = c->k_group_size == AUTO ? PICK(draw, 1, 1, 1, 2, 2, 3, 4) : c->k_group_size;
@@ -204,7 +206,7 @@ static void draw_repacks(Draw *draw)
     if (c->kind == KIND_GEMM && c->a_alignment != AUTO && c->a_alignment < 16 && one_in(draw, 3))
         c->repack_a = true;
     if (c->kind == KIND_GEMM && c->b_alignment != AUTO && c->b_alignment < 16 &&
-        c->b_part2_rows == AUTO && one_in(draw, 3))
+        c->b_part2_rows == AUTO && c->b_type != TYPE_BF12 && one_in(draw, 3))
         c->repack_b = true;
 }
 

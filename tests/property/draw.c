@@ -31,8 +31,10 @@ static void draw_narrow_weights(Draw *draw)
     Config *c = &draw->config;
     c->weight_only = true;
     c->b_type = PICK(draw, TYPE_INT4, TYPE_INT4, TYPE_INT4, TYPE_INT8, TYPE_E4M3, TYPE_E5M2,
-                     TYPE_E2M1, TYPE_E2M1);
-    if (c->b_type == TYPE_E2M1)
+                     TYPE_E2M1, TYPE_E2M1, TYPE_BF12, TYPE_BF12);
+    if (c->b_type == TYPE_BF12)
+        c->a_type = TYPE_BF16;
+    else if (c->b_type == TYPE_E2M1)
         c->scaling = PICK(draw, SCALING_MXFP4, SCALING_NVFP4);
     else if (type_is_integer_code(c->b_type))
         c->scaling =

@@ -10,6 +10,10 @@ static void draw_rowwise(Draw *draw, const Config *product)
     c->c_type = quantizes ? product->a_type : AUTO;
     c->use_norm |= !quantizes;
     c->scaling = (int)scaling_preset(c->scaling)->of_a;
+    if (!quantizes && c->a_type == TYPE_BF16 && one_in(draw, 2)) {
+        *(one_in(draw, 2) ? &c->a_type : &c->c_type) = TYPE_BF12;
+        c->use_norm = false;
+    }
     draw->spec.n = 0;
     draw->spec.m = MIN(draw->spec.m, 150);
 }
@@ -85,7 +89,8 @@ void draw_layer(Draw *draw)
         PICK(draw, KIND_ROWWISE, KIND_MLP, KIND_MOE, KIND_MOE, old ? KIND_MOE : KIND_FLATMM_SN);
     if (product.weight_only == true)
         c->kind = PICK(draw, KIND_MLP, KIND_MOE);
-    c->a_type = PICK(draw, TYPE_BF16, TYPE_BF16, TYPE_F16);
+    c->a_type =
+        product.b_type == TYPE_BF12 ? TYPE_BF16 : PICK(draw, TYPE_BF16, TYPE_BF16, TYPE_F16);
     c->scaling = product.scaling;
     c->scale_layout = product.scale_layout;
     c->use_norm = one_in(draw, 3);

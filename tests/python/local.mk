@@ -5,6 +5,7 @@ EXTRA_DIST += \
 	tests/python/benchmark_waits.py \
 	tests/python/conftest.py \
 	tests/python/models.py \
+	tests/python/test_bf12.py \
 	tests/python/test_checkpoints.py \
 	tests/python/test_distributed.py \
 	tests/python/test_linear.py \

@@ -150,7 +150,7 @@ static inline int k_tile_depth(const Planning *p)
 /* In a K tile of that depth. */
 static inline int weight_row_bytes(const Planning *p)
 {
-    return k_tile_depth(p) * type_bits(p->b.type) / 8;
+    return (int)stored_length(p->b.type, k_tile_depth(p)) * type_bits(p->b.type) / 8;
 }
 
 static inline bool allows_swap(const Planning *p, bool swapped)

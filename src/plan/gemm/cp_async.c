@@ -21,7 +21,7 @@ static bool is_ragged(const Planning *p, const Operand *o, int piece)
 {
     const Config *c = p->config;
     int length = o->k_major ? c->k : o->tensor == TENSOR_A ? AUTO : c->n;
-    return length == AUTO || (int64_t)length * bits_of(o) / 8 % piece;
+    return length == AUTO || stored_length(o->format.type, length) * bits_of(o) / 8 % piece;
 }
 
 static CopyPlan share_lines(const Planning *p, const Operand *o, int threads)

@@ -35,6 +35,10 @@ static void pass_scales(Planning *p, Launch *launch, const Operand *o)
     static const unsigned strides[] = {[PER_ROW] = BY_ROW, [PER_BLOCK] = BY_ROW | BY_COLUMN};
     bool single = o->format.scales == PER_TENSOR && !p->gemm->schedule.groups;
     const Widening *w = &p->gemm->widening;
+    if (o->format.type == TYPE_BF12) {
+        pass_tensor(p, launch, o->scales, BY_ROW | by_batch(p, o->scales));
+        pass_tensor(p, launch, TENSOR_EXCEPTIONS, 0);
+    }
     if (widens_with_scales(o->format))
         for (const GroupTable *t = w->tables; t < w->tables + w->table_count; t++)
             pass_tensor(p, launch, t->tensor, BY_ROW | by_batch(p, t->tensor));

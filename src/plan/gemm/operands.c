@@ -40,11 +40,12 @@ static Status lay_out(Planning *p, Side side)
     Operand *o = &g->operands[side];
     int bytes = bits_of(o) / 8;
     o->rows = side == ROWS ? g->tile.m : g->tile.n / g->cta_group;
-    o->row_bytes = g->tile.k * bits_of(o) / 8;
+    o->row_bytes = (int)stored_length(o->format.type, g->tile.k) * bits_of(o) / 8;
     if (o->k_major) {
-        settle(p, field, MIN(o->row_bytes, K_TILE_BYTES), "the whole row of a K tile");
-        if (*swizzle > o->row_bytes)
-            return REFUSE(p, field, "a K tile has %d bytes of a row; try that", o->row_bytes);
+        int widest = power_of_two_in(o->row_bytes, K_TILE_BYTES);
+        settle(p, field, widest, "the whole row of a K tile");
+        if (*swizzle > widest)
+            return REFUSE(p, field, "a K tile has %d bytes of a row; try %d", o->row_bytes, widest);
         o->panels = o->row_bytes / *swizzle;
         o->lines = o->rows;
     } else {

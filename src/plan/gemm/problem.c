@@ -24,6 +24,8 @@ Status check_format(Planning *p, Format format, Field field)
     const Config *c = p->config;
     DataType usual = scaling_preset(c->scaling)->a.type;
     int bits = type_bits(format.type);
+    if (format.type == TYPE_BF12 && !format.widened)
+        return REFUSE(p, field, "bf12 is a b_type, or what rowwise packs to and unpacks from");
     if (bits == 4 && type_bits(usual) != 4)
         return REFUSE(p, FIELD_SCALING, "e2m1 needs block scales; try mxfp4 or nvfp4");
     if (format.scales != UNSCALED && bits != type_bits(usual))
@@ -121,7 +123,8 @@ static Status resolve_parts(Planning *p)
 void settle_alignment(Planning *p, Field field, DataType type, int row_length)
 {
     int bits = type_bits(type), promised = p->config->alignment;
-    int dense = row_length == AUTO ? 16 : power_of_two_in((int64_t)row_length * bits / 8, 16);
+    int dense =
+        row_length == AUTO ? 16 : power_of_two_in(stored_length(type, row_length) * bits / 8, 16);
     if (promised != AUTO)
         settle(p, field, promised, "as alignment");
     settle(p, field, dense, dense < 16 ? "dense rows allow no more" : by_default);

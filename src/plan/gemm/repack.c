@@ -16,6 +16,8 @@ static const char *obstacle(const Planning *p, Tensor operand)
         return "this operand is aligned already";
     if (operand == TENSOR_B && p->config->b_part2_rows != AUTO)
         return "weights in parts are read where they lie";
+    if (operand == TENSOR_B && p->b.type == TYPE_BF12)
+        return "bf12 is read where it lies";
     if (p->config->pdl_level == PDL_NO_WAIT_AT_END)
         return "the GEMM would not wait for the copy";
     return NULL;

@@ -1,4 +1,5 @@
 #include "src/plan/gemm/tensor_map.h"
+#include "src/plan/gemm/tensors.h"
 #include "src/plan/spec/contract_write.h"
 
 Formula batch_count(Planning *p, Tensor tensor)
@@ -63,7 +64,8 @@ static void add_reordered_rows(Planning *p, TensorMap *map, Formula row_bytes, c
 void pass_operand_map(Planning *p, Launch *launch, Tensor tensor, const Operand *o, Formula rows)
 {
     int bytes = MAX(bits_of(o) / 8, 1);
-    Formula depth = f_cdiv_int(p, argument(p, ARG_K), CEIL_DIV(8, bits_of(o)));
+    Formula stored = stored_columns(p, o->format.type, argument(p, ARG_K));
+    Formula depth = f_cdiv_int(p, stored, CEIL_DIV(8, bits_of(o)));
     Formula line_bytes = in_bytes(p, tensor_arg(p, tensor, PART_ROW_STRIDE), o->format.type);
     TensorMap map = {
         .type = bytes == 1 ? TYPE_UE8M0 : o->format.type,

@@ -18,6 +18,23 @@ TensorSpec *declare_tensor(Planning *p, Tensor tensor, DataType type, Formula ba
     return spec;
 }
 
+Formula stored_columns(Planning *p, DataType type, Formula values)
+{
+    return type == TYPE_BF12 ? f_mul_int(p, f_cdiv_int(p, values, BF12_RUN), BF12_RUN_BYTES)
+                             : values;
+}
+
+void declare_bf12_tables(Planning *p, Tensor heads, Tensor exceptions, Formula batches,
+                         Formula rows)
+{
+    TensorSpec *t = p->contract->tensors;
+    declare_tensor(p, heads, TYPE_I32, batches, rows, f_int(p, HEAD_WORDS));
+    declare_tensor(p, exceptions, TYPE_I32, ONE, ONE, f_int(p, EXCEPTION_WORDS));
+    t[heads].per_expert = p->config->kind == KIND_GROUPED || p->config->kind == KIND_MOE;
+    t[heads].alignment = t[exceptions].alignment = BF12_TABLE_ALIGNMENT;
+    t[heads].constant = t[exceptions].constant = p->config->weights_constant;
+}
+
 TensorSpec scale_spec(Planning *p, Format format, Formula batches, Formula rows, Formula depth)
 {
     Formula columns = format.scales == PER_BLOCK ? f_cdiv_int(p, depth, format.block_k) : ONE;
@@ -86,7 +103,7 @@ void declare_gemm_tensors(Planning *p)
     TensorSpec *t = p->contract->tensors;
     declare_tensor(p, TENSOR_A, c->a_type, batches, c->transpose_a ? k : m, c->transpose_a ? m : k);
     declare_tensor(p, TENSOR_B, c->b_type, weight_batches, c->transpose_b ? n : k,
-                   c->transpose_b ? k : n);
+                   c->transpose_b ? stored_columns(p, c->b_type, k) : n);
     declare_tensor(p, TENSOR_C, c->c_type, batches, m, features)->written = true;
     t[TENSOR_A].alignment = c->a_alignment;
     t[TENSOR_B].alignment = c->b_alignment;
@@ -96,6 +113,8 @@ void declare_gemm_tensors(Planning *p)
     if (p->a.scales != UNSCALED)
         t[TENSOR_SCALE_A] = scale_spec(p, p->a, batches, m, k);
     declare_weight_scales(p, TENSOR_SCALE_B, TENSOR_ZERO_B, weight_batches, n, k);
+    if (c->b_type == TYPE_BF12)
+        declare_bf12_tables(p, TENSOR_SCALE_B, TENSOR_EXCEPTIONS, weight_batches, n);
     FOR_TERMS(term, p->terms) {
         const Formula shapes[][3] = {
             [AXIS_SCALAR] = {ONE, ONE, ONE},

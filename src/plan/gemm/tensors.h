@@ -7,6 +7,12 @@ void declare_gemm_tensors(Planning *p);
 /* A layer's A and C, and its residual and norm weights if it has them. */
 void declare_rows(Planning *p, Formula a_rows, Formula c_columns);
 
+/* stored_length, as a formula. */
+Formula stored_columns(Planning *p, DataType type, Formula values);
+/* Only the heads tell how long the list is, so it is declared as its first entry. */
+void declare_bf12_tables(Planning *p, Tensor heads, Tensor exceptions, Formula batches,
+                         Formula rows);
+
 TensorSpec *declare_tensor(Planning *p, Tensor tensor, DataType type, Formula batches, Formula rows,
                            Formula columns);
 

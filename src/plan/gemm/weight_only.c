@@ -3,11 +3,17 @@
 #define BIT(name) (1U << (name))
 enum { INT4 = BIT(TYPE_INT4), INTS = INT4 | BIT(TYPE_INT8), E2M1 = BIT(TYPE_E2M1) };
 enum { FP8 = BIT(TYPE_E4M3) | BIT(TYPE_E5M2), BF16 = BIT(TYPE_BF16), F16 = BIT(TYPE_F16) };
-enum { UE8M0 = BIT(TYPE_UE8M0), E4M3 = BIT(TYPE_E4M3), NO_BLOCKS = 1 << 30, ANY = ~0 };
+enum {
+    BF12 = BIT(TYPE_BF12),
+    UE8M0 = BIT(TYPE_UE8M0),
+    E4M3 = BIT(TYPE_E4M3),
+    NO_BLOCKS = 1 << 30,
+    ANY = ~0
+};
 
 /* clang-format off */
 static const int codes_by_scaling[] = {
-    [SCALING_NONE] = FP8,        [SCALING_TENSOR] = FP8 | INTS, [SCALING_ROW] = FP8 | INTS,
+    [SCALING_NONE] = FP8 | BF12, [SCALING_TENSOR] = FP8 | INTS, [SCALING_ROW] = FP8 | INTS,
     [SCALING_GROUP] = FP8 | INTS, [SCALING_BLOCK128] = FP8,     [SCALING_MXFP8] = FP8,
     [SCALING_MXFP4] = E2M1,      [SCALING_NVFP4] = E2M1,
 };
@@ -21,6 +27,7 @@ static const struct {
     bool is_for_shuffled;
     WideningRecipe recipe;
 } recipes[] = {
+    {BF12,       NO_BLOCKS, BF16, false, {WIDEN_BY_SCALE,     TYPE_BF16, 0,   0}},
     {INT4,       BF16,      BF16, true,  {WIDEN_IN_ONE_FMA,   TYPE_BF16, 133, 16}},
     {INTS,       BF16,      BF16, false, {WIDEN_BY_SCALE,     TYPE_BF16, 6,   0}},
     {INT4,       F16,       BF16, false, {WIDEN_BY_TWO_PARTS, TYPE_BF16, 6,   0}},
@@ -80,13 +87,15 @@ Status check_weight_only(Planning *p)
     const Config *c = p->config;
     const char *scaling = config_word(FIELD_SCALING, c->scaling);
     TRY(check_group_keys(p));
-    if (!p->b.widened && type_is_integer_code(c->b_type))
+    if (!p->b.widened && (type_is_integer_code(c->b_type) || c->b_type == TYPE_BF12))
         return REFUSE(p, FIELD_B_TYPE, "%s is for weight_only", type_name(c->b_type));
     if (!p->b.widened)
         return SM100EMIT_OK;
 
     if (type_bits(c->a_type) != 16)
         return REFUSE(p, FIELD_A_TYPE, "with weight_only, A is bf16 or f16");
+    if (c->b_type == TYPE_BF12 && c->a_type != TYPE_BF16)
+        return REFUSE(p, FIELD_A_TYPE, "bf12 weights are bf16's values; try bf16");
     if (type_bits(c->b_type) == 16)
         return REFUSE(p, FIELD_WEIGHT_ONLY,
                       "the weights have 16 bits already; name b_type or scaling");
@@ -95,7 +104,9 @@ Status check_weight_only(Planning *p)
     if (!(codes_by_scaling[c->scaling] & BIT(c->b_type)))
         return REFUSE(p, FIELD_SCALING, "%s does not go with %s weights; try %s", scaling,
                       type_name(c->b_type),
-                      c->b_type == TYPE_E2M1 ? "mxfp4 or nvfp4" : "group or row");
+                      c->b_type == TYPE_E2M1   ? "mxfp4 or nvfp4"
+                      : c->b_type == TYPE_BF12 ? "none"
+                                               : "group or row");
     if (p->b.tiled)
         return REFUSE(p, FIELD_SCALE_LAYOUT, "with weight_only, scales lie row by row");
     if (!c->transpose_b)
@@ -171,7 +182,9 @@ void plan_widening(Planning *p)
 
 int widening_registers(Format weights, int chunk, int chunks)
 {
-    enum { PLACES = 2, FOR_A_TABLE = 7 };
+    enum { PLACES = 2, FOR_A_TABLE = 7, FOR_EXCEPTIONS = 10 };
+    if (weights.type == TYPE_BF12)
+        return chunks * chunk / 4 + 3 * chunk / 16 + PLACES + FOR_EXCEPTIONS;
     int pairs = chunk / 4, tables = widens_with_scales(weights) + weights.has_zero_points;
     return chunks * pairs + pairs / (weights.shuffled ? 4 : 1) + PLACES + tables * FOR_A_TABLE;
 }
@@ -181,9 +194,9 @@ float widening_instructions(Format weights, DataType activations)
     static const float scaling[] = {
         [WIDEN_BY_SCALE] = 1, [WIDEN_BY_TWO_PARTS] = 2, [WIDEN_THROUGH_F32] = 3};
     WideningRecipe recipe = widening_recipe(weights, activations);
-    float decoding = weights.type == TYPE_E2M1 ? 4 + (float)(recipe.code_shift == 0)
-                     : BIT(weights.type) & FP8 ? 2
-                                               : 3;
+    float decoding = weights.type == TYPE_E2M1          ? 4 + (float)(recipe.code_shift == 0)
+                     : BIT(weights.type) & (FP8 | BF12) ? 2
+                                                        : 3;
     float groups = widens_with_scales(weights) ? 16 / (float)weights.block_k +
                                                      2 * (float)(recipe.method == WIDEN_THROUGH_F32)
                                                : 0;

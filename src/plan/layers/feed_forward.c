@@ -63,13 +63,15 @@ void declare_weights(Planning *p, Weights w, Formula rows, Formula depth)
     TensorSpec *t = p->contract->tensors;
     Formula experts = f_int(p, MAX(c->num_experts, 1));
     declare_tensor(p, w.values, c->b_type, experts, c->transpose_b ? rows : depth,
-                   c->transpose_b ? depth : rows);
+                   c->transpose_b ? stored_columns(p, c->b_type, depth) : rows);
     t[w.values].alignment = c->b_alignment;
     t[w.values].constant = c->weights_constant;
     if (c->use_bias)
         declare_tensor(p, w.bias, c->c_type, experts, ONE, rows)->alignment =
             MIN(c->c_alignment, type_bits(c->c_type) / 4);
     declare_weight_scales(p, w.scales, w.zero_points, experts, rows, depth);
+    if (c->b_type == TYPE_BF12)
+        declare_bf12_tables(p, w.scales, w.exceptions, experts, rows);
     if (p->b.has_global)
         declare_tensor(p, w.global, TYPE_F32, experts, ONE, rows)->per_expert = c->kind != KIND_MLP;
     t[w.values].per_expert = c->kind != KIND_MLP;
@@ -85,14 +87,15 @@ Status resolve_feed_forward(Planning *p)
 
     Formula m = argument(p, ARG_M), n = argument(p, ARG_N), k = argument(p, ARG_K);
     declare_rows(p, m, k);
-    declare_weights(
-        p, (Weights){TENSOR_B, TENSOR_BIAS, TENSOR_SCALE_B, TENSOR_ZERO_B, TENSOR_GLOBAL_SCALE_B},
-        f_mul_int(p, n, 2), k);
+    declare_weights(p,
+                    (Weights){TENSOR_B, TENSOR_BIAS, TENSOR_SCALE_B, TENSOR_ZERO_B,
+                              TENSOR_GLOBAL_SCALE_B, TENSOR_EXCEPTIONS},
+                    f_mul_int(p, n, 2), k);
     declare_parts(p, 2 * p->config->n);
-    declare_weights(
-        p,
-        (Weights){TENSOR_B2, TENSOR_BIAS2, TENSOR_SCALE_B2, TENSOR_ZERO_B2, TENSOR_GLOBAL_SCALE_B2},
-        k, n);
+    declare_weights(p,
+                    (Weights){TENSOR_B2, TENSOR_BIAS2, TENSOR_SCALE_B2, TENSOR_ZERO_B2,
+                              TENSOR_GLOBAL_SCALE_B2, TENSOR_EXCEPTIONS2},
+                    k, n);
     return SM100EMIT_OK;
 }
 
@@ -128,6 +131,7 @@ Planning *open_down(Inner *inner, Planning *layer, const Activations *hidden, Bu
     bind_tensor(p, TENSOR_SCALE_B, callers_buffer(layer, TENSOR_SCALE_B2));
     bind_tensor(p, TENSOR_ZERO_B, callers_buffer(layer, TENSOR_ZERO_B2));
     bind_tensor(p, TENSOR_GLOBAL_SCALE_B, callers_buffer(layer, TENSOR_GLOBAL_SCALE_B2));
+    bind_tensor(p, TENSOR_EXCEPTIONS, callers_buffer(layer, TENSOR_EXCEPTIONS2));
 
     /* It starts after the first GEMM's wait, so whatever came before that one is done. */
     p->config->weights_constant = true;

@@ -4,7 +4,7 @@
 #include "src/plan/layers/layer.h"
 
 typedef struct {
-    Tensor values, bias, scales, zero_points, global;
+    Tensor values, bias, scales, zero_points, global, exceptions;
 } Weights;
 
 void declare_weights(Planning *p, Weights w, Formula rows, Formula depth);

@@ -15,7 +15,8 @@
     X(ROW_INDEX, row_index) X(B2, b2) X(BIAS2, bias2) X(SCALE_B2, scale_b2) X(TOPK_IDS, topk_ids) \
     X(TOPK_WEIGHTS, topk_weights) X(EXPERT_MAP, expert_map) X(NORM_WEIGHT, norm_weight) \
     X(B_PART2, b_part2) X(B_PART3, b_part3) X(BIAS_PART2, bias_part2) X(BIAS_PART3, bias_part3) \
-    X(ZERO_B, zero_b) X(ZERO_B2, zero_b2) X(GLOBAL_SCALE_B2, global_scale_b2)
+    X(ZERO_B, zero_b) X(ZERO_B2, zero_b2) X(GLOBAL_SCALE_B2, global_scale_b2) \
+    X(EXCEPTIONS, exceptions) X(EXCEPTIONS2, exceptions2)
 /* clang-format on */
 #define TENSOR_ENUMERATOR(name, member) TENSOR_##name,
 typedef enum { TENSORS(TENSOR_ENUMERATOR) TENSOR_COUNT, NO_TENSOR = TENSOR_COUNT } Tensor;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/config/table.h"
+#include "src/plan/spec/bf12.h"
 #include "src/plan/spec/gemm.h"
 
 typedef struct {
@@ -15,6 +16,7 @@ typedef enum {
     KERNEL_GEMM,
     KERNEL_SPLIT_REDUCE,
     KERNEL_REPACK,
+    KERNEL_BF12,
     KERNEL_ROW_PASS,
     KERNEL_SORT,
     KERNEL_COMBINE
@@ -27,6 +29,7 @@ typedef struct {
     union {
         Gemm gemm;
         Repack repack;
+        Bf12Step bf12;
         RowPass row_pass;
         Sort sort;
         Combine combine;

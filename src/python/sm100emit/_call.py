@@ -16,7 +16,17 @@ Tensors = tuple[Tensor | None, ...]
 Strides = tuple[int, int, int]
 DENSE = (0, 0, 0)
 REPEATS = 8  # after which a call is worth its best kernel
-WEIGHTS = ("b", "b_part2", "b_part3", "b2", "scale_b", "scale_b2", "zero_b", "zero_b2")
+WEIGHTS: tuple[str, ...] = (
+    "b",
+    "b_part2",
+    "b_part3",
+    "b2",
+    "scale_b",
+    "scale_b2",
+    "zero_b",
+    "zero_b2",
+)
+WEIGHTS += ("exceptions", "exceptions2")
 
 # A build without CUDA lacks these. The last is the quickest way to a new tensor.
 current_stream = getattr(torch._C, "_cuda_getCurrentRawStream", lambda _: 0)

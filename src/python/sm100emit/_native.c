@@ -40,6 +40,8 @@ static const struct {
     SLOT(zero_b2),
     SLOT(global_scale_b2),
     SLOT(global_scale_c),
+    SLOT(exceptions),
+    SLOT(exceptions2),
 };
 enum { SLOT_COUNT = sizeof slots / sizeof *slots, WORKSPACE_ALIGNMENT = 256 };
 

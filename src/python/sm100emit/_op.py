@@ -45,10 +45,12 @@ def is_transformed() -> bool:
 class Op:
     """`describe` takes tensors, then scalars. Autocast converts the tensors in `autocast`.
 
-    Beside its result, it may fill the one argument that `writes` names.
+    Beside its result, it may fill the arguments that `writes` names.
     """
 
-    def __init__(self, describe: Callable[..., Job], *autocast: str, writes: str = "") -> None:
+    def __init__(
+        self, describe: Callable[..., Job], *autocast: str, writes: tuple[str, ...] = ()
+    ) -> None:
         parameters = inspect.signature(describe).parameters.values()
         types = {it.name: SCHEMA_TYPES[it.annotation] for it in parameters}
         self.describe, self.autocast = describe, autocast
@@ -56,12 +58,12 @@ class Op:
         self.optional = [name for name in types if types[name] == "Tensor?"]
         self.calls: dict[tuple[object, ...], Call] = {}
         arguments = ", ".join(
-            f"{kind}{'(a!)' * (name == writes)} {name}" for name, kind in types.items()
+            f"{kind}{f'({name}!)' * (name in writes)} {name}" for name, kind in types.items()
         )
         self.definition = torch.library.custom_op(
             f"sm100emit::{describe.__name__}",
             self.implementation,
-            mutates_args=[writes] if writes else [],
+            mutates_args=writes,
             schema=f"({arguments}, str keywords) -> Tensor",
         )
         self.definition.register_fake(self.fake)

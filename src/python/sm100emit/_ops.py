@@ -10,7 +10,7 @@ from torch import Tensor
 from . import _gradients, _jobs, _packed_ops, _sharding
 from ._op import Op
 from ._packed import PackedWeight
-from ._packed_ops import is_packed, without_promise
+from ._packed_ops import is_packed, or_plain, without_promise
 
 _linear = Op(_jobs.linear, "x", "w", "bias", "residual")
 _linear_parts = Op(_jobs.linear_parts, "x", "w", "w2", "w3", "bias", "bias2", "bias3", "residual")
@@ -57,6 +57,12 @@ def multiply(
     """The weights are one tensor or a few, and then so is the bias."""
     if not isinstance(w, (tuple, list, PackedWeight)):
         return _linear.run((x, w, bias, residual), scalars, config, out)
+    if isinstance(w, PackedWeight) and w.format == "bf16":
+        return _linear.run((x, w.codes, bias, residual), scalars, config, out)
+    if is_packed(w) and not isinstance(w, PackedWeight) and all(it.is_lossless for it in w):
+        return multiply(
+            x, [it.unpack() for it in w], bias, residual, scalars, without_promise(config), out
+        )
     if isinstance(w, PackedWeight) or is_packed(w):
         return _packed_ops.multiply(x, w, bias, residual, scalars, config, out)
     if bias is not None and (not isinstance(bias, (tuple, list)) or len(bias) != len(w)):
@@ -130,9 +136,9 @@ def scaled_mm(
 
 def grouped_mm(x: Tensor, w: Weight, offsets: Tensor, **config: object) -> Tensor:
     """Rows offsets[e - 1] to offsets[e] of x, times w[e].T. Later rows are zero."""
-    if isinstance(w, PackedWeight):
+    if isinstance(w, PackedWeight) and w.format != "bf16":
         return _packed_ops.grouped_mm(x, w, offsets, config)
-    return _grouped_mm.run((x, w, offsets), (), config)
+    return _grouped_mm.run((x, or_plain(w), offsets), (), config)
 
 
 def moe(
@@ -155,7 +161,13 @@ def moe(
         gating(epilogue, layout, w13),
     )
     if is_packed(w13) or is_packed(w2):
-        return _packed_ops.moe(x, w13, w2, rest, scalars, config)
+        w13, w2 = or_plain(w13), or_plain(w2)
+        bf12 = [it for it in (w13, w2) if isinstance(it, PackedWeight) and it.is_lossless]
+        if len(bf12) == 1:  # one layer's kernels take one format
+            w13, w2 = (it.unpack() if it is bf12[0] else it for it in (w13, w2))
+            config = without_promise(config)
+        if is_packed(w13) or is_packed(w2):
+            return _packed_ops.moe(x, w13, w2, rest, scalars, config)
     return _moe.run((x, w13, w2, *rest), scalars, config)
 
 

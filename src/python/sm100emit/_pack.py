@@ -1,4 +1,4 @@
-"""Rounds 16-bit weights to the nearest codes of a narrow format."""
+"""Rounds 16-bit weights to the nearest codes of a narrow format, which for bf12 are exact."""
 
 import torch
 from torch import Tensor
@@ -6,7 +6,7 @@ from torch.nn import functional as F
 
 from . import _codes
 from ._jobs import need_type
-from ._packed import ELEMENTS_AT_A_TIME, PackedWeight, from_codes, spread
+from ._packed import ELEMENTS_AT_A_TIME, PackedWeight, from_codes, lossless, spread
 from ._schemes import HALF_TYPES, INTEGERS, Scheme, check_row_length, scheme_of
 
 LARGEST = {"e4m3": 448, "e2m1": 6}
@@ -64,7 +64,7 @@ def to_floats(w: Tensor, scheme: Scheme, global_scale: Tensor) -> Rounded:
 @torch.no_grad()  # type: ignore[untyped-decorator]
 def pack(
     w: Tensor,
-    format: str,
+    format: str = "bf12",
     *,
     group_size: int | None = 128,
     zero_points: bool = False,
@@ -72,12 +72,14 @@ def pack(
 ) -> PackedWeight:
     """`w` is [N, K] or [E, N, K]. For int4 and int8, a `group_size` of None gives a scale a row."""
     need_type("w", w.dtype, HALF_TYPES)
-    if w.dim() not in (2, 3) or not w.numel():
+    if w.dim() not in (2, 3) or not (w.numel() or format == "bf12"):
         raise ValueError(
             f"w has shape {list(w.shape)}; it must be [N, K] or [E, N, K], and not empty"
         )
     if zero_points and not (format in INTEGERS and group_size):
         raise ValueError("zero points are for int4 and int8 in groups")
+    if format == "bf12":
+        return lossless(w)
     if not weight_only and format in INTEGERS:
         raise ValueError(f"no card multiplies {format} activations here; leave weight_only true")
     scheme, k = scheme_of(format, group_size or 0), w.shape[-1]

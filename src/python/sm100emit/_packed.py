@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from . import _codes
+from . import _bf12, _codes
 from ._jobs import FP4, UE8M0, need, need_type
 from ._schemes import (
     HALF_TYPES,
@@ -53,7 +53,7 @@ class PackedWeight:
 
     format: str
     dtype: torch.dtype  # of unpack()
-    group_size: int  # of int4 and int8; 0 for a scale a row
+    group_size: int  # of int4 and int8, or 0 for a scale a row; of bf12, K
     weight_only: bool
     shuffled: bool
     codes: Tensor
@@ -61,11 +61,19 @@ class PackedWeight:
     zero_points: Tensor | None = None
     row_scales: Tensor | None = None  # nvfp4's global scale
     order: Tensor | None = None  # the column of x that each column of codes multiplies
+    exceptions: Tensor | None = None  # of bf12, for all its matrices
 
     @property
     def shape(self) -> torch.Size:
         *lead, stored = self.codes.shape
+        if self.is_lossless:
+            return torch.Size((*lead, self.group_size))
         return torch.Size((*lead, stored * 8 // SCHEMES[self.format].bits))
+
+    @property
+    def is_lossless(self) -> bool:
+        """It is bf12, or bf16 that would not shrink, which `codes` then is."""
+        return self.format in ("bf12", "bf16")
 
     @property
     def device(self) -> torch.device:
@@ -95,6 +103,12 @@ class PackedWeight:
 
     def unpack(self, dtype: torch.dtype | None = None) -> Tensor:
         """The 16-bit values that the codes stand for."""
+        if self.exceptions is not None:
+            return _bf12.unpack((self.codes, self.scales, self.exceptions), self.group_size).to(
+                dtype or self.dtype
+            )
+        if self.is_lossless:
+            return self.codes.to(dtype or self.dtype, copy=True)
         if self.codes.dim() == 3:
             result = self.codes.new_empty(self.shape, dtype=dtype or self.dtype)
             for i, matrix in enumerate(result):
@@ -122,6 +136,8 @@ class PackedWeight:
 
     def may_shuffle(self) -> bool:
         """A tiny scale does no harm to a block of zeros."""
+        if self.is_lossless:
+            return False
         if SCHEMES[self.format].bits != 4 or self.shape[-1] % _codes.RUN or not self.codes.numel():
             return False
         if self.codes.is_meta or self.shuffled or not self.weight_only:
@@ -151,8 +167,25 @@ class PackedWeight:
         )
 
     def __reduce__(self) -> tuple[object, ...]:
-        """The shuffled order may change in any release, so it is never saved."""
+        """bf12 and the shuffled order may change in any release, so they are never saved."""
+        if self.is_lossless:
+            return lossless, (self.unpack(),)
         return restore, (vars(self.as_stored()), self.shuffled)
+
+
+def as_plain(w: Tensor) -> PackedWeight:
+    return PackedWeight("bf16", w.dtype, w.shape[-1], True, False, w, w.new_empty(0))
+
+
+def lossless(w: Tensor) -> PackedWeight:
+    need_type("w", w.dtype, [torch.bfloat16])
+    tables = _bf12.pack(w.detach()) if w.numel() else None
+    if tables is None:
+        return as_plain(w.detach().clone(memory_format=torch.contiguous_format))
+    codes, heads, exceptions = tables
+    return PackedWeight(
+        "bf12", w.dtype, w.shape[-1], True, False, codes, heads, exceptions=exceptions
+    )
 
 
 def restore(members: dict[str, object], was_shuffled: bool) -> PackedWeight:
@@ -208,6 +241,8 @@ def from_codes(
     shuffle: bool = True,
 ) -> PackedWeight:
     """From [N, K] codes of 8 bits, or [N, K/2] bytes of two. Only `shuffle` copies them."""
+    if format == "bf12":
+        raise ValueError("bf12 is never stored; make it with pack")
     scheme = scheme_of(format, 0)
     accepted = [torch.float8_e4m3fn] if scheme.b_type == "e4m3" else [torch.uint8, torch.int32]
     need_type("codes", codes.dtype, accepted + [FP4] * (scheme.b_type == "e2m1"))

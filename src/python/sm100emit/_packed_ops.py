@@ -3,7 +3,7 @@
 import functools
 import operator
 from collections.abc import Mapping, Sequence
-from typing import TypeGuard
+from typing import Any, TypeGuard
 
 import torch
 from torch import Tensor
@@ -21,6 +21,11 @@ _mlp = Op(_packed_jobs.packed_mlp, "x", "norm_weight", "residual")
 _moe = Op(_packed_jobs.packed_moe, "x", "bias13", "bias2")
 
 Keys = Mapping[str, object]
+
+
+def or_plain(w: Any) -> Any:
+    """One that did not shrink is a tensor to the ops."""
+    return w.codes if isinstance(w, PackedWeight) and w.format == "bf16" else w
 
 
 def is_packed(w: object) -> TypeGuard[PackedWeight | Sequence[PackedWeight]]:
@@ -67,7 +72,7 @@ def description(w: PackedWeight) -> str:
 
 
 def tensors_of(w: PackedWeight) -> _packed_jobs.Weight:
-    return w.codes, w.scales, w.zero_points, w.row_scales
+    return w.codes, w.scales, w.zero_points if w.exceptions is None else w.exceptions, w.row_scales
 
 
 def operands(x: Tensor, w: PackedWeight) -> tuple[Tensor | None, ...]:
@@ -101,14 +106,25 @@ def grouped_mm(x: Tensor, w: PackedWeight, offsets: Tensor, config: Keys) -> Ten
 
 
 def kind_of(w: PackedWeight) -> tuple[object, ...]:
-    return w.format, w.group_size, w.scales.dtype, w.zero_points is None, w.weight_only
+    return (
+        w.format,
+        w.is_lossless or w.group_size,
+        w.scales.dtype,
+        w.zero_points is None,
+        w.weight_only,
+    )
 
 
 def run_together(up: object, down: object) -> bool:
     """Whether one layer's kernels take both, at the worst after one of them is unshuffled."""
     if not isinstance(up, PackedWeight) or not isinstance(down, PackedWeight):
         return False
-    return kind_of(up) == kind_of(down) and up.order is None and down.order is None
+    return (
+        up.format != "bf16"
+        and kind_of(up) == kind_of(down)
+        and up.order is None
+        and down.order is None
+    )
 
 
 def mlp(
@@ -120,7 +136,9 @@ def mlp(
     config: Keys,
 ) -> Tensor:
     return _mlp.run(
-        (x, *tensors_of(up), *tensors_of(down), *rest), (*scalars, description(up)), config
+        (x, *tensors_of(up), *tensors_of(down), *rest),
+        (*scalars, description(up), description(down)),
+        config,
     )
 
 
@@ -139,5 +157,7 @@ def moe(
     if up.shuffled != down.shuffled:
         up, down, config = up.as_stored(), down.as_stored(), without_promise(config)
     return _moe.run(
-        (x, *tensors_of(up), *tensors_of(down), *rest), (*scalars, description(up)), config
+        (x, *tensors_of(up), *tensors_of(down), *rest),
+        (*scalars, description(up), description(down)),
+        config,
     )

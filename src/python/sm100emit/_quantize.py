@@ -6,7 +6,7 @@ from torch import Tensor
 from . import _jobs
 from ._op import Op
 
-_quantize = Op(_jobs.quantize, writes="scales")
+_quantize = Op(_jobs.quantize, writes=("scales",))
 
 
 def quantize(

@@ -25,6 +25,7 @@ class Scheme(NamedTuple):
 
 HALF_TYPES = (torch.bfloat16, torch.float16)
 SCHEMES = {
+    "bf12": Scheme("bf12", "none", 12, (torch.int32,)),
     "int4": Scheme("int4", "row", 4, (torch.float32,)),
     "int8": Scheme("int8", "row", 8, (torch.float32,)),
     "fp8_row": Scheme("e4m3", "row", 8, (torch.float32,)),
@@ -38,12 +39,12 @@ SMALLEST_GROUP = 32
 
 @functools.cache
 def scheme_of(format: str, group_size: int) -> Scheme:
-    """Integers have a scale for each group, unless its size is 0."""
+    """Integers have a scale for each group, unless its size is 0. bf12's group is its row."""
     if format not in SCHEMES:
         raise ValueError(f"format is {format!r}; it must be one of {', '.join(SCHEMES)}")
     if format in INTEGERS and group_size:
         return SCHEMES[format]._replace(scaling="group", scale_types=HALF_TYPES, block_k=group_size)
-    return SCHEMES[format]
+    return SCHEMES[format]._replace(block_k=group_size) if format == "bf12" else SCHEMES[format]
 
 
 def check_row_length(scheme: Scheme, k: int) -> None:
