@@ -8,6 +8,7 @@ python_files = \
 	src/python/sm100emit/_codes.py \
 	src/python/sm100emit/_forwards.py \
 	src/python/sm100emit/_gradients.py \
+	src/python/sm100emit/_held.py \
 	src/python/sm100emit/_jobs.py \
 	src/python/sm100emit/_native.pyi \
 	src/python/sm100emit/_op.py \

@@ -13,6 +13,7 @@ EXTRA_DIST += \
 	tests/python/test_packed.py \
 	tests/python/test_patch.py \
 	tests/python/test_patch_habits.py \
+	tests/python/test_patch_packed.py \
 	tests/python/test_text.py \
 	tests/python/test_warm_up.py \
 	tests/python/pytest.sh \

@@ -255,12 +255,12 @@ def assert_agree(ours, theirs, what):
         assert error <= 0.04 * (want.float().norm() + typical), f"{name} after {what}"
 
 
-def follow(family, habits, seed):
+def follow(family, habits, seed, pack=None):
     torch.compiler.reset()
     settings = {"num_experts_per_tok": 4} if family == "mixtral" else {}  # so no router has a tie
     plain = make(family, tie_word_embeddings=False, **settings)
     benches = [Bench(it, random.Random(seed)) for it in (copy.deepcopy(plain), plain)]
-    sm100emit.patch(benches[0].model)
+    sm100emit.patch(benches[0].model, pack=pack)
     for done, habit in enumerate(habits, 1):
         results = [it.do(habit) for it in benches]
         benches[1].compiled = None
@@ -269,10 +269,11 @@ def follow(family, habits, seed):
         assert_agree(*(it.do(run) for it in benches), what)
 
 
+@pytest.mark.parametrize("pack", [None, "bf12"])
 @pytest.mark.parametrize("habit", HABITS)
-def test_each_habit(habit):
+def test_each_habit(habit, pack):
     for seed in range(1 if habit.__name__.startswith(("save", "compile")) else 4):
-        follow("qwen2", [habit], seed)
+        follow("qwen2", [habit], seed, pack)
 
 
 def test_a_compiled_model_follows_its_weights():
@@ -280,6 +281,7 @@ def test_a_compiled_model_follows_its_weights():
     follow("llama", [compile_model, wrap_forward, new_activation, wrap_forward, new_epsilon], 1)
 
 
+@pytest.mark.parametrize("pack", [None, "bf12"])
 @pytest.mark.parametrize("seed", range(SEQUENCES))
-def test_random_sequences(seed):
-    follow(FAMILIES[seed % len(FAMILIES)], random.Random(seed).choices(HABITS, k=6), seed)
+def test_random_sequences(seed, pack):
+    follow(FAMILIES[seed % len(FAMILIES)], random.Random(seed).choices(HABITS, k=6), seed, pack)

@@ -70,4 +70,5 @@ def pack(w: Tensor) -> Tables | None:
 def unpack(tables: Tables, k: int) -> Tensor:
     codes, heads, exceptions = map(where_kernels_run, tables)
     rows = _unpack.run((codes.flatten(0, -2), heads.flatten(0, -2), exceptions), (str(k),), {})
-    return rows.view(*codes.shape[:-1], k).to(tables[0].device)
+    # No view, whose base would count as another user of the memory.
+    return rows.resize_(*codes.shape[:-1], k).to(tables[0].device)

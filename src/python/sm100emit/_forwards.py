@@ -15,6 +15,7 @@ from torch.compiler import is_dynamo_compiling
 
 from . import _ops
 from ._call import is_simulated
+from ._held import Held, held_weights
 from ._jobs import HALVES
 from ._native import signature
 from ._op import MAX_CALLS, PLAIN, is_transformed
@@ -59,6 +60,15 @@ def are_ours(x: Any, weights: tuple[Tensor | None, ...]) -> bool:
         if it.dtype != x.dtype or it.device != x.device or (learns and it.requires_grad):
             return False
     return not (learns and x.requires_grad)
+
+
+def weights_for(x: Any, parts: list[Any], *others: Tensor | None) -> Any:
+    """These parameters as an op takes them, beside the others; None if the call is not ours."""
+    if type(parts[0]) is Held:
+        return held_weights(x, parts) if applies(x, *others) else None
+    if not applies(x, *parts, *others):
+        return None
+    return parts if parts[1:] else parts[0]
 
 
 class Patched(nn.Module):  # type: ignore[misc]
@@ -119,7 +129,7 @@ class Linear(Patched):
             return ready[1]
         if self._is_active():
             weight, bias = self._parameters.get("weight"), self.bias
-            if weight is not None and applies(input, weight, bias):
+            if weight is not None and (weight := weights_for(input, [weight], bias)) is not None:
                 return _ops.linear(input, weight, bias, **self._keywords)
         return self._original.forward(self, input)
 
@@ -150,10 +160,12 @@ class Attention(Patched):
         x = args[0] if args else kwargs.get("hidden_states")
         layers = children(self, "q_proj", "k_proj", "v_proj")
         weights, biases = linear_parameters(*layers) if self._is_active() else ([], [])
-        if x is None or not weights or len(biases) % 3 or not applies(x, *weights, *biases):
+        fuses = x is not None and weights and not len(biases) % 3
+        if not fuses or (stacked := weights_for(x, weights, *biases)) is None:
             return self._original.forward(self, *args, **kwargs)
-        whole = _ops.linear(x, weights, biases or None, **self._keywords)
-        parts = whole.split_with_sizes([it.shape[0] for it in weights], -1)
+        whole = _ops.linear(x, stacked, biases or None, **self._keywords)
+        widths = [it.stack.shapes[it.nth][0] if type(it) is Held else it.shape[0] for it in weights]
+        parts = whole.split_with_sizes(widths, -1)
         for layer, y in zip(layers, parts, strict=True):
             object.__setattr__(layer, "_ready", (x, y))  # a module's own is slow
         try:
@@ -195,12 +207,12 @@ class Mlp(Patched):
         *layers, activation = children(self, "gate_proj", "up_proj", "down_proj", "act_fn")
         weights, biases = linear_parameters(*layers)
         epilogue = epilogue_for(activation)
-        if not weights or biases or not epilogue or not applies(x, *weights):
+        if not weights or biases or not epilogue:
             return None
-        gate, up, down = weights
-        if down.shape[0] != gate.shape[1]:
+        up, down = weights_for(x, weights[:2]), weights_for(x, weights[2:])
+        if up is None or down is None or down.shape[0] != x.shape[-1]:
             return None
-        return _ops.mlp(x, (gate, up), down, epilogue=epilogue, **extras, **self._keywords)
+        return _ops.mlp(x, up, down, layout="halves", epilogue=epilogue, **extras, **self._keywords)
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         y = self._fused(*self._inputs(1, args, kwargs))
@@ -234,9 +246,10 @@ class Experts(Patched):
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         x, ids, routing = self._inputs(3, args, kwargs)
-        weights, epilogue = (self.gate_up_proj, self.down_proj), epilogue_for(self.act_fn)
-        is_ours = epilogue and keeps(self, "_apply_gate") and applies(x, *weights)
+        up, down = weights_for(x, [self.gate_up_proj]), weights_for(x, [self.down_proj])
+        epilogue = epilogue_for(self.act_fn)
+        is_ours = epilogue and keeps(self, "_apply_gate") and up is not None and down is not None
         if not is_ours or (is_grad_enabled() and routing.requires_grad):
             return self._original.forward(self, *args, **kwargs)
         keys = {"layout": "halves", "epilogue": epilogue, **self._keywords}
-        return _ops.moe(x, *weights, ids, routing, **keys)
+        return _ops.moe(x, up, down, ids, routing, **keys)

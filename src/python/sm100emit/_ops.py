@@ -57,8 +57,10 @@ def multiply(
     """The weights are one tensor or a few, and then so is the bias."""
     if not isinstance(w, (tuple, list, PackedWeight)):
         return _linear.run((x, w, bias, residual), scalars, config, out)
-    if isinstance(w, PackedWeight) and w.format == "bf16":
-        return _linear.run((x, w.codes, bias, residual), scalars, config, out)
+    if isinstance(w, PackedWeight):
+        bias = torch.cat(bias) if isinstance(bias, (tuple, list)) else bias
+        if w.format == "bf16":
+            return _linear.run((x, w.codes, bias, residual), scalars, config, out)
     if is_packed(w) and not isinstance(w, PackedWeight) and all(it.is_lossless for it in w):
         return multiply(
             x, [it.unpack() for it in w], bias, residual, scalars, without_promise(config), out

@@ -173,15 +173,12 @@ class PackedWeight:
         return restore, (vars(self.as_stored()), self.shuffled)
 
 
-def as_plain(w: Tensor) -> PackedWeight:
-    return PackedWeight("bf16", w.dtype, w.shape[-1], True, False, w, w.new_empty(0))
-
-
 def lossless(w: Tensor) -> PackedWeight:
     need_type("w", w.dtype, [torch.bfloat16])
     tables = _bf12.pack(w.detach()) if w.numel() else None
     if tables is None:
-        return as_plain(w.detach().clone(memory_format=torch.contiguous_format))
+        plain = w.detach().clone(memory_format=torch.contiguous_format)
+        return PackedWeight("bf16", w.dtype, w.shape[-1], True, False, plain, w.new_empty(0))
     codes, heads, exceptions = tables
     return PackedWeight(
         "bf12", w.dtype, w.shape[-1], True, False, codes, heads, exceptions=exceptions

@@ -10,8 +10,9 @@ import torch
 from torch import nn
 
 from . import _forwards, _jobs, _native
-from ._call import check_devices
+from ._call import check_devices, is_simulated
 from ._forwards import Patched, patched_class
+from ._held import Held, hold
 from ._stock import epilogue_for, is_stock
 from ._text import words
 
@@ -57,7 +58,7 @@ def obstacle(module: Any) -> str:
     for name, weight in module.named_parameters():
         if isinstance(module, _forwards.Mlp) and name.endswith("bias"):
             return "its layers have a bias"
-        if type(weight) is not nn.Parameter:
+        if type(weight) not in (nn.Parameter, Held):
             return f"its weights are a {type(weight).__name__}"
         if weight.dtype not in _jobs.HALVES:
             return f"its weights are {weight.dtype}"
@@ -66,6 +67,44 @@ def obstacle(module: Any) -> str:
         except ValueError as error:
             return str(error)
     return ""
+
+
+def products_of(module: Any) -> list[list[Any]]:
+    """The weights of each product that a patched module makes."""
+    together = {
+        _forwards.Attention: ("q_proj", "k_proj", "v_proj"),
+        _forwards.Mlp: ("gate_proj", "up_proj"),
+    }
+    for kind, names in together.items():
+        if isinstance(module, kind):
+            return [_forwards.linear_parameters(*_forwards.children(module, *names))[0]]
+    if isinstance(module, _forwards.Experts):
+        return [[module.gate_up_proj], [module.down_proj]]
+    return [[module._parameters.get("weight")]] if isinstance(module, _forwards.Linear) else []
+
+
+def check_packable(model: nn.Module) -> None:
+    device = "cpu" if is_simulated() else "cuda"
+    if not any(
+        it.dtype == torch.bfloat16 and it.device.type == device for it in model.parameters()
+    ):
+        raise ValueError("only bf16 weights on a GPU are packed; move and convert the model first")
+
+
+def pack_weights(model: nn.Module) -> None:
+    """A weight whose memory another shares, as a tied embedding does, stays as it is."""
+    parameters = (it for _, it in model.named_parameters(remove_duplicate=False))
+    users = Counter(it.untyped_storage()._cdata for it in parameters if type(it) is nn.Parameter)
+
+    def can_hold(it: Any) -> bool:
+        is_plain = type(it) is nn.Parameter and it.dtype == torch.bfloat16 and not it.is_meta
+        return is_plain and users[it.untyped_storage()._cdata] == 1
+
+    for module in model.modules():  # parents first
+        if isinstance(module, Patched) and not obstacle(module):
+            for parts in products_of(module):
+                if parts and all(map(can_hold, parts)):
+                    hold(parts)
 
 
 @dataclass
@@ -125,6 +164,9 @@ class Patch:
         """Gives the model back as it was, with its present weights."""
         for entry in self._entries:
             if entry.module and (module := entry.module()) is not None:
+                for it in module.parameters(recurse=False):
+                    if isinstance(it, Held):
+                        it.become(it.copied())
                 vars(module).pop("_keywords")
                 vars(module).pop("_ready", None)
                 # A hook may hold on to our forward, and another library's subclass to our class.
@@ -138,8 +180,15 @@ class Patch:
         return "\n".join(lines)
 
 
-def patch(model: nn.Module, **config: object) -> Patch:
-    """Makes a model's inference run on these kernels, in place. Keywords are config keys."""
+def patch(model: nn.Module, *, pack: str | None = None, **config: object) -> Patch:
+    """Makes a model's inference run on these kernels, in place. Other keywords are config keys."""
+    if pack not in (None, "bf12"):
+        raise ValueError(f"pack is {pack!r}; it must be 'bf12' or None")
+    if pack:
+        check_packable(model)
     settled = _jobs.base_config("gemm", "bf16", "bf16", "bf16", "swiglu", "halves")
     _native.prepare("\n".join(words(settled) + words(config)), (0, 0, 0), 0, 0, [])
-    return Patch(model, config)
+    report = Patch(model, config)
+    if pack:
+        pack_weights(model)
+    return report
