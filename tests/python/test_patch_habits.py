@@ -279,6 +279,7 @@ def test_each_habit(habit, pack):
 def test_a_compiled_model_follows_its_weights():
     follow("qwen2", [compile_model, assign_data, copy_and_overwrite, compile_model, load_state], 0)
     follow("llama", [compile_model, wrap_forward, new_activation, wrap_forward, new_epsilon], 1)
+    follow("mixtral", [compile_model, new_activation, load_state], 2, "bf12")
 
 
 @pytest.mark.parametrize("pack", [None, "bf12"])

@@ -24,8 +24,6 @@ Status check_format(Planning *p, Format format, Field field)
     const Config *c = p->config;
     DataType usual = scaling_preset(c->scaling)->a.type;
     int bits = type_bits(format.type);
-    if (format.type == TYPE_BF12 && !format.widened)
-        return REFUSE(p, field, "bf12 is a b_type, or what rowwise packs to and unpacks from");
     if (bits == 4 && type_bits(usual) != 4)
         return REFUSE(p, FIELD_SCALING, "e2m1 needs block scales; try mxfp4 or nvfp4");
     if (format.scales != UNSCALED && bits != type_bits(usual))

@@ -87,6 +87,8 @@ Status check_weight_only(Planning *p)
     const Config *c = p->config;
     const char *scaling = config_word(FIELD_SCALING, c->scaling);
     TRY(check_group_keys(p));
+    if (c->a_type == TYPE_BF12)
+        return REFUSE(p, FIELD_A_TYPE, "bf12 is for weights; try b_type = bf12");
     if (!p->b.widened && (type_is_integer_code(c->b_type) || c->b_type == TYPE_BF12))
         return REFUSE(p, FIELD_B_TYPE, "%s is for weight_only", type_name(c->b_type));
     if (!p->b.widened)

@@ -23,7 +23,7 @@ def pack_bf12(w: Tensor, heads: Tensor, exceptions: Tensor) -> Job:
         Operand("scale_c", 1, rows, 2),
         Operand("exceptions", 1, 1, 2 * room),
     ]
-    config = {"kind": "rowwise", "c_type": "bf12"}
+    config: dict[str, object] = {"kind": "rowwise", "c_type": "bf12"}
     return Job(
         config=config,
         sizes=(rows, room, k),
@@ -40,7 +40,7 @@ def unpack_bf12(codes: Tensor, heads: Tensor, exceptions: Tensor, columns: str) 
         Operand("scale_a", 1, rows, 2),
         Operand("exceptions", 1, 1, exceptions.numel()),
     ]
-    config = {"kind": "rowwise", "a_type": "bf12"}
+    config: dict[str, object] = {"kind": "rowwise", "a_type": "bf12"}
     return Job(
         config=config, sizes=(rows, 0, k), operands=operands, shape=(rows, k), dtype=torch.bfloat16
     )

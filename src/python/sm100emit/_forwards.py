@@ -71,6 +71,11 @@ def weights_for(x: Any, parts: list[Any], *others: Tensor | None) -> Any:
     return parts if parts[1:] else parts[0]
 
 
+@torch.compiler.disable  # type: ignore[untyped-decorator]
+def untraced(function: Any, *args: Any, **kwargs: Any) -> Any:
+    return function(*args, **kwargs)
+
+
 class Patched(nn.Module):  # type: ignore[misc]
     how: ClassVar[str]
     _original: ClassVar[Any]
@@ -84,6 +89,12 @@ class Patched(nn.Module):  # type: ignore[misc]
 
     def _is_active(self) -> bool:
         return self._keywords is not None and is_stock(self._original, self._original.forward)
+
+    def _on_own_weights(self, *args: Any, **kwargs: Any) -> Any:
+        """The original forward, which torch.compile cannot trace on packed weights."""
+        if is_dynamo_compiling() and any(type(it) is Held for it in self._parameters.values()):
+            return untraced(self._original.forward, self, *args, **kwargs)
+        return self._original.forward(self, *args, **kwargs)
 
     def _by_name(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> dict[str, Any] | None:
         """All of the original forward's arguments, in order; None if the call is not ours."""
@@ -131,7 +142,7 @@ class Linear(Patched):
             weight, bias = self._parameters.get("weight"), self.bias
             if weight is not None and (weight := weights_for(input, [weight], bias)) is not None:
                 return _ops.linear(input, weight, bias, **self._keywords)
-        return self._original.forward(self, input)
+        return self._on_own_weights(input)
 
 
 def linear_parameters(*layers: Any) -> tuple[list[Any], list[Any]]:
@@ -250,6 +261,6 @@ class Experts(Patched):
         epilogue = epilogue_for(self.act_fn)
         is_ours = epilogue and keeps(self, "_apply_gate") and up is not None and down is not None
         if not is_ours or (is_grad_enabled() and routing.requires_grad):
-            return self._original.forward(self, *args, **kwargs)
+            return self._on_own_weights(*args, **kwargs)
         keys = {"layout": "halves", "epilogue": epilogue, **self._keywords}
         return _ops.moe(x, up, down, ids, routing, **keys)

@@ -72,9 +72,13 @@ class Stack:
     def before_product(self) -> None:
         if self.device.type == "cuda" and torch.cuda.is_current_stream_capturing():
             self.is_captured = True
-        elif self.lent and (self.packed or not self.is_captured):
-            if max(map(users_of, self.lent)) <= users_of(torch.empty(1)):
-                self.packed, self.lent = self.packed or pack_together(self.lent), []
+        elif self.lent and max(map(users_of, self.lent)) <= users_of(torch.empty(1)):
+            self.take_back()
+
+    def take_back(self) -> None:
+        if self.packed is None and self.is_captured:  # the graph reads what was lent
+            return
+        self.packed, self.lent = self.packed or pack_together(self.lent), []
 
 
 def pack_together(parts: Sequence[Tensor]) -> PackedWeight:
@@ -202,5 +206,5 @@ def held_weights(x: Tensor, parts: Sequence[Any]) -> PackedWeight | Tensor | lis
     if not torch.compiler.is_dynamo_compiling():
         stack.before_product()
     if stack.packed is not None:
-        return stack.rows(first, len(parts))  # type: ignore[no-any-return]
+        return stack.rows(first, len(parts))
     return stack.lent[first : first + len(parts)] if parts[1:] else stack.lent[first]

@@ -33,7 +33,7 @@ def is_packed(w: object) -> TypeGuard[PackedWeight | Sequence[PackedWeight]]:
     return isinstance(first, PackedWeight)
 
 
-def without_promise(config: Keys) -> Keys:
+def without_promise(config: Keys) -> dict[str, object]:
     return {key: it for key, it in config.items() if key.lower() != "weights_constant"}
 
 
