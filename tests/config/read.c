@@ -73,7 +73,7 @@ static const Case refused[] = {
     {"K = 18446744073709551617",
      "c:1: K: cannot be '18446744073709551617'; use a whole number, 0 to 1073741824"},
     {"block_swizzle_size = 3", "c:1: block_swizzle_size: cannot be '3'; use 0, 1, 2, 4 or 8"},
-    {"a_type = f32", "c:1: a_type: cannot be 'f32'; use bf16, f16, e4m3, e5m2 or e2m1"},
+    {"a_type = f32", "c:1: a_type: cannot be 'f32'; use bf16, f16, e4m3, e5m2, e2m1 or bf12"},
     {"accum_type = f16", "c:1: accum_type: cannot be 'f16'; use f32"},
     {"use_bias = auto", "c:1: use_bias: cannot be 'auto'; use false or true"},
     {"use_bias =", "c:1: use_bias: has no value; use false or true"},
