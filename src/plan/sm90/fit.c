@@ -69,8 +69,11 @@ static bool fits_registers(const Workload *w, const Tiling *t)
     bool is_plain = c->epilogue == EPILOGUE_NONE && !w->p->terms.vectors;
     bool is_ragged = c->n == AUTO || c->n % 8;
     int for_edges = !is_ragged ? 0 : w->p->terms.has_elements ? 40 : is_plain ? 0 : 16;
+    /* Widening borrows the epilogue's registers, which these cases cannot spare. */
+    bool is_crowded = w->gated && t->consumers > 2 && t->depth > k_tile_depth(w->p);
+    int for_widening = !w->widens ? 0 : t->defers && is_ragged ? 32 : is_crowded ? 8 : 0;
     return sm90_mma_fits(mma_width(w, t), t->consumers, ctas_per_sm_of(w, t)) &&
-           for_stores + for_groups + for_edges +
+           for_stores + for_groups + for_edges + for_widening +
                    sm90_widening_registers(w->p, depth_of(w, t), rows) +
                    sm90_registers(w->p, t->swapped, rows, t->tile[COLUMNS], mma_width(w, t),
                                   t->defers) <=
