@@ -57,16 +57,11 @@ def multiply(
     """The weights are one tensor or a few, and then so is the bias."""
     if not isinstance(w, (tuple, list, PackedWeight)):
         return _linear.run((x, w, bias, residual), scalars, config, out)
-    if isinstance(w, PackedWeight):
-        bias = torch.cat(bias) if isinstance(bias, (tuple, list)) else bias
-        if w.format == "bf16":
-            return _linear.run((x, w.codes, bias, residual), scalars, config, out)
-    if is_packed(w) and not isinstance(w, PackedWeight) and all(it.is_lossless for it in w):
-        return multiply(
-            x, [it.unpack() for it in w], bias, residual, scalars, without_promise(config), out
-        )
     if isinstance(w, PackedWeight) or is_packed(w):
-        return _packed_ops.multiply(x, w, bias, residual, scalars, config, out)
+        w, config = _packed_ops.joined(w, config)
+        bias = torch.cat(bias) if isinstance(bias, (tuple, list)) else bias
+        run = _packed_ops.multiply if isinstance(w, PackedWeight) else multiply
+        return run(x, w, bias, residual, scalars, config, out)
     if bias is not None and (not isinstance(bias, (tuple, list)) or len(bias) != len(w)):
         raise TypeError(f"w has {len(w)} parts, so bias must be as many tensors")
     if not 1 <= len(w) <= 3 or scalars[1] != scalars[2]:
@@ -163,13 +158,9 @@ def moe(
         gating(epilogue, layout, w13),
     )
     if is_packed(w13) or is_packed(w2):
-        w13, w2 = or_plain(w13), or_plain(w2)
-        bf12 = [it for it in (w13, w2) if isinstance(it, PackedWeight) and it.is_lossless]
-        if len(bf12) == 1:  # one layer's kernels take one format
-            w13, w2 = (it.unpack() if it is bf12[0] else it for it in (w13, w2))
-            config = without_promise(config)
-        if is_packed(w13) or is_packed(w2):
-            return _packed_ops.moe(x, w13, w2, rest, scalars, config)
+        w13, w2, config = _packed_ops.made_alike(w13, w2, config)
+    if is_packed(w13) or is_packed(w2):
+        return _packed_ops.moe(x, w13, w2, rest, scalars, config)
     return _moe.run((x, w13, w2, *rest), scalars, config)
 
 

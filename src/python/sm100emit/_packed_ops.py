@@ -37,8 +37,24 @@ def without_promise(config: Keys) -> dict[str, object]:
     return {key: it for key, it in config.items() if key.lower() != "weights_constant"}
 
 
-def joined(w: PackedWeight | Sequence[PackedWeight], config: Keys) -> tuple[PackedWeight, Keys]:
-    return (w, config) if isinstance(w, PackedWeight) else (join(w), without_promise(config))
+def joined(w: PackedWeight | Sequence[PackedWeight], config: Keys) -> tuple[Any, Keys]:
+    """One packed weight, or a tensor where that is quicker to have."""
+    if isinstance(w, PackedWeight):
+        return or_plain(w), config
+    if not all(isinstance(it, PackedWeight) for it in w):
+        raise TypeError("some parts of w are packed; pack them all, or none")
+    whole = torch.cat([it.unpack() for it in w]) if all(it.is_lossless for it in w) else join(w)
+    return whole, without_promise(config)
+
+
+def made_alike(up: Any, down: Any, config: dict[str, object]) -> tuple[Any, Any, dict[str, object]]:
+    """One layer's kernels take one format, so bf12 beside a plain weight is unpacked."""
+    up, down = or_plain(up), or_plain(down)
+    packed = [it for it in (up, down) if isinstance(it, PackedWeight)]
+    if len(packed) != 1 or not packed[0].is_lossless:
+        return up, down, config
+    up, down = (it.unpack() if it is packed[0] else it for it in (up, down))
+    return up, down, without_promise(config)
 
 
 @functools.cache
@@ -86,15 +102,14 @@ def operands(x: Tensor, w: PackedWeight) -> tuple[Tensor | None, ...]:
 
 def multiply(
     x: Tensor,
-    w: PackedWeight | Sequence[PackedWeight],
-    bias: Tensor | Sequence[Tensor] | None,
+    w: PackedWeight,
+    bias: Tensor | None,
     residual: Tensor | None,
     scalars: tuple[str, str, str],
     config: Keys,
     out: Tensor | None,
 ) -> Tensor:
-    x, (w, config) = autocast(x), joined(w, config)
-    bias = torch.cat(bias) if isinstance(bias, (tuple, list)) else bias
+    x = autocast(x)
     return _linear.run(
         (*operands(x, w), bias, residual), (*scalars, description(w), x.dtype), config, out
     )
