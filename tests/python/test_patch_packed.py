@@ -156,6 +156,24 @@ def test_weights_that_a_graph_reads_refuse_writes():
     assert y.equal(want)
 
 
+@pytest.mark.parametrize("compiles", [False, True])
+@torch.no_grad()
+def test_a_capture_is_noticed(compiles, monkeypatch):
+    layer, x = torch.nn.Linear(256, 64).to(DEVICE, torch.bfloat16), randn(4, 256)
+    sm100emit.patch(layer, pack="bf12")
+    run = torch.compile(layer, backend="aot_eager", fullgraph=True) if compiles else layer
+    with monkeypatch.context() as capture:
+        capture.setattr("sm100emit._op.is_capturing", lambda _: True)
+        want = run(x)
+    read = layer.weight.stack.packed
+    safetensors.torch.save(layer.state_dict())
+    for write in ("in place", "through a view"):
+        with pytest.raises(RuntimeError, match=r"CUDA graph|inference tensor"):
+            WRITES[write](layer.weight)
+    assert layer(x).equal(want)
+    assert layer.weight.stack.packed is read
+
+
 def test_refusals():
     with pytest.raises(ValueError, match="'bf12' or None"):
         sm100emit.patch(make("llama"), pack="int4")

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils._pytree import tree_leaves, tree_map_only
 
+from . import _op
 from ._packed import PackedWeight, lossless
 
 ADDRESSING = ("data_ptr", "untyped_storage", "storage", "_typed_storage", "__dlpack__", "tolist")
@@ -34,7 +35,14 @@ class Stack:
         self.bounds = [0, *itertools.accumulate(len(it) for it in parts)]
         self.packed: PackedWeight | None = pack_together(parts)
         self.lent: list[Tensor] = []  # each part, with memory of its own as it had
-        self.is_captured = False  # a CUDA graph has the packed tensors' addresses
+        self.saw_capture = False
+        _op.Op.marks_captures = True
+
+    @property
+    def is_captured(self) -> bool:
+        """Whether a CUDA graph has the addresses of these weights."""
+        read = self.lent if self.packed is None else [self.packed.codes]
+        return self.saw_capture or any(hasattr(it.untyped_storage(), "is_captured") for it in read)
 
     def rows(self, first: int, count: int) -> PackedWeight:
         assert self.packed is not None
@@ -70,8 +78,8 @@ class Stack:
             self.packed = pack_together(self.completed(some))
 
     def before_product(self) -> None:
-        if self.device.type == "cuda" and torch.cuda.is_current_stream_capturing():
-            self.is_captured = True
+        if _op.is_capturing(self.device):
+            self.saw_capture = True
         elif self.lent and max(map(users_of, self.lent)) <= users_of(torch.empty(1)):
             self.take_back()
 

@@ -42,11 +42,17 @@ def is_transformed() -> bool:
     )
 
 
+def is_capturing(device: torch.device) -> bool:
+    return bool(device.type == "cuda" and torch.cuda.is_current_stream_capturing())
+
+
 class Op:
     """`describe` takes tensors, then scalars. Autocast converts the tensors in `autocast`.
 
     Beside its result, it may fill the arguments that `writes` names.
     """
+
+    marks_captures = False  # on the storages that a compiled model's CUDA graph reads
 
     def __init__(
         self, describe: Callable[..., Job], *autocast: str, writes: tuple[str, ...] = ()
@@ -159,6 +165,10 @@ class Op:
 
     def implementation(self, *arguments: Any) -> Tensor:
         call, tensors = self.call_for(*arguments)
+        if self.marks_captures and is_capturing(call.device):
+            for it in tensors:
+                if it is not None:
+                    it.untyped_storage().is_captured = True
         return call.run(tensors, None)
 
     def fake(self, *arguments: Any) -> Tensor:

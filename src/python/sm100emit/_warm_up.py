@@ -5,8 +5,8 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.hub import tqdm
 from torch.utils._python_dispatch import TorchDispatchMode
-from tqdm.auto import tqdm
 
 from ._call import Call, Tensors
 from ._op import BY_OVERLOAD
@@ -58,6 +58,7 @@ def warm_up(
         (run or (lambda it: it(sample_for(it))))(model)
     if not watcher.seen:
         raise ValueError("the model ran none of our kernels; patch it first, and see what is left")
-    kinds = tqdm(watcher.seen.values(), "sm100emit: compiling", unit="layer", disable=not progress)
-    for call, tensors, out in kinds:
-        call.warm_up(tensors, out, max_tokens)
+    with tqdm(total=len(watcher.seen), unit="layer", disable=not progress) as bar:
+        for call, tensors, out in watcher.seen.values():
+            call.warm_up(tensors, out, max_tokens)
+            bar.update(1)
