@@ -57,6 +57,8 @@ libinternal_la_SOURCES += \
 	emit/ptx/convert.h \
 	emit/ptx/entry.c \
 	emit/ptx/entry.h \
+	emit/ptx/pair.c \
+	emit/ptx/pair.h \
 	emit/ptx/statement.c \
 	emit/ptx/statement.h \
 	emit/ptx/sync.c \
@@ -125,7 +127,5 @@ libinternal_la_SOURCES += \
 	emit/widen/exceptions.h \
 	emit/widen/groups.c \
 	emit/widen/groups.h \
-	emit/widen/pair.c \
-	emit/widen/pair.h \
 	emit/widen/widener.c \
 	emit/widen/widener.h

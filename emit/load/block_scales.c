@@ -55,9 +55,9 @@ static void copy_from(Emit *e, const Kernel *k, const ScaleSources *s, Val k_til
             LET(e, bytes, choose(lt(mul(k_tile, g->tile.k), k->depth), SCALE_BYTES, 0));
             LET(e, along_k, mul(mul(k_tile, bytes), scales_of(k, side).column_stride));
             FOR_SCALE_ROUNDS(e, k, round, scale_count(g, side))
-            op(e, "cp.async.ca.shared.global [$], [$], 4, $;",
-               mad(add(nth_scale(k, round), first), SCALE_BYTES, table),
-               add(s->first[side][round], along_k), bytes);
+                op(e, "cp.async.ca.shared.global [$], [$], 4, $;",
+                   mad(add(nth_scale(k, round), first), SCALE_BYTES, table),
+                   add(s->first[side][round], along_k), bytes);
         }
 }
 

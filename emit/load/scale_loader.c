@@ -43,8 +43,8 @@ static void head_start(Emit *e, const Kernel *k, const Tile *tile, const ScaleSo
     for (int i = 0; i < g->widening.table_count && g->pdl.prefetch_tiles; i++)
         WHEN(e, lt(mul(first, g->tile.k), k->depth))
             FOR_SCALE_ROUNDS(e, k, round, g->tile.m)
-    op(e, "prefetch.global.L2 [$];",
-       add(s->first[i][round], groups_offset(g, &g->widening.tables[i], first)));
+                op(e, "prefetch.global.L2 [$];",
+                   add(s->first[i][round], groups_offset(g, &g->widening.tables[i], first)));
     pdl_wait(e, k->pdl);
 }
 

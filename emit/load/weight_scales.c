@@ -2,11 +2,6 @@
 
 enum { WORD = 4 };
 
-static int size_of_entry(const GroupTable *table)
-{
-    return type_bits(table->type) / 8;
-}
-
 Val groups_source(const Kernel *k, const Tile *tile, const GroupTable *table, Val row)
 {
     Val own = quot(tensor_row(k, tile, ROWS, row), k->g->operands[ROWS].format.block_rows);
@@ -51,8 +46,8 @@ static void copy_rows(Emit *e, const Kernel *k, const ScaleSources *s, Val k_til
         LET(e, along_k, groups_offset(g, table, k_tile));
         LET(e, bytes, min(sub(mul(groups_in_row, size), along_k), w->groups * size));
         FOR_SCALE_ROUNDS(e, k, round, g->tile.m)
-        copy_row(e, table, mad(nth_scale(k, round), table->pitch, add(scales, table->offset)),
-                 add(s->first[i][round], along_k), bytes);
+            copy_row(e, table, mad(nth_scale(k, round), table->pitch, add(scales, table->offset)),
+                     add(s->first[i][round], along_k), bytes);
     }
 }
 

@@ -121,11 +121,6 @@ static void place_key(Emit *e, const Sorter *s, Val index, Val position)
     }
 }
 
-static Val count_bits(Emit *e, Val bits)
-{
-    return expr(e, S32, "popc.b32 $, $;", bits);
-}
-
 static void place_keys(Emit *e, const Sorter *s, Counts counts)
 {
     LET(e, lower_lanes, sub(shl(1, s->w->lane), 1));
@@ -136,7 +131,7 @@ static void place_keys(Emit *e, const Sorter *s, Counts counts)
         for (int i = 0; i < key.count; i++)
             SCOPE(e) {
                 LET(e, is_ours, eq(at(key, i), s->bin));
-                LET(e, ours, expr(e, S32, "vote.sync.ballot.b32 $, $, 0xFFFFFFFF;", is_ours));
+                LET(e, ours, ballot(e, is_ours));
                 IF(e, is_ours) {
                     LET(e, position, add(counts.next, count_bits(e, band(ours, lower_lanes))));
                     place_key(e, s, index_of(s, first, i), position);

@@ -1,8 +1,23 @@
 #include "emit/ptx/sync.h"
 
+Val from_lane(Emit *e, Val v, Val lane)
+{
+    return expr(e, S32, "shfl.sync.idx.b32 $, $, $, 31, 0xFFFFFFFF;", v, lane);
+}
+
 Val uniform(Emit *e, Val v)
 {
-    return expr(e, S32, "shfl.sync.idx.b32 $, $, 0, 31, 0xFFFFFFFF;", v);
+    return from_lane(e, v, V(0));
+}
+
+Val ballot(Emit *e, Val predicate)
+{
+    return expr(e, S32, "vote.sync.ballot.b32 $, $, 0xFFFFFFFF;", predicate);
+}
+
+Val count_bits(Emit *e, Val bits)
+{
+    return expr(e, S32, "popc.b32 $, $;", bits);
 }
 
 Val elected(Emit *e)

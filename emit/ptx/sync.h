@@ -10,6 +10,11 @@ enum { FIRST_TURN_BARRIER = 1, FIRST_STORE_BARRIER = 3 };
 /* A value that all lanes have. The shuffle shows the assembler that they agree. */
 Val uniform(Emit *e, Val v);
 
+Val from_lane(Emit *e, Val v, Val lane);
+/* A bit for each lane in which the predicate holds. */
+Val ballot(Emit *e, Val predicate);
+Val count_bits(Emit *e, Val bits);
+
 /* True in one lane of a converged warp, always the same. */
 Val elected(Emit *e);
 

@@ -1,8 +1,9 @@
 #include "emit/rowwise/packing.h"
 #include "emit/ptx/bf12.h"
+#include "emit/ptx/pair.h"
 #include "src/plan/spec/gemm.h"
 
-enum { QUAD = 4, PAIR_APART = 8, PIECE_BYTES = 16 };
+enum { PIECE_BYTES = 16 };
 
 /* Exponents, as a bf16 has them. A scale's reciprocal must be normal too. */
 enum { OF_ONE = 127, OF_INFINITY = 255, LARGEST_CODE = 15, LARGEST_SCALE = 2 * OF_ONE - 1 };
@@ -15,8 +16,7 @@ typedef struct {
 
 static Val times_power(Emit *e, Val pair, Val exponent)
 {
-    return expr(e, S32, "fma.rn.bf16x2 $, $, $, $;", pair, mul(exponent, 0x10001 << BF16_MANTISSA),
-                expr(e, S32, "mov.b32 $, 0x80008000;"));
+    return pair_mul(e, TYPE_BF16, pair, mul(exponent, 0x10001 << BF16_MANTISSA));
 }
 
 static Val encoded(Emit *e, Val pair, Val scale)
@@ -93,8 +93,7 @@ static Val word_address(const PackedRow *r, Val run, int nth)
 
 static void write_codes(Emit *e, const PackedRow *r, Val scale)
 {
-    FOR_RUNS(e, run, r)
-    {
+    FOR_RUNS(e, run, r) {
         REGS(e, pairs, S32, BF12_PAIRS);
         for (int i = 0; i < BF12_PAIRS; i++) {
             Val low = load_value(e, r, column_of(r, run, i, 0));
@@ -112,12 +111,12 @@ static void write_exceptions(Emit *e, const PackedRow *r, Val scale, Val first)
     FOR(e, begin, 0, r->length, WARP) {
         LET(e, column, add(begin, r->w->lane));
         LET(e, flips, flips_of(e, load_value(e, r, column), scale));
-        LET(e, lanes, expr(e, S32, "vote.sync.ballot.b32 $, $, 0xFFFFFFFF;", ne(flips, 0)));
-        Val before = expr(e, S32, "popc.b32 $, $;", band(lanes, special(e, "%lanemask_lt")));
+        LET(e, lanes, ballot(e, ne(flips, 0)));
+        Val before = count_bits(e, band(lanes, special(e, "%lanemask_lt")));
         WHEN(e, ne(flips, 0))
             op(e, "st.global.v2.b32 [$], {$, $};", address_of(r->list, 0, 0, add(next, before)),
                column, flips);
-        set(e, next, add(next, expr(e, S32, "popc.b32 $, $;", lanes)));
+        set(e, next, add(next, count_bits(e, lanes)));
     }
 }
 
@@ -133,8 +132,7 @@ static void pack_row(Emit *e, const PackedRow *r)
     WHEN(e, both(eq(r->w->lane, 0), gt(count, 0)))
         op(e, "atom.global.add.u64 $, [$], $;", taken, r->list.data,
            wide(choose(gt(count, MOST_IN_A_ROW), room, count)));
-    LET(e, first,
-        expr(e, S32, "shfl.sync.idx.b32 $, $, 0, 31, 0xFFFFFFFF;", narrow(min(taken, wide(room)))));
+    LET(e, first, uniform(e, narrow(min(taken, wide(room)))));
     LET(e, fits, both(le(count, sub(room, first)), le(count, MOST_IN_A_ROW)));
     WHEN(e, eq(r->w->lane, 0))
         op(e, "st.global.v2.b32 [$], {$, $};", r->head, first,
@@ -148,8 +146,7 @@ static void unpack_row(Emit *e, const PackedRow *r)
     REGS(e, head, S32, HEAD_WORDS);
     op(e, "ld.global.v2.b32 {$}, [$];", head, r->head);
     LET(e, scale, shr(bf12_scale(at(head, HEAD_COUNT)), BF16_MANTISSA));
-    FOR_RUNS(e, run, r)
-    {
+    FOR_RUNS(e, run, r) {
         Val words[BF12_WORDS];
         for (int i = 0; i < BF12_WORDS; i++)
             words[i] =

@@ -1,7 +1,7 @@
 /* From two narrow codes to a pair of 16-bit numbers, exactly. */
 #pragma once
 
-#include "emit/widen/pair.h"
+#include "emit/ptx/pair.h"
 #include "src/plan/spec/gemm.h"
 
 /* An integer code in each half of a word, at bit 0 or raised to bit 4, among other bits. */

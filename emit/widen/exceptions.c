@@ -2,12 +2,7 @@
 #include "emit/load/block_scales.h"
 #include "emit/ptx/bf12.h"
 
-enum { QUAD = 4, FOLLOWERS = 2, OWN_ROWS = 2, ROWS_APART = 8, PAIR_APART = 8 };
-
-static Val from_lane(Emit *e, Val v, Val lane)
-{
-    return expr(e, S32, "shfl.sync.idx.b32 $, $, $, 31, 0xFFFFFFFF;", v, lane);
-}
+enum { FOLLOWERS = 2 };
 
 /* Which of the quad's rows this lane follows. */
 static Val followed_by(Val lane)
@@ -52,8 +47,7 @@ void read_heads(Emit *e, const ExceptionCursor *c, const Tile *tile, Val row, Va
 
 static Val lanes_due(Emit *e, const ExceptionCursor *c, Val end)
 {
-    return expr(e, S32, "vote.sync.ballot.b32 $, $, 0xFFFFFFFF;",
-                lt(at(c->held, EXCEPTION_COLUMN), end));
+    return ballot(e, lt(at(c->held, EXCEPTION_COLUMN), end));
 }
 
 void apply_exceptions(Emit *e, const ExceptionCursor *c, int depth, Val operand)

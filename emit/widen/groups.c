@@ -2,12 +2,7 @@
 #include "emit/load/weight_scales.h"
 #include "emit/widen/decode.h"
 
-enum { QUAD = 4, OWN_ROWS = 2, ROWS_APART = 8, WORD = 4 };
-
-static int size_of_entry(const GroupTable *table)
-{
-    return type_bits(table->type) / 8;
-}
+enum { WORD = 4 };
 
 /* That the two rows' entries of one group take. */
 static int words_of(const GroupTable *table)

@@ -4,7 +4,7 @@
 #include "emit/widen/decode.h"
 
 /* 16 bytes of a row are a run of 32 codes of 4 bits, which give each lane of a quad 4 pairs. */
-enum { QUAD = 4, OWN_ROWS = 2, ROWS_APART = 8, RUN = 32, RUN_BYTES = 16, PAIR_APART = 8 };
+enum { RUN = 32, RUN_BYTES = 16 };
 
 static const Operand *weights_of(const Widener *w)
 {
@@ -38,9 +38,7 @@ Widener widener_open(Emit *e, const Kernel *k, Val first_row)
     int chunk = k->g->widening.chunk;
     Widener w = {.k = k};
     comment(e, "The shuffle stops the assembler from working this out again in every K tile.");
-    w.place = ptx_let(e, "code_place",
-                      expr(e, S32, "shfl.sync.idx.b32 $, $, $, 31, 0xFFFFFFFF;",
-                           swizzled(o, line, byte), k->lane));
+    w.place = ptx_let(e, "code_place", from_lane(e, swizzled(o, line, byte), k->lane));
     w.codes = ptx_declare(e, "codes", S32,
                           shuffled ? bytes_of(o, chunk) / RUN_BYTES * OWN_ROWS : chunk / 4);
     w.groups = group_reader_open(e, k, first_row);

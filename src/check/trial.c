@@ -14,8 +14,7 @@ static const KindCheck *const kinds[] = {
 
 static const KindCheck *check_for(const Config *config)
 {
-    bool has_bf12 = config->a_type == TYPE_BF12 || config->c_type == TYPE_BF12;
-    return config->kind == KIND_ROWWISE && has_bf12 ? &packing_check : kinds[config->kind];
+    return config_is_packing(config) ? &packing_check : kinds[config->kind];
 }
 
 static Status out_of_memory(Error *err)

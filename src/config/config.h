@@ -49,3 +49,10 @@ Status config_refuse(const Config *config, Field field, Error *err, const char *
 /* config_refuse for any line, and any key or none. */
 Status config_refuse_at(const Config *config, int line, const char *key, const char *cause,
                         Error *err);
+
+/* Whether it is `rowwise` to or from bf12. */
+static inline bool config_is_packing(const Config *config)
+{
+    return config->kind == KIND_ROWWISE &&
+           (config->a_type == TYPE_BF12 || config->c_type == TYPE_BF12);
+}

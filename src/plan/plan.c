@@ -23,8 +23,7 @@ static Status plan_one_gemm(Planning *p)
 
 static Status plan_rows(Planning *p)
 {
-    bool has_bf12 = p->config->a_type == TYPE_BF12 || p->config->c_type == TYPE_BF12;
-    return has_bf12 ? plan_packing(p) : plan_rowwise(p);
+    return config_is_packing(p->config) ? plan_packing(p) : plan_rowwise(p);
 }
 
 static Status (*const planners[])(Planning *p) = {

@@ -28,6 +28,14 @@ typedef struct {
     bool shifts; /* rows begin anywhere within a word, in memory and so here */
 } GroupTable;
 
+static inline int size_of_entry(const GroupTable *table)
+{
+    return type_bits(table->type) / 8;
+}
+
+/* In an A operand, a quad of lanes shares two rows, and a lane has every fourth pair along K. */
+enum { QUAD = 4, OWN_ROWS = 2, ROWS_APART = 8, PAIR_APART = 8 };
+
 enum { SCALE_TABLE, ZERO_TABLE, GROUP_TABLES };
 enum { DEEPEST_K_TILE = 256, WIDEST_CHUNK = 64, MOST_WIDENED_BLOCKS = 4 };
 

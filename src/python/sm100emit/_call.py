@@ -16,7 +16,7 @@ Tensors = tuple[Tensor | None, ...]
 Strides = tuple[int, int, int]
 DENSE = (0, 0, 0)
 REPEATS = 8  # after which a call is worth its best kernel
-WEIGHTS: tuple[str, ...] = (
+WEIGHTS = (
     "b",
     "b_part2",
     "b_part3",
@@ -25,8 +25,9 @@ WEIGHTS: tuple[str, ...] = (
     "scale_b2",
     "zero_b",
     "zero_b2",
+    "exceptions",
+    "exceptions2",
 )
-WEIGHTS += ("exceptions", "exceptions2")
 
 # A build without CUDA lacks these. The last is the quickest way to a new tensor.
 current_stream = getattr(torch._C, "_cuda_getCurrentRawStream", lambda _: 0)

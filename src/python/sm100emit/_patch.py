@@ -12,7 +12,7 @@ from torch import nn
 from . import _forwards, _jobs, _native
 from ._call import check_devices, is_simulated
 from ._forwards import Patched, patched_class
-from ._held import Held, hold
+from ._held import Held, hold, storage_of
 from ._stock import epilogue_for, is_stock
 from ._text import words
 
@@ -94,11 +94,11 @@ def check_packable(model: nn.Module) -> None:
 def pack_weights(model: nn.Module) -> None:
     """A weight whose memory another shares, as a tied embedding does, stays as it is."""
     parameters = (it for _, it in model.named_parameters(remove_duplicate=False))
-    users = Counter(it.untyped_storage()._cdata for it in parameters if type(it) is nn.Parameter)
+    users = Counter(storage_of(it) for it in parameters if type(it) is nn.Parameter)
 
     def can_hold(it: Any) -> bool:
         is_plain = type(it) is nn.Parameter and it.dtype == torch.bfloat16 and not it.is_meta
-        return is_plain and users[it.untyped_storage()._cdata] == 1
+        return is_plain and users[storage_of(it)] == 1
 
     for module in model.modules():  # parents first
         if isinstance(module, Patched) and not obstacle(module):

@@ -1,4 +1,4 @@
-#include "emit/widen/pair.h"
+#include "emit/ptx/pair.h"
 
 #include <string.h>
 
