@@ -31,4 +31,5 @@ y = sm100emit.linear(hidden, distribute_tensor(w_down, mesh, [Shard(1)])).full_t
 on_one_gpu = sm100emit.linear(sm100emit.swiglu(x, w_gate_up, layout="pairs"), w_down)
 torch.testing.assert_close(y, on_one_gpu, rtol=0.02, atol=0.02)
 print(f"rank {mesh.get_rank()} of {mesh.size()} agrees with a single GPU")
+torch.distributed.barrier()  # so that no collective is still letting go of tensors at exit
 torch.distributed.destroy_process_group()
